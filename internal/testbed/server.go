@@ -1,0 +1,188 @@
+package testbed
+
+import (
+	"cmp"
+	"context"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// Server is one redis-server process. DIBS_TEST_REDIS_SERVER picks the program.
+type Server struct {
+	Addr string
+	Dir  string
+	// Admin goes straight to the server, as its default user.
+	Admin *redis.Client
+
+	t      testing.TB
+	args   []string
+	cmd    *exec.Cmd
+	exited chan struct{}
+}
+
+// Start starts a server that saves nothing unless it is told to. args are as on
+// its command line.
+func Start(t testing.TB, args ...string) *Server {
+	t.Helper()
+	s := newServer(t)
+	s.args = append(s.args, "--save", "", "--repl-diskless-sync-delay", "0")
+	s.args = append(s.args, args...)
+	s.Restart()
+	return s
+}
+
+func newServer(t testing.TB) *Server {
+	t.Helper()
+	program := Need(t, cmp.Or(os.Getenv("DIBS_TEST_REDIS_SERVER"), "redis-server"))
+	s := &Server{t: t, Addr: FreeAddr(t), Dir: t.TempDir()}
+	s.args = []string{program, "--port", s.Port(), "--bind", "127.0.0.1", "--dir", s.Dir, "--logfile", "redis.log"}
+	s.Admin = Client(t, &redis.Options{Addr: s.Addr, MaxRetries: -1, DialerRetries: 1, PoolSize: 1000})
+	t.Cleanup(s.Kill)
+	return s
+}
+
+// Client makes a client that is closed with the test.
+func Client(t testing.TB, opt *redis.Options) *redis.Client {
+	rdb := redis.NewClient(opt)
+	t.Cleanup(func() { _ = rdb.Close() })
+	return rdb
+}
+
+// Client makes a client with go-redis's defaults.
+func (s *Server) Client() *redis.Client { return Client(s.t, &redis.Options{Addr: s.Addr}) }
+
+// URL gives the server's redis:// URL.
+func (s *Server) URL() string { return "redis://" + s.Addr }
+
+// Port gives the port of Addr.
+func (s *Server) Port() string {
+	_, port, _ := net.SplitHostPort(s.Addr)
+	return port
+}
+
+// Restart kills the server if it runs, and starts it on what it last saved.
+func (s *Server) Restart() {
+	s.t.Helper()
+	s.Kill()
+	cmd, exited := exec.Command(s.args[0], s.args[1:]...), make(chan struct{})
+	var output strings.Builder
+	cmd.Dir, cmd.Stdout, cmd.Stderr = s.Dir, &output, &output
+	EndWithTests(cmd)
+	if err := cmd.Start(); err != nil {
+		s.t.Fatal(err)
+	}
+	go func() {
+		_ = cmd.Wait()
+		close(exited)
+	}()
+	s.cmd, s.exited = cmd, exited
+	Eventually(s.t, "the server answers", func() bool {
+		select {
+		case <-exited:
+			log, _ := os.ReadFile(filepath.Join(s.Dir, "redis.log"))
+			s.t.Fatalf("the server ended:\n%s%s", output.String(), log)
+		default:
+		}
+		err := s.Admin.Ping(context.Background()).Err()
+		return err == nil || redis.IsAuthError(err) || redis.IsMasterDownError(err)
+	})
+}
+
+// Kill ends the server at once, as a crash would.
+func (s *Server) Kill() {
+	if s.cmd != nil {
+		_ = s.cmd.Process.Kill()
+		<-s.exited
+		s.cmd = nil
+	}
+}
+
+// Freeze stops the process, which keeps its connections open.
+func (s *Server) Freeze() { s.signal(syscall.SIGSTOP) }
+
+// Thaw undoes Freeze.
+func (s *Server) Thaw() { s.signal(syscall.SIGCONT) }
+
+func (s *Server) signal(sig os.Signal) {
+	if err := s.cmd.Process.Signal(sig); err != nil {
+		s.t.Error(err)
+	}
+}
+
+// Do runs a command that must succeed. A missing value is nil.
+func (s *Server) Do(args ...any) any {
+	s.t.Helper()
+	reply, err := s.Admin.Do(context.Background(), args...).Result()
+	if err != nil && err != redis.Nil { //nolint:errorlint // go-redis returns it bare
+		s.t.Fatalf("%v: %v", args, err)
+	}
+	return reply
+}
+
+// Keys lists the keys that match the pattern.
+func (s *Server) Keys(pattern string) []string {
+	s.t.Helper()
+	keys, err := s.Admin.Keys(context.Background(), pattern).Result()
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	return keys
+}
+
+// Info gives one field of INFO, or "" if the server does not answer.
+func (s *Server) Info(field string) string {
+	for line := range strings.Lines(s.Admin.Info(context.Background(), "all").Val()) {
+		if value, ok := strings.CutPrefix(line, field+":"); ok {
+			return strings.TrimSpace(value)
+		}
+	}
+	return ""
+}
+
+// Mature waits until the server is past the pause that dibs makes after a start.
+func (s *Server) Mature() *Server {
+	s.t.Helper()
+	Eventually(s.t, "the server is 3 s old", func() bool {
+		uptime, _ := strconv.Atoi(s.Info("uptime_in_seconds"))
+		return uptime >= 3
+	})
+	return s
+}
+
+// Replica starts a replica, and waits until it acknowledges writes.
+func (s *Server) Replica(args ...string) *Server {
+	s.t.Helper()
+	before, _ := strconv.Atoi(s.Info("connected_slaves"))
+	replica := Start(s.t, append([]string{"--replicaof", "127.0.0.1", s.Port()}, args...)...)
+	s.AwaitReplicas(before + 1)
+	return replica
+}
+
+// AwaitReplicas waits until n replicas acknowledge writes. One that INFO calls
+// online may not do so for up to a second.
+func (s *Server) AwaitReplicas(n int) {
+	s.t.Helper()
+	Eventually(s.t, "the replicas acknowledge", func() bool {
+		ctx, pipe := context.Background(), s.Admin.Pipeline()
+		pipe.ScriptLoad(ctx, "return 1") // replicated before 7.0
+		pipe.Publish(ctx, "testbed", "") // replicated outside a Cluster
+		acknowledged := pipe.Do(ctx, "wait", n, (100 * time.Millisecond).Milliseconds())
+		_, _ = pipe.Exec(ctx)
+		count, _ := acknowledged.Int()
+		for i := range n {
+			if replica := s.Info("slave" + strconv.Itoa(i)); !strings.Contains(replica, "state=online") {
+				return false
+			}
+		}
+		return count >= n
+	})
+}

@@ -1,0 +1,101 @@
+package dibs
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/dibs/dibs/internal/store"
+)
+
+// Sizes in bytes, and the number of names in a call.
+const (
+	maxName   = 512
+	maxOwner  = 256
+	maxPrefix = 256
+	maxText   = 1024
+	maxNames  = 1000
+)
+
+var kindEscaper = strings.NewReplacer("%", "%25", "/", "%2F")
+
+// Record gives the name of a record's lock: Record("order", "9") is "order/9".
+// No two pairs give the same name. To share locks with PHP, use [PHPName].
+func Record(kind, id string) string { return kindEscaper.Replace(kind) + "/" + id }
+
+// PHPName gives the name by which the PHP lock classes know a record, under the
+// [KeyPrefix] "str_exlock_" or "str_lock_": PHPName("order", "9") is "order_9".
+// It refuses an id with an underscore, whose name another pair would share.
+func PHPName(biz, id string) (string, error) {
+	if err := checkLabel("biz", biz, 1, maxName); err != nil {
+		return "", err
+	}
+	if err := checkLabel("id", id, 1, maxName); err != nil {
+		return "", err
+	}
+	if strings.Contains(id, "_") {
+		return "", invalid("id", "must not contain an underscore: %q would also be the name of another record", biz+"_"+id)
+	}
+	return biz + "_" + id, nil
+}
+
+func checkText(field, text string, least, most int) error {
+	switch {
+	case len(text) < least:
+		return invalid(field, "must not be empty")
+	case len(text) > most:
+		return invalid(field, "must be at most %d bytes, got %d", most, len(text))
+	case !utf8.ValidString(text):
+		return invalid(field, "must be valid UTF-8")
+	}
+	return nil
+}
+
+// checkLabel is for text that identifies something, and so has to be one line.
+func checkLabel(field, text string, least, most int) error {
+	if err := checkText(field, text, least, most); err != nil {
+		return err
+	}
+	if strings.ContainsFunc(text, unicode.IsControl) {
+		return invalid(field, "must not contain control characters, got %q", text)
+	}
+	return nil
+}
+
+func checkOwner(owner string) error { return checkLabel("owner", owner, 1, maxOwner) }
+
+func (c *Client) key(name string) (store.Key, error) {
+	if err := checkLabel("name", name, 1, maxName); err != nil {
+		return store.Key{}, err
+	}
+	if c.store.Reserved(name) {
+		return store.Key{}, invalid("name", "must not lie under %q, where dibs keeps its own keys", c.cfg.store.Namespace+":sys:")
+	}
+	// A lock that PHP does not look at would exclude nobody, and nothing would show it.
+	prefix := c.cfg.store.KeyPrefix
+	if slash := strings.IndexByte(name, '/'); slash >= 0 && (prefix == "str_exlock_" || prefix == "str_lock_") {
+		return store.Key{}, invalid("name", "must not contain \"/\" under the key prefix %q: PHP knows this record as %q (PHPName in Go)",
+			prefix, name[:slash]+"_"+name[slash+1:])
+	}
+	return c.store.Key(name), nil
+}
+
+// keys gives a key for each distinct name, in the order given.
+func (c *Client) keys(names []string) ([]store.Key, error) {
+	if len(names) == 0 || len(names) > maxNames {
+		return nil, invalid("names", "must be from 1 to %d, got %d", maxNames, len(names))
+	}
+	keys := make([]store.Key, 0, len(names))
+	seen := map[string]bool{}
+	for _, name := range names {
+		key, err := c.key(name)
+		if err != nil {
+			return nil, err
+		}
+		if !seen[name] {
+			seen[name] = true
+			keys = append(keys, key)
+		}
+	}
+	return keys, nil
+}

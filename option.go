@@ -1,0 +1,224 @@
+package dibs
+
+import (
+	"cmp"
+	"math"
+	"time"
+
+	"github.com/dibs/dibs/internal/store"
+)
+
+// Forever has [Wait] go on until the context ends.
+const Forever time.Duration = math.MaxInt64
+
+const (
+	defaultLeaseTTL = 30 * time.Second
+	defaultClaimTTL = 60 * time.Second
+	minTTL          = 100 * time.Millisecond
+	maxTTL          = 30 * 24 * time.Hour
+	maxLimit        = 1_000_000
+	maxFence        = 1<<53 - 1
+)
+
+// An Option changes one call. Each says which calls take it; given to another,
+// it is an [ErrInvalid].
+type Option struct {
+	name  string
+	uses  use
+	apply func(*options) error
+}
+
+// use is a set of calls that take the same options.
+type use uint
+
+const (
+	useLease use = 1 << iota
+	useLeaseWait
+	useClaim
+	useClaimWait
+	useRenew
+	useHeld // any call about an existing claim
+	useFence
+	useBreak
+)
+
+type options struct {
+	store.Request
+	wait             time.Duration
+	onWait           func(Lock, int)
+	fixed            bool
+	maxHold, grace   time.Duration
+	shared, hasLimit bool
+}
+
+func (o *options) read(call string, uses use, opts []Option) error {
+	for _, opt := range opts {
+		if opt.uses&uses == 0 {
+			return invalid("option", "%s does not apply to %s", cmp.Or(opt.name, "Option{}"), call)
+		}
+		if err := opt.apply(o); err != nil {
+			return err
+		}
+	}
+	switch {
+	case o.shared && o.hasLimit:
+		return invalid("limit", "cannot be combined with shared: a hold is one or the other")
+	case o.grace > o.TTL/3:
+		return invalid("grace", "must be at most a third of the TTL of %v, got %v", o.TTL, o.grace)
+	case o.maxHold > 0 && o.Keep > o.maxHold:
+		return invalid("minimum hold", "must not exceed the maximum hold of %v, got %v", o.maxHold, o.Keep)
+	}
+	return nil
+}
+
+// TTL sets how long a hold lasts unless it is renewed: from 100 ms to 30 days.
+// The default is 30 s for a lease, 60 s for a claim, and the claim's own for
+// [Client.Renew].
+func TTL(d time.Duration) Option {
+	return Option{"TTL", useLease | useClaim | useRenew, func(o *options) error {
+		o.TTL = d
+		if d < minTTL || d > maxTTL {
+			return invalid("ttl", "must be from 100ms to 30 days, got %v", d)
+		}
+		return nil
+	}}
+}
+
+// Wait sets how long to queue for a busy lock; 0 is a try. By default a lease
+// waits [Forever] and a claim does not wait. Unlike a deadline on the context, it
+// never cuts short the first answer, nor the work of [Client.Do].
+func Wait(d time.Duration) Option {
+	return Option{"Wait", useLeaseWait | useClaimWait, func(o *options) error {
+		o.wait = d
+		if d < 0 {
+			return invalid("wait", "must not be negative, got %v", d)
+		}
+		return nil
+	}}
+}
+
+// OnWait has f called on joining a queue and about once a second in it, with the
+// lock and the caller's place, 1 at the front. f runs on the caller's goroutine,
+// and must return quickly: a waiter that is silent for 3 s loses its place.
+func OnWait(f func(lock Lock, place int)) Option {
+	return Option{"OnWait", useLeaseWait | useClaimWait, func(o *options) error {
+		o.onWait = f
+		return nil
+	}}
+}
+
+// Owner says who holds a lease or breaks a hold, for others to see. The default
+// is the host's name and the process id.
+func Owner(owner string) Option {
+	return Option{"Owner", useLease | useBreak, func(o *options) error {
+		o.Owner = owner
+		return checkOwner(owner)
+	}}
+}
+
+// OwnerName says how to show the owner of a new hold, or who breaks one, where
+// the owner is an id: up to 256 bytes. It plays no part in who holds what.
+func OwnerName(name string) Option {
+	return Option{"OwnerName", useLease | useClaim | useBreak, func(o *options) error {
+		o.Display = name
+		return checkLabel("owner name", name, 0, maxOwner)
+	}}
+}
+
+// Note says what a new hold is for, for others to see: up to 1 KiB.
+func Note(note string) Option {
+	return Option{"Note", useLease | useClaim, func(o *options) error {
+		o.Note = note
+		return checkText("note", note, 0, maxText)
+	}}
+}
+
+// Tab tells apart the places where the owner of a claim works. It is never
+// shown, so it can also serve as a secret. The default is the empty tab.
+func Tab(tab string) Option {
+	return Option{"Tab", useClaim | useHeld, func(o *options) error {
+		o.Tab = tab
+		return checkLabel("tab", tab, 0, maxOwner)
+	}}
+}
+
+// Fence confines [Client.Renew], [Client.Check] or [Client.Release] to the claim
+// with this fence, so that a late request leaves the owner's next claim alone.
+func Fence(fence int64) Option {
+	return Option{"Fence", useFence, func(o *options) error {
+		o.Fence = fence
+		return checkFence(fence)
+	}}
+}
+
+func checkFence(fence int64) error {
+	if fence < 1 || fence > maxFence {
+		return invalid("fence", "must be from 1 to 2^53-1, got %d", fence)
+	}
+	return nil
+}
+
+// Shared asks for a lease that any number of shared leases may hold together.
+func Shared() Option {
+	return Option{"Shared", useLease, func(o *options) error {
+		o.shared, o.Limit = true, Unlimited
+		return nil
+	}}
+}
+
+// Limit asks for a lease that up to n leases may hold together. While a lock is
+// held with one limit, asking with another is an [ErrInvalid].
+func Limit(n int) Option {
+	return Option{"Limit", useLease, func(o *options) error {
+		o.hasLimit, o.Limit = true, n
+		if n < 1 || n > maxLimit {
+			return invalid("limit", "must be from 1 to %d, got %d", maxLimit, n)
+		}
+		return nil
+	}}
+}
+
+// NoRenewal makes a lease end with its TTL, unless [Lease.Renew] is called.
+func NoRenewal() Option {
+	return Option{"NoRenewal", useLease, func(o *options) error {
+		o.fixed = true
+		return nil
+	}}
+}
+
+// MaxHold ends a lease d after it is granted, with the cause [ErrMaxHold], and
+// releases it, whether or not the work has returned.
+func MaxHold(d time.Duration) Option {
+	return Option{"MaxHold", useLease, func(o *options) error {
+		o.maxHold = d
+		if d <= 0 {
+			return invalid("maximum hold", "must be more than 0, got %v", d)
+		}
+		return nil
+	}}
+}
+
+// MinHold keeps the lock until d after the grant, if the lease is released
+// sooner. Release still returns at once, and the process need not stay.
+func MinHold(d time.Duration) Option {
+	return Option{"MinHold", useLease, func(o *options) error {
+		o.Keep = d
+		if d < 0 || d > maxTTL {
+			return invalid("minimum hold", "must be from 0 to 30 days, got %v", d)
+		}
+		return nil
+	}}
+}
+
+// Grace gives the work time to stop: a lease that cannot be renewed ends its
+// context at least d before the lock can pass on, and [MaxHold] releases d after
+// it ends the context. It is at most a third of the TTL.
+func Grace(d time.Duration) Option {
+	return Option{"Grace", useLease, func(o *options) error {
+		o.grace = d
+		if d < 0 {
+			return invalid("grace", "must not be negative, got %v", d)
+		}
+		return nil
+	}}
+}

@@ -1,0 +1,145 @@
+package dibs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/dibs/dibs/internal/store"
+)
+
+// Renew gives the lease a whole TTL from now. It is for a lease with [NoRenewal];
+// others do it themselves. A lease that has ended stays so, and is [ErrLost].
+func (l *Lease) Renew(ctx context.Context) error {
+	if l.ended() == nil {
+		results, err := l.client.confirmed(ctx, func() []*store.Op { return l.ops(store.Renew) })
+		if err != nil && l.ended() == nil {
+			return err
+		}
+		l.renewed(results, err)
+	}
+	cause := l.ended()
+	if cause == nil || errors.Is(cause, ErrLost) {
+		return cause
+	}
+	return &LostError{Name: l.Name(), why: "has been released"}
+}
+
+// schedule sets the timer for whatever is due next. The caller holds l.mu.
+func (l *Lease) schedule() {
+	if l.cause != nil {
+		return
+	}
+	next := l.deadline()
+	if !l.fixed && !l.renewing && l.renewAt.Before(next) {
+		next = l.renewAt
+	}
+	if l.timer == nil {
+		l.timer = time.AfterFunc(time.Until(next), l.tick)
+	} else {
+		l.timer.Reset(time.Until(next))
+	}
+}
+
+func (l *Lease) tick() {
+	if l.ended() != nil {
+		return
+	}
+	l.mu.Lock()
+	due := !l.fixed && !l.renewing && time.Until(l.renewAt) <= 0
+	l.renewing = l.renewing || due
+	l.schedule()
+	l.mu.Unlock()
+	if !due {
+		return
+	}
+	ops := l.ops(store.Renew)
+	l.client.store.Start(func() {
+		results, err := l.client.results(ops)
+		again, unconfirmed := heldBack(results...)
+		if again {
+			unconfirmed = errors.New(needSettled)
+		}
+		l.renewed(results, cmp.Or(err, unconfirmed))
+
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.renewing = false
+		l.schedule()
+	}, ops...)
+}
+
+// renewed takes in a renewal. err says why it does not count.
+func (l *Lease) renewed(results []store.Result, err error) {
+	// An answer after the deadline must not revive a lease that no one has looked at.
+	if l.heedLoss(results) || l.ended() != nil {
+		return
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.trouble = err; err != nil {
+		l.renewAt = time.Now().Add(min(l.ttl/10, 2*retryPause))
+	} else if sent := firstSent(results); sent.Add(l.ttl).After(l.expiry) {
+		l.expiry, l.renewAt = sent.Add(l.ttl), sent.Add(l.ttl/3)
+	} else {
+		l.renewAt = sent.Add(l.ttl / 3)
+	}
+	l.schedule()
+}
+
+// heedLoss ends the lease if Redis says that one of its holds is gone.
+func (l *Lease) heedLoss(results []store.Result) bool {
+	for _, res := range results {
+		if res.Status != store.Lost {
+			continue
+		}
+		lost := l.client.lostError(res)
+		if errors.Is(l.end(lost), lost) && lost.At.IsZero() {
+			// Nobody took it, so Redis may have lost more than this.
+			signal(l.client.keeper.alarm)
+		}
+		return true
+	}
+	return false
+}
+
+// verify asks Redis whether the holds are still there, without renewing them.
+func (l *Lease) verify() {
+	ops, heed := l.verification()
+	l.client.store.Start(heed, ops...)
+}
+
+// verification gives the operations of verify, and what to call after them.
+func (l *Lease) verification() (ops []*store.Op, heed func()) {
+	l.mu.Lock()
+	promised := l.expiry
+	l.mu.Unlock()
+	ops = l.ops(store.Check)
+	return ops, func() {
+		results, _ := l.client.results(ops) // no answer is the deadline's business
+		if l.heedLoss(results) {
+			return
+		}
+		for _, res := range results {
+			if res.Status != store.OK {
+				continue
+			}
+			// A server that came back with old data has an earlier expiry than it confirmed.
+			h := res.Views[0].Holds[0]
+			if !h.Expires.IsZero() && time.Until(promised)-h.Left > l.reserve-l.grace {
+				l.shorten(res.Sent.Add(h.Left))
+			}
+		}
+	}
+}
+
+func (l *Lease) shorten(expiry time.Time) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if expiry.Before(l.expiry) {
+		l.expiry, l.renewAt = expiry, time.Now()
+		l.schedule()
+		signal(l.client.keeper.alarm)
+	}
+}
