@@ -1,0 +1,161 @@
+// Package wire is the JSON that the HTTP service answers with, and that the
+// command prints with --json. What is unknown is null.
+package wire
+
+import (
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/dibs/dibs"
+)
+
+// Hold is a [dibs.Hold].
+type Hold struct {
+	Name      string     `json:"name"`
+	Owner     *string    `json:"owner"`
+	OwnerName string     `json:"owner_name,omitempty" doc:"How to show the owner, if that was given."`
+	Note      *string    `json:"note"`
+	Fence     *int64     `json:"fence" doc:"Above that of every earlier hold of the lock, and below 2^53."`
+	Since     *time.Time `json:"since"`
+	ExpiresAt *time.Time `json:"expires_at"`
+	TTL       *int64     `json:"ttl_ms" doc:"The time left."`
+	Kind      dibs.Kind  `json:"kind" enum:"lease,claim,foreign"`
+	Host      string     `json:"host,omitempty" doc:"Where a lease's process runs."`
+	Shared    bool       `json:"shared,omitempty"`
+	Limit     int        `json:"limit,omitempty" doc:"How many may hold the lock together."`
+}
+
+// Checked is the answer to a renewal or a check.
+type Checked struct {
+	Hold
+	Waiters []Waiter `json:"waiters" nullable:"false"`
+}
+
+// Holds is the answer to a claim of several names.
+type Holds struct {
+	Holds []Hold `json:"holds" nullable:"false"`
+}
+
+// Waiter is a [dibs.Waiter].
+type Waiter struct {
+	Owner     string    `json:"owner"`
+	OwnerName string    `json:"owner_name,omitempty"`
+	Note      string    `json:"note"`
+	Since     time.Time `json:"since"`
+	Kind      dibs.Kind `json:"kind" enum:"lease,claim"`
+	Host      string    `json:"host,omitempty"`
+}
+
+// Lock is a [dibs.Lock].
+type Lock struct {
+	Name    string   `json:"name"`
+	Holders []Hold   `json:"holders" nullable:"false" doc:"Up to 1,000."`
+	Held    int      `json:"held"`
+	Waiting int      `json:"waiting"`
+	Waiters []Waiter `json:"waiters" nullable:"false" doc:"The first 100."`
+}
+
+// Locks is the answer to a read or a listing.
+type Locks struct {
+	Locks      []Lock  `json:"locks" nullable:"false"`
+	NextCursor *string `json:"next_cursor" doc:"Null on the last page."`
+}
+
+func known[T comparable](v T) *T {
+	var zero T
+	if v == zero {
+		return nil
+	}
+	return &v
+}
+
+func each[From, To any](from []From, convert func(From) To) []To {
+	to := make([]To, len(from))
+	for i, v := range from {
+		to[i] = convert(v)
+	}
+	return to
+}
+
+// HoldOf converts a hold.
+func HoldOf(h dibs.Hold) Hold {
+	hold := Hold{
+		Name: h.Name, Owner: known(h.Owner), OwnerName: h.OwnerName, Fence: known(h.Fence),
+		Since: known(h.Since.UTC()), ExpiresAt: known(h.Expires.UTC()),
+		Kind: h.Kind, Host: h.Host, Shared: h.Limit == dibs.Unlimited, Limit: max(h.Limit, 0),
+	}
+	if h.Fence != 0 {
+		hold.Note = &h.Note
+	}
+	if !h.Expires.IsZero() {
+		hold.TTL = new(h.Left.Milliseconds())
+	}
+	return hold
+}
+
+// CheckedOf converts a hold with its waiters.
+func CheckedOf(h dibs.Hold) Checked { return Checked{HoldOf(h), each(h.Waiters, waiterOf)} }
+
+// HoldsOf converts holds.
+func HoldsOf(holds []dibs.Hold) Holds { return Holds{each(holds, HoldOf)} }
+
+func waiterOf(w dibs.Waiter) Waiter {
+	return Waiter{w.Owner, w.OwnerName, w.Note, w.Since.UTC(), w.Kind, w.Host}
+}
+
+// LockOf converts a lock.
+func LockOf(l dibs.Lock) Lock {
+	return Lock{l.Name, each(l.Holders, HoldOf), l.Held, l.Waiting, each(l.Waiters, waiterOf)}
+}
+
+// LocksOf converts a page of locks.
+func LocksOf(locks []dibs.Lock, next string) Locks { return Locks{each(locks, LockOf), known(next)} }
+
+// Problem is an error in the form of RFC 9457.
+type Problem struct {
+	Title  string `json:"title"`
+	Status int    `json:"status"`
+	Code   string `json:"code"`
+	Detail string `json:"detail"`
+
+	Field     string `json:"field,omitempty" doc:"invalid: what was wrong."`
+	Holders   []Hold `json:"holders,omitzero" doc:"busy: who is in the way. lost: who holds the lock now."`
+	Elsewhere bool   `json:"elsewhere,omitempty" doc:"busy: the same owner has it in another tab."`
+	NoneFree  bool   `json:"none_free,omitempty" doc:"busy: none of the names is free."`
+
+	TakenBy     string     `json:"taken_by,omitempty" doc:"lost: who broke the hold or took it over."`
+	TakenByName string     `json:"taken_by_name,omitempty"`
+	TakenAt     *time.Time `json:"taken_at,omitempty"`
+	Reason      string     `json:"reason,omitempty"`
+}
+
+// NewProblem makes a problem with no more to it than its text.
+func NewProblem(status int, code, detail string) *Problem {
+	return &Problem{Title: http.StatusText(status), Status: status, Code: code, Detail: detail}
+}
+
+// ProblemOf converts an error of package dibs. What is none of busy, lost and
+// invalid is unavailable.
+func ProblemOf(err error) *Problem {
+	if busy, ok := errors.AsType[*dibs.BusyError](err); ok {
+		p := NewProblem(http.StatusConflict, "busy", err.Error())
+		p.Holders, p.Elsewhere, p.NoneFree = []Hold{}, busy.Elsewhere, errors.Is(err, dibs.ErrNoneFree)
+		for _, lock := range busy.Locks {
+			p.Holders = append(p.Holders, each(lock.Holders, HoldOf)...)
+		}
+		return p
+	}
+	if lost, ok := errors.AsType[*dibs.LostError](err); ok {
+		p := NewProblem(http.StatusConflict, "lost", err.Error())
+		p.Holders, p.Reason = each(lost.Holders, HoldOf), lost.Reason
+		p.TakenBy, p.TakenByName, p.TakenAt = lost.TakenBy, lost.TakenByName, known(lost.At.UTC())
+		return p
+	}
+	if invalid, ok := errors.AsType[*dibs.InvalidError](err); ok {
+		p := NewProblem(http.StatusBadRequest, "invalid", err.Error())
+		p.Field = invalid.Field
+		return p
+	}
+	return NewProblem(http.StatusServiceUnavailable, "unavailable", err.Error())
+}

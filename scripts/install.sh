@@ -1,0 +1,82 @@
+#!/usr/bin/env bash
+# Installs those of the named programs that are missing: with apt-get on Debian
+# and Ubuntu, with Homebrew on macOS, and into .tools/ where neither has them.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+PATH="$PWD/.tools/bin:$PATH"
+
+on_path() { command -v "$1" >/dev/null; }
+
+present() {
+  case $1 in
+    php-*) on_path php && php -r "exit(extension_loaded('${1#php-}') ? 0 : 1);" ;;
+    chromium)
+      on_path chromium || on_path chromium-browser || on_path google-chrome ||
+        [ -d "/Applications/Google Chrome.app" ] ;;
+    golangci-lint) on_path golangci-lint && golangci-lint version 2>&1 | grep -qE 'version v?2\.' ;;
+    *) on_path "$1" ;;
+  esac
+}
+
+as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi; }
+
+with_apt() {
+  local packages=() program
+  for program in "$@"; do
+    case $program in
+      cc) packages+=(gcc libc6-dev) ;;
+      php) packages+=(php-cli) ;;
+      luacheck) packages+=(lua-check) ;;
+      chromium) if grep -qx 'ID=ubuntu' /etc/os-release; then packages+=(chromium-browser); else packages+=(chromium); fi ;;
+      *) packages+=("$program") ;;
+    esac
+  done
+  as_root apt-get update -qq
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${packages[@]}" >/dev/null
+}
+
+with_brew() {
+  local program
+  for program in "$@"; do
+    present "$program" && continue
+    case $program in
+      cc) xcode-select --install ;;
+      redis-server) brew install redis ;;
+      php-redis) printf '\n\n\n\n\n\n\n' | pecl install redis ;;
+      php-*) brew install php ;;
+      npm) brew install node ;;
+      chromium) brew install --cask google-chrome ;;
+      *) brew install "$program" ;;
+    esac
+  done
+}
+
+missing=() packaged=()
+for program in "$@"; do
+  present "$program" || missing+=("$program")
+done
+[ ${#missing[@]} -gt 0 ] || exit 0
+echo "Missing, and now being installed: ${missing[*]}"
+
+for program in "${missing[@]}"; do
+  if [ "$program" = golangci-lint ]; then
+    GOBIN="$PWD/.tools/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+  else
+    packaged+=("$program")
+  fi
+done
+
+if [ ${#packaged[@]} -gt 0 ]; then
+  if on_path apt-get; then
+    with_apt "${packaged[@]}"
+  elif on_path brew; then
+    with_brew "${packaged[@]}"
+  else
+    echo "Neither apt-get nor Homebrew is here. Install these, and run this again: ${packaged[*]}" >&2
+    exit 1
+  fi
+fi
+
+for program in "${missing[@]}"; do
+  present "$program" || { echo "$program is still missing." >&2; exit 1; }
+done
