@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dibs/dibs"
+	"github.com/dibs/dibs/internal/child"
+	"github.com/dibs/dibs/internal/wire"
+)
+
+// The first three are EX_USAGE, EX_UNAVAILABLE and EX_TEMPFAIL of sysexits.h.
+const (
+	exitUsage       = 64
+	exitUnavailable = 69
+	exitBusy        = 75
+	exitLost        = 76
+	exitFailure     = 1
+)
+
+// exitError sets the exit status. With no err, nothing is printed.
+type exitError struct {
+	status int
+	err    error
+}
+
+func (e *exitError) Error() string { return fmt.Sprint(e.err) }
+func (e *exitError) Unwrap() error { return e.err }
+
+// invalid is an error that exits with 64. field is a flag's name, or "usage".
+func invalid(field, format string, args ...any) error {
+	return &dibs.InvalidError{Field: field, Problem: fmt.Sprintf(format, args...)}
+}
+
+// secrets finds the passwords of a URL that was typed in the wrong place.
+var secrets = regexp.MustCompile(`(password=)[^\s"]*|(:)[^\s"]*(@)`)
+
+// misuse explains a command line that cobra refused.
+func (a *app) misuse(cmd *cobra.Command, args []string, err error) error {
+	// Parsing may have stopped before it came to --json.
+	if dash := slices.Index(args, "--"); dash >= 0 {
+		args = args[:dash]
+	}
+	a.json = a.json || slices.Contains(args, "--json")
+	if cmd.Name() == "run" {
+		a.results = a.stderr
+	}
+	text := secrets.ReplaceAllString(err.Error(), "$1$2***$3")
+	return invalid("usage", "%s (see `%s --help`)", strings.Join(strings.Fields(text), " "), cmd.CommandPath())
+}
+
+// report prints the error, and gives the exit status for it.
+func (a *app) report(ctx context.Context, err error) int {
+	if err == nil {
+		return 0
+	}
+	exit, chosen := errors.AsType[*exitError](err)
+	if chosen && exit.err == nil {
+		return exit.status
+	}
+	if sig, ok := errors.AsType[interruption](context.Cause(ctx)); ok && errors.Is(err, context.Canceled) {
+		return 128 + int(sig)
+	}
+	a.printError(err)
+	switch {
+	case chosen:
+		return exit.status
+	case errors.Is(err, dibs.ErrInvalid):
+		return exitUsage
+	case errors.Is(err, dibs.ErrBusy):
+		return exitBusy
+	case errors.Is(err, dibs.ErrLost):
+		return exitLost
+	case errors.Is(err, dibs.ErrUnavailable):
+		return exitUnavailable
+	}
+	return exitFailure
+}
+
+func (a *app) printError(err error) {
+	if errors.Is(err, dibs.ErrUnavailable) && a.where != "" {
+		err = fmt.Errorf("%s: %w", "Redis at "+a.where, err)
+	}
+	if a.json {
+		_ = writeJSON(a.results, wire.ProblemOf(err))
+	} else {
+		a.say("%v", err)
+	}
+}
+
+// interruption is the cause that ends a command's context.
+type interruption syscall.Signal
+
+func (sig interruption) Error() string { return syscall.Signal(sig).String() }
+
+func interruptible(parent context.Context) (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(parent)
+	signals := make(chan os.Signal, 1)
+	child.NotifyEnd(signals)
+	go func() {
+		select {
+		case sig := <-signals:
+			cancel(interruption(sig.(syscall.Signal)))
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, func() {
+		signal.Stop(signals)
+		cancel(nil)
+	}
+}

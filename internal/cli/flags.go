@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"errors"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+)
+
+// durationValue is a flag of 90s, 5m, 2d or a bare number of seconds.
+type durationValue struct{ d *time.Duration }
+
+// duration makes a flag's value, whose default is what *d holds.
+func duration(d *time.Duration) pflag.Value { return durationValue{d} }
+
+var (
+	bareNumber  = regexp.MustCompile(`^[0-9.]+$`)
+	leadingDays = regexp.MustCompile(`^([0-9.]+)d(.*)$`)
+)
+
+func (v durationValue) Set(text string) error {
+	text = strings.TrimSpace(text)
+	if strings.HasPrefix(text, "-") {
+		return errors.New("must not be negative")
+	}
+	if bareNumber.MatchString(text) {
+		text += "s"
+	} else if m := leadingDays.FindStringSubmatch(text); m != nil {
+		text = strings.Repeat(m[1]+"h", 24) + m[2] // ParseDuration adds them up, and checks for overflow
+	}
+	d, err := time.ParseDuration(text)
+	if err != nil {
+		return errors.New("want a duration such as 90s, 5m or 2d, or a number of seconds")
+	}
+	*v.d = d
+	return nil
+}
+
+func (v durationValue) String() string {
+	if *v.d == 0 {
+		return "0" // which help does not show as a default
+	}
+	return span(*v.d)
+}
+
+func (durationValue) Type() string { return "DUR" }
+
+// decimalValue is a whole number. pflag's own would read 010 as 8.
+type decimalValue[T int | int64] struct{ n *T }
+
+func decimal[T int | int64](n *T) pflag.Value { return decimalValue[T]{n} }
+
+func (v decimalValue[T]) Set(text string) error {
+	n, err := strconv.ParseInt(strings.TrimSpace(text), 10, 64)
+	if err != nil || int64(T(n)) != n {
+		return errors.New("want a whole number")
+	}
+	*v.n = T(n)
+	return nil
+}
+
+func (v decimalValue[T]) String() string { return strconv.FormatInt(int64(*v.n), 10) }
+
+func (decimalValue[T]) Type() string { return "N" }

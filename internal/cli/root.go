@@ -1,0 +1,159 @@
+// Package cli is the dibs command, one file a subcommand. It uses only the public
+// API of package dibs.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"log/slog"
+	"os"
+	"runtime/debug"
+	"slices"
+
+	"github.com/redis/go-redis/v9/logging"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+// app is one run of the program: its global flags, and what it has opened.
+type app struct {
+	stdout, stderr io.Writer
+	// results takes JSON, errors included. It is stdout, unless that belongs to a child.
+	results io.Writer
+	// logger takes the library's warnings. A command may replace it before it connects.
+	logger *slog.Logger
+
+	flags                  *pflag.FlagSet
+	redis                  string
+	tlsCA, tlsCert, tlsKey string
+	namespace, keyPrefix   string
+	replicas               int
+	allowEviction, json    bool
+
+	started bool   // the command line was understood
+	where   string // the address of Redis, with no password
+	closers []io.Closer
+}
+
+// The headings under which help lists the commands.
+const (
+	groupHold    = "hold"
+	groupInspect = "inspect"
+	groupServe   = "serve"
+)
+
+func (a *app) commands() []*cobra.Command {
+	return slices.Concat(
+		inGroup(groupHold),
+		inGroup(groupInspect),
+	)
+}
+
+func inGroup(group string, commands ...*cobra.Command) []*cobra.Command {
+	for _, cmd := range commands {
+		cmd.GroupID = group
+	}
+	return commands
+}
+
+// Main runs the program and returns its exit status. A command's context ends at
+// the first INT, TERM, HUP or QUIT.
+func Main(version string, args []string) int {
+	logging.Disable()
+	a := &app{stdout: os.Stdout, stderr: os.Stderr, results: os.Stdout}
+	a.logger = slog.New(warnings{a: a})
+	ctx, stop := interruptible(context.Background())
+	defer stop()
+	defer a.close()
+
+	root := a.root(version)
+	root.SetArgs(args)
+	cmd, err := root.ExecuteContextC(ctx)
+	if err != nil && !a.started {
+		err = a.misuse(cmd, args, err)
+	}
+	return a.report(ctx, err)
+}
+
+func (a *app) root(version string) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "dibs",
+		Short: "Distributed locks on Redis, for programs and for people",
+		Long: `Distributed locks on Redis, for programs and for people.
+
+A duration is 90s, 5m, 1h30m, 2d or a bare number of seconds.
+Exit status: 64 invalid input, 69 Redis unavailable or unsafe, 75 busy, 76 lost or not held.`,
+		Example: `  dibs run backup -- ./backup.sh     # one at a time, across hosts
+  dibs claim order/9 --owner ada     # hold a record for a person
+  dibs ls                            # who holds what
+  dibs doctor                        # is this Redis safe for locks?`,
+		Version:       cmp.Or(version, builtVersion()),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	cobra.EnableCommandSorting = false
+	a.addGlobalFlags(root)
+	titles := map[string]string{groupHold: "Hold locks:", groupInspect: "Inspect and repair:", groupServe: "Serve HTTP:"}
+	for _, cmd := range a.commands() {
+		if cmd.GroupID != "" && !root.ContainsGroup(cmd.GroupID) {
+			root.AddGroup(&cobra.Group{ID: cmd.GroupID, Title: titles[cmd.GroupID]})
+		}
+		run := cmd.RunE
+		cmd.RunE = func(cmd *cobra.Command, args []string) error {
+			a.started = true
+			return run(cmd, args)
+		}
+		cmd.Flags().SortFlags = false
+		root.AddCommand(cmd)
+	}
+	refuseUnknownTopics(root)
+	return root
+}
+
+func (a *app) addGlobalFlags(root *cobra.Command) {
+	f := root.PersistentFlags()
+	// The environment is read later, so that help never shows a password as a default.
+	f.StringVar(&a.redis, "redis", "", "`URL` or host:port of Redis (default $DIBS_REDIS, or "+defaultRedis+")")
+	f.StringVar(&a.tlsCA, "tls-ca", "", "PEM `FILE` of the private CA to trust (default $DIBS_TLS_CA)")
+	f.StringVar(&a.tlsCert, "tls-cert", "", "PEM `FILE` of a client certificate (default $DIBS_TLS_CERT)")
+	f.StringVar(&a.tlsKey, "tls-key", "", "PEM `FILE` of its key (default $DIBS_TLS_KEY)")
+	f.StringVar(&a.namespace, "namespace", "dibs", "`TEXT` that every key and channel starts with")
+	f.StringVar(&a.keyPrefix, "key-prefix", "", "`TEXT` before a name in its lock key (default <namespace>:lock:)")
+	f.Var(decimal(&a.replicas), "replicas", "count a grant once `N` replicas have it (default all that are online)")
+	f.BoolVar(&a.allowEviction, "allow-eviction", false, "accept a Redis that may evict a held lock")
+	f.BoolVar(&a.json, "json", false, "print JSON, errors included")
+	a.flags = f
+}
+
+// refuseUnknownTopics makes usage errors of `help typo` and `completion typo`,
+// which cobra answers with help and success.
+func refuseUnknownTopics(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
+		case "help":
+			cmd.Args = func(_ *cobra.Command, args []string) error {
+				_, _, err := root.Find(args)
+				return err
+			}
+		case "completion":
+			cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+		}
+	}
+}
+
+func builtVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+// close also leaves any queue, and releases any lease.
+func (a *app) close() {
+	for _, c := range slices.Backward(a.closers) {
+		_ = c.Close() // what cannot be released lapses
+	}
+}
