@@ -1,0 +1,95 @@
+package dibshttp
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Role says what a [Caller] may do.
+type Role string
+
+// The roles. Each may do all that the one before it may.
+const (
+	// RoleUser acts only as itself, and may take over from its own other tab.
+	RoleUser Role = "user"
+	// RoleService may act as any owner.
+	RoleService Role = "service"
+	// RoleAdmin may take over from others, and break.
+	RoleAdmin Role = "admin"
+)
+
+// Caller is who a request is from.
+type Caller struct {
+	// Owner is the id that the caller's claims are held under.
+	Owner string
+	// Name is how the owner is shown to people. It is optional.
+	Name string
+	// Role is [RoleUser] if it is empty.
+	Role Role
+	// Prefixes confines the caller to the names that start with one of them. Only
+	// nil means every name: an empty list means none.
+	Prefixes []string
+	// Expires ends the caller's event streams. It is optional.
+	Expires time.Time
+}
+
+func (c Caller) role() Role { return cmp.Or(c.Role, RoleUser) }
+
+func (c Caller) check() error {
+	if !slices.Contains([]Role{RoleUser, RoleService, RoleAdmin}, c.role()) {
+		return fmt.Errorf("the role must be user, service or admin, got %q", c.Role)
+	}
+	err := cmp.Or(checkLine("the owner (sub)", c.Owner, 1, 256), checkLine("the name", c.Name, 0, 256))
+	for _, prefix := range c.Prefixes {
+		// An empty one is more likely an unset variable than a wish for every name.
+		err = cmp.Or(err, checkLine("a prefix", prefix, 1, 512))
+	}
+	return err
+}
+
+func checkLine(what, text string, least, most int) error {
+	switch {
+	case len(text) < least || len(text) > most:
+		return fmt.Errorf("%s must be from %d to %d bytes, got %d", what, least, most, len(text))
+	case !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl):
+		return fmt.Errorf("%s must be UTF-8 without control characters, got %q", what, text)
+	}
+	return nil
+}
+
+func (c Caller) sees(name string) bool {
+	return c.Prefixes == nil || slices.ContainsFunc(c.Prefixes, func(p string) bool { return strings.HasPrefix(name, p) })
+}
+
+func (c Caller) reach(names ...string) error {
+	for _, name := range names {
+		if !c.sees(name) {
+			return c.outside(name)
+		}
+	}
+	return nil
+}
+
+func (c Caller) outside(name string) error {
+	return forbidden("%.512q is outside the caller's prefixes, %q", name, c.Prefixes)
+}
+
+// actAs gives the owner that a request about these names is for.
+func (c Caller) actAs(named *id, names ...string) (string, error) {
+	owner := c.Owner
+	if named != nil {
+		owner = string(*named)
+	}
+	switch {
+	case owner == "":
+		return "", invalid("owner", "must not be empty: leave it out to act as yourself")
+	case owner != c.Owner && c.role() == RoleUser:
+		return "", forbidden("the role user acts only as itself, %q: naming another owner needs the role service or admin", c.Owner)
+	}
+	return owner, c.reach(names...)
+}

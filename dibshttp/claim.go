@@ -1,0 +1,157 @@
+package dibshttp
+
+import (
+	"context"
+
+	"github.com/dibs/dibs"
+	"github.com/dibs/dibs/internal/wire"
+)
+
+// The parts that requests are made of.
+type (
+	target struct {
+		Name id `json:"name" doc:"1 to 512 bytes."`
+	}
+	identity struct {
+		Owner *id `json:"owner,omitempty" doc:"The default is the caller. Another needs the role service or admin."`
+		Tab   id  `json:"tab,omitempty" doc:"Tells apart the places where the owner works. It is never shown."`
+	}
+	lifetime struct {
+		TTL *whole `json:"ttl_ms,omitempty" minimum:"100" maximum:"2592000000" doc:"The default is 60,000, or in a renewal the claim's own."`
+	}
+	terms struct {
+		identity
+		lifetime
+		Wait whole  `json:"wait_ms,omitempty" minimum:"0" doc:"How long to queue. claim-any and take-over never wait."`
+		Note string `json:"note,omitempty" doc:"For others to see: up to 1 KiB."`
+	}
+)
+
+type claimRequest struct {
+	target
+	terms
+}
+
+type groupRequest struct {
+	Names []id `json:"names" minItems:"1" maxItems:"1000" nullable:"false"`
+	terms
+}
+
+type heldRequest struct {
+	target
+	identity
+	Fence *whole `json:"fence,omitempty" minimum:"1" maximum:"9007199254740991" doc:"Confines the request to the claim with this fence."`
+}
+
+type renewRequest struct {
+	heldRequest
+	lifetime
+}
+
+func (l lifetime) appendTo(opts []dibs.Option) []dibs.Option {
+	if l.TTL == nil {
+		return opts
+	}
+	return append(opts, dibs.TTL(l.TTL.millis()))
+}
+
+// resolve gives the owner and the options of a new claim, if the caller may make it.
+func (t terms) resolve(c call, names ...string) (string, []dibs.Option, error) {
+	owner, err := c.actAs(t.Owner, names...)
+	opts := t.appendTo([]dibs.Option{dibs.Tab(string(t.Tab)), dibs.Note(t.Note)})
+	if owner == c.Owner {
+		opts = append(opts, dibs.OwnerName(c.Name))
+	}
+	return owner, opts, err
+}
+
+// resolveNow is resolve for a route that cannot wait.
+func (t terms) resolveNow(c call, names ...string) (string, []dibs.Option, error) {
+	if t.Wait != 0 {
+		return "", nil, invalid("wait_ms", "must be 0 or absent: this route never waits")
+	}
+	return t.resolve(c, names...)
+}
+
+func (r heldRequest) resolve(c call) (string, []dibs.Option, error) {
+	owner, err := c.actAs(r.Owner, string(r.Name))
+	opts := []dibs.Option{dibs.Tab(string(r.Tab))}
+	if r.Fence != nil {
+		opts = append(opts, dibs.Fence(int64(*r.Fence)))
+	}
+	return owner, opts, err
+}
+
+func (h *Handler) claim(ctx context.Context, c call, r claimRequest) (wire.Hold, error) {
+	all, err := h.claimAll(ctx, c, groupRequest{[]id{r.Name}, r.terms})
+	if err != nil {
+		return wire.Hold{}, err
+	}
+	return all.Holds[0], nil
+}
+
+func (h *Handler) claimAll(ctx context.Context, c call, r groupRequest) (wire.Holds, error) {
+	names := texts(r.Names)
+	owner, opts, err := r.resolve(c, names...)
+	if err != nil {
+		return wire.Holds{}, err
+	}
+	if r.Wait > 0 {
+		var done func()
+		if ctx, done, err = h.stay(ctx, c, names); err != nil {
+			return wire.Holds{}, err
+		}
+		defer done()
+		c.allow(r.Wait.millis())
+		opts = append(opts, dibs.Wait(r.Wait.millis()))
+	}
+	holds, err := h.locks.ClaimAll(ctx, names, owner, opts...)
+	h.changed(err, names...)
+	return wire.HoldsOf(holds), err
+}
+
+func (h *Handler) claimAny(ctx context.Context, c call, r groupRequest) (wire.Hold, error) {
+	names := texts(r.Names)
+	owner, opts, err := r.resolveNow(c, names...)
+	if err != nil {
+		return wire.Hold{}, err
+	}
+	hold, err := h.locks.ClaimAny(ctx, names, owner, opts...)
+	h.changed(err, hold.Name)
+	return wire.HoldOf(hold), err
+}
+
+func (h *Handler) renew(ctx context.Context, c call, r renewRequest) (wire.Checked, error) {
+	owner, opts, err := r.resolve(c)
+	if err != nil {
+		return wire.Checked{}, err
+	}
+	hold, err := h.locks.Renew(ctx, string(r.Name), owner, r.appendTo(opts)...)
+	return wire.CheckedOf(hold), err
+}
+
+func (h *Handler) check(ctx context.Context, c call, r heldRequest) (wire.Checked, error) {
+	owner, opts, err := r.resolve(c)
+	if err != nil {
+		return wire.Checked{}, err
+	}
+	hold, err := h.locks.Check(ctx, string(r.Name), owner, opts...)
+	return wire.CheckedOf(hold), err
+}
+
+func (h *Handler) release(ctx context.Context, c call, r heldRequest) (struct{}, error) {
+	owner, opts, err := r.resolve(c)
+	if err == nil {
+		err = h.locks.Release(ctx, string(r.Name), owner, opts...)
+		h.changed(err, string(r.Name))
+	}
+	return struct{}{}, err
+}
+
+// changed makes the next list show what a call has done, unless the call failed.
+func (h *Handler) changed(err error, names ...string) {
+	if err == nil {
+		h.pages.outdate()
+		h.census.outdate(names)
+	}
+}

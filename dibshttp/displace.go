@@ -1,0 +1,108 @@
+package dibshttp
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+
+	"github.com/dibs/dibs"
+	"github.com/dibs/dibs/internal/wire"
+)
+
+type takeOverRequest struct {
+	claimRequest
+	Fence  whole  `json:"fence" minimum:"1" maximum:"9007199254740991" doc:"Of the hold that you saw."`
+	Reason string `json:"reason" doc:"For the displaced holder: 1 byte to 1 KiB."`
+}
+
+type breakRequest struct {
+	target
+	Fence  *whole `json:"fence,omitempty" minimum:"1" maximum:"9007199254740991" doc:"Of the hold that you saw."`
+	Force  bool   `json:"force,omitempty" doc:"In place of a fence: end whatever holds the lock."`
+	Reason string `json:"reason,omitempty" doc:"For the displaced holder: up to 1 KiB."`
+}
+
+func (h *Handler) takeOver(ctx context.Context, c call, r takeOverRequest) (_ wire.Hold, err error) {
+	name, fence := string(r.Name), int64(r.Fence)
+	var seen []dibs.Hold
+	owner, opts, err := r.resolveNow(c, name)
+	defer func() { h.record(c, "take-over", name, r.Reason, seen, err, "owner", clip(owner, 256), "fence", fence) }()
+	if err != nil {
+		return wire.Hold{}, err
+	}
+	if seen, err = h.holdWith(ctx, name, fence); err != nil {
+		return wire.Hold{}, err
+	}
+	if c.role() != RoleAdmin {
+		// A fence names one hold for good, so what was read still says whose it is.
+		if len(seen) == 0 {
+			_, err = h.locks.Check(ctx, name, owner, dibs.Tab(string(r.Tab)), dibs.Fence(fence)) // to say what became of it
+		} else if seen[0].Kind != dibs.KindClaim || seen[0].Owner != owner {
+			err = forbidden("only the role admin may take over from others: this hold is a %s of %q", seen[0].Kind, seen[0].Owner)
+		}
+		if err != nil {
+			return wire.Hold{}, err
+		}
+	}
+	hold, err := h.locks.TakeOver(ctx, name, owner, fence, r.Reason, opts...)
+	h.changed(err, name)
+	return wire.HoldOf(hold), err
+}
+
+func (h *Handler) breakHold(ctx context.Context, c call, r breakRequest) (_ wire.Holds, err error) {
+	name, fence := string(r.Name), int64(0)
+	var ended []dibs.Hold
+	defer func() { h.record(c, "break", name, r.Reason, ended, err, "fence", fence, "force", r.Force) }()
+	if c.role() != RoleAdmin {
+		return wire.Holds{}, forbidden("only the role admin may break a hold")
+	}
+	if err := c.reach(name); err != nil {
+		return wire.Holds{}, err
+	}
+	by := []dibs.Option{dibs.Owner(c.Owner), dibs.OwnerName(c.Name)}
+	switch {
+	case r.Force == (r.Fence != nil):
+		err = invalid("fence", "give either the fence of the hold that you saw, or force")
+	case r.Force:
+		ended, err = h.locks.ForceBreak(ctx, name, r.Reason, by...)
+	default:
+		fence = int64(*r.Fence)
+		if ended, err = h.holdWith(ctx, name, fence); err == nil {
+			err = h.locks.Break(ctx, name, fence, r.Reason, by...)
+		}
+	}
+	h.changed(err, name)
+	return wire.HoldsOf(ended), err
+}
+
+// holdWith gives the hold that has this fence, or none.
+func (h *Handler) holdWith(ctx context.Context, name string, fence int64) ([]dibs.Hold, error) {
+	locks, err := h.locks.Get(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(locks[0].Holders, func(hold dibs.Hold) bool { return hold.Fence != fence }), nil
+}
+
+// record logs a take-over or break. One that failed is logged too, because after
+// "unavailable" it may have happened.
+func (h *Handler) record(c call, what, name, reason string, from []dibs.Hold, err error, more ...any) {
+	level, outcome := slog.LevelInfo, "done"
+	if err != nil {
+		level, outcome = slog.LevelWarn, problemOf(err).Code
+	}
+	owners := []string{}
+	for _, hold := range from {
+		owners = append(owners, hold.Owner)
+	}
+	h.log.With("outcome", outcome, "name", clip(name, 512), "by", c.Owner, "role", c.role(), "from", owners, "reason", clip(reason, 1024)).
+		Log(c.r.Context(), level, what, append(more, "remote", c.r.RemoteAddr)...)
+}
+
+// clip shortens text that may be past its limit.
+func clip(text string, most int) string {
+	if len(text) <= most {
+		return text
+	}
+	return text[:most] + "…"
+}

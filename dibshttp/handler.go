@@ -1,0 +1,153 @@
+package dibshttp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/dibs/dibs"
+)
+
+// Handler is the service. Mount it with [http.StripPrefix].
+type Handler struct {
+	locks        *dibs.Client
+	authenticate func(*http.Request) (Caller, error)
+	log          *slog.Logger
+	origins      map[string]bool
+	maxWait      time.Duration
+
+	routes map[string]route
+	spec   *huma.OpenAPI
+	open   openRequests
+	pages  sharedPages
+	census census
+
+	life context.Context
+	end  context.CancelFunc
+}
+
+type route struct {
+	method string
+	serve  func(http.ResponseWriter, *http.Request) error
+}
+
+// New makes a handler for the client's locks.
+//
+// authenticate is called for each request under /v1. Its error is shown to the
+// caller with the status 401, or 503 if it matches [dibs.ErrUnavailable].
+func New(locks *dibs.Client, authenticate func(*http.Request) (Caller, error), opts ...Option) (*Handler, error) {
+	if locks == nil || authenticate == nil {
+		return nil, errors.New("the handler needs a client and an authentication function")
+	}
+	h := &Handler{
+		locks: locks, authenticate: authenticate, log: slog.Default(), origins: map[string]bool{},
+		maxWait: DefaultMaxWait, routes: map[string]route{}, spec: newSpec(),
+	}
+	h.open.most, h.open.users = DefaultMaxOpen, map[string]*usage{}
+	for _, opt := range opts {
+		if err := opt(h); err != nil {
+			return nil, err
+		}
+	}
+	h.addAPI()
+	if err := h.addFiles(); err != nil {
+		return nil, err
+	}
+	h.life, h.end = context.WithCancel(context.Background())
+	h.pages.locks, h.pages.readings = locks, map[pageKey]*reading{}
+	h.census.init(h.life, locks)
+	return h, nil
+}
+
+// Close ends waits with the status 503, ends event streams, and refuses new ones,
+// so that [http.Server.Shutdown] need not wait for them. It leaves the client open.
+func (h *Handler) Close() { h.end() }
+
+func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	if err := h.serve(w, r); err != nil {
+		if errors.Is(err, context.Canceled) && h.life.Err() != nil {
+			err = errClosing
+		}
+		writeProblem(w, err)
+	}
+}
+
+func (h *Handler) serve(w http.ResponseWriter, r *http.Request) error {
+	where := "/" + strings.TrimPrefix(r.URL.Path, "/")
+	if asked, _, _ := strings.Cut(r.RequestURI, "?"); r.URL.Path == "" && strings.HasPrefix(asked, "/") && !strings.HasSuffix(asked, "/") {
+		// The page's links are relative. http.Redirect would resolve this against the stripped path.
+		w.Header().Set("Location", "./"+path.Base(asked)+"/")
+		w.WriteHeader(http.StatusTemporaryRedirect)
+		return nil
+	}
+	if answered, err := h.crossOrigin(w, r, strings.HasPrefix(where, "/v1/")); answered || err != nil {
+		return err
+	}
+	route, ok := h.routes[where]
+	switch {
+	case !ok:
+		return refuse(http.StatusNotFound, "invalid", "there is no route %.200q: openapi.json lists them", where)
+	case r.Method != route.method && (r.Method != http.MethodHead || route.method != http.MethodGet):
+		w.Header().Set("Allow", route.method)
+		return refuse(http.StatusMethodNotAllowed, "invalid", "%s takes %s, not %.20s", where, route.method, r.Method)
+	}
+	return route.serve(w, r)
+}
+
+// call is a request whose caller is known.
+type call struct {
+	Caller
+	w http.ResponseWriter
+	r *http.Request
+}
+
+func (h *Handler) identify(w http.ResponseWriter, r *http.Request) (call, error) {
+	caller, err := h.authenticate(r)
+	if err == nil {
+		err = caller.check()
+	}
+	if err == nil && !caller.Expires.IsZero() && time.Until(caller.Expires) <= 0 {
+		err = errors.New("the sign-in has expired")
+	}
+	if err != nil && !errors.Is(err, dibs.ErrUnavailable) {
+		w.Header().Set("WWW-Authenticate", `Bearer realm="dibs"`)
+		err = refuse(http.StatusUnauthorized, "unauthorized", "%v", err)
+	}
+	return call{caller, w, r}, err
+}
+
+// allow gives the answer this long and some more, whatever the server's WriteTimeout.
+func (c call) allow(d time.Duration) {
+	// A writer that has no deadlines has none to move.
+	_ = http.NewResponseController(c.w).SetWriteDeadline(time.Now().Add(d + 30*time.Second))
+}
+
+// probeName is read to learn whether Redis answers. Nothing is written there.
+const probeName = "dibs-probe"
+
+func (h *Handler) healthy(w http.ResponseWriter, _ *http.Request) error {
+	return writeJSON(w, map[string]string{"status": "ok"})
+}
+
+func (h *Handler) ready(w http.ResponseWriter, r *http.Request) error {
+	if h.life.Err() != nil {
+		return errClosing
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), 2*time.Second)
+	defer cancel()
+	if _, err := h.locks.Get(ctx, probeName); err != nil {
+		// Anyone may ask, and the cause can name servers.
+		h.log.WarnContext(ctx, "not ready", "error", err)
+		return fmt.Errorf("%w: Redis cannot be used, and the service's log says why", dibs.ErrUnavailable)
+	}
+	return h.healthy(w, r)
+}
