@@ -31,6 +31,8 @@ type faults struct {
 	deaf      bool // subscriptions hear nothing
 	delay     time.Duration
 	dropReply []byte
+	duplicate bool
+	lag       time.Duration // of a duplicate
 }
 
 // pipe is one client's connection.
@@ -39,6 +41,7 @@ type pipe struct {
 	subscribed     atomic.Bool
 	doomed         atomic.Bool // its next reply closes it
 	spoilt         atomic.Bool // it has lost bytes, so nothing more can pass
+	toRepeat       atomic.Pointer[[]byte]
 }
 
 // StartProxy starts a proxy for the server at target.
@@ -71,6 +74,12 @@ func (p *Proxy) Delay(d time.Duration) { p.set(func(f *faults) { f.delay = d }) 
 // DropReplyTo lets the next request that contains the text through, and closes
 // its connection in place of the reply.
 func (p *Proxy) DropReplyTo(text string) { p.set(func(f *faults) { f.dropReply = []byte(text) }) }
+
+// Duplicate has script calls run a second time, on a connection of their own,
+// lag after their reply.
+func (p *Proxy) Duplicate(lag time.Duration) {
+	p.set(func(f *faults) { f.duplicate, f.lag = true, lag })
+}
 
 // Dropped reports whether the request for DropReplyTo has come.
 func (p *Proxy) Dropped() bool { return p.set(func(*faults) {}).dropReply == nil }
@@ -169,11 +178,30 @@ func (p *Proxy) passRequest(pipe *pipe, data []byte) bool {
 			f.dropReply = nil
 			pipe.doomed.Store(true)
 		}
+		if f.duplicate && data[0] == '*' && bytes.Contains(data, []byte("\nevalsha\r")) {
+			pipe.toRepeat.Store(new(bytes.Clone(data)))
+		}
 	})
 	return true
 }
 
+func (p *Proxy) repeat(request []byte) {
+	time.Sleep(p.set(func(*faults) {}).lag)
+	server, err := net.Dial("tcp", p.target)
+	if err != nil {
+		return
+	}
+	defer func() { _ = server.Close() }()
+	_ = server.SetDeadline(time.Now().Add(time.Second))
+	_, _ = server.Write(request)
+	_, _ = server.Read(make([]byte, 1)) // it has run
+}
+
 func (p *Proxy) passReply(pipe *pipe, data []byte) bool {
+	// A request that was refused has not run, so its copy would not be a second run.
+	if request := pipe.toRepeat.Swap(nil); request != nil && data[0] != '-' {
+		p.tasks.Go(func() { p.repeat(*request) })
+	}
 	if pipe.doomed.Load() {
 		pipe.close()
 		return false

@@ -1,0 +1,135 @@
+package testbed
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// DropSnapshot makes the next start an empty one. A replica has a snapshot even
+// if it was never told to save.
+func (s *Server) DropSnapshot() {
+	s.t.Helper()
+	if err := os.Remove(filepath.Join(s.Dir, "dump.rdb")); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		s.t.Fatal(err)
+	}
+}
+
+// RestartUnder is Restart as a replica of primary, or with nil as nobody's,
+// whatever the server was at first.
+func (s *Server) RestartUnder(primary *Server) {
+	s.t.Helper()
+	if i := slices.Index(s.args, "--replicaof"); i >= 0 {
+		s.args = slices.Delete(s.args, i, i+3)
+	}
+	if primary != nil {
+		s.args = append(s.args, "--replicaof", "127.0.0.1", primary.Port())
+	}
+	s.Restart()
+}
+
+// Agreed gives the server that every sentinel takes for a healthy primary, or
+// nil if there is none or a failover is under way.
+func (d *Sentinel) Agreed() *Server {
+	var ports []string
+	for _, s := range d.Sentinels {
+		state := s.sentinelState("master")
+		if len(state) != 1 || state[0]["flags"] != "master" {
+			return nil
+		}
+		ports = append(ports, fmt.Sprint(state[0]["port"]))
+	}
+	if len(slices.Compact(ports)) > 1 {
+		return nil
+	}
+	return d.Servers[slices.IndexFunc(d.Servers, func(s *Server) bool { return s.Port() == ports[0] })]
+}
+
+// sentinelState gives a sentinel's record of the "master" or of the "replicas".
+func (s *Server) sentinelState(of string) (records []map[any]any) {
+	reply := s.Admin.Do(context.Background(), "sentinel", of, MasterName).Val()
+	list, ok := reply.([]any)
+	if !ok {
+		list = []any{reply}
+	}
+	for _, item := range list {
+		if record, ok := item.(map[any]any); ok {
+			records = append(records, record)
+		}
+	}
+	return records
+}
+
+// Settle waits until there is one primary, which every other server follows, and
+// the sentinels could fail over again. It demotes a former primary itself, which
+// the sentinels would do some ten seconds later.
+func (d *Sentinel) Settle() {
+	d.t.Helper()
+	var primary *Server
+	Eventually(d.t, "the sentinels' deployment is whole", func() bool {
+		if primary = d.Agreed(); primary == nil || primary.Info("role") != "master" {
+			return false
+		}
+		whole := true
+		for _, s := range d.Servers {
+			if s != primary && s.Info("master_port") != primary.Port() {
+				s.Do("replicaof", "127.0.0.1", primary.Port())
+				s.Do("client", "kill", "type", "normal")
+				s.Do("client", "kill", "type", "pubsub")
+			}
+			whole = whole && (s == primary || s.Info("master_link_status") == "up")
+		}
+		for _, s := range d.Sentinels {
+			for _, replica := range s.sentinelState("replicas") {
+				whole = whole && replica["flags"] == "slave"
+			}
+		}
+		return whole
+	})
+	primary.AwaitReplicas(len(d.Servers) - 1)
+}
+
+// Settle waits until the nodes agree on who serves what, none is thought to have
+// failed, and every replica follows its primary.
+func (c *Cluster) Settle() {
+	c.t.Helper()
+	ctx := context.Background()
+	var replicas map[string]int
+	Eventually(c.t, "the Cluster is whole", func() bool {
+		var layouts []string
+		replicas = map[string]int{}
+		for _, s := range c.Servers {
+			layouts = append(layouts, s.layout())
+			if !strings.Contains(s.Admin.ClusterInfo(ctx).Val(), "cluster_state:ok") || strings.Contains(s.Admin.ClusterNodes(ctx).Val(), "fail") {
+				return false
+			}
+			if primary := s.Info("master_port"); primary != "" {
+				replicas[primary]++
+				if s.Info("master_link_status") != "up" {
+					return false
+				}
+			}
+		}
+		return len(slices.Compact(layouts)) == 1
+	})
+	for _, s := range c.Servers {
+		if n := replicas[s.Port()]; n > 0 {
+			s.AwaitReplicas(n)
+		}
+	}
+}
+
+// layout gives the node's view of the slots and their primaries, for comparison.
+func (s *Server) layout() string {
+	var ranges []string
+	for _, r := range s.Admin.ClusterSlots(context.Background()).Val() {
+		ranges = append(ranges, fmt.Sprint(r.Start, r.End, r.Nodes[0].ID))
+	}
+	slices.Sort(ranges)
+	return strings.Join(ranges, ",")
+}
