@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"path"
 	"strings"
+
+	"github.com/dibs/dibs/clients/js"
 )
 
 //go:embed page/*.html page/*.css page/*.js page/*.svg
@@ -33,6 +35,7 @@ func (h *Handler) addFiles() error {
 		return err
 	}
 	h.routes["/openapi.json"] = file(".json", spec)
+	h.routes["/dibs.js"] = file(".js", []byte(js.Module))
 	return fs.WalkDir(pageFiles, "page", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
