@@ -13,4 +13,4 @@ test:
 lint:
 	@scripts/install.sh golangci-lint luacheck
 	@set -e; for module in $(MODULES); do (set -x; cd $$module; golangci-lint run ./...); done
-	cat internal/store/lua/*.lua | luacheck --no-color -
+	cat internal/store/lua/*.lua | luacheck --no-color - internal/link/*.lua internal/store/testdata/*.lua

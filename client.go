@@ -93,7 +93,7 @@ func (c *Client) shutDown() error {
 
 func (c *Client) releaseLeases(leases []*Lease) error {
 	for _, l := range leases {
-		l.end(ErrClosed)
+		_ = l.end(ErrClosed)
 	}
 	var releases []*release
 	for _, l := range leases {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -204,4 +205,9 @@ func listed(t testing.TB, locks *dibs.Client, filter dibs.Filter) []string {
 	}
 	slices.Sort(names)
 	return names
+}
+
+func readFile(t testing.TB, path string) string {
+	t.Helper()
+	return string(got(os.ReadFile(path)).must(t))
 }

@@ -72,7 +72,7 @@ func (n *node) attempt(reqs []*Request) {
 	n.exec(ctx, cmds)
 
 	if probe.Cmd != nil {
-		if known, err = n.learn(probe, sent); err != nil && (known.replica || effect > Plain) {
+		if known, err = n.afterProbe(ctx, probe, sent); err != nil && (known.replica || effect > Plain) {
 			// The answers may be a replica's, or that of a server we know nothing about.
 			for _, c := range calls {
 				if c.cmd.Err() == nil {
@@ -174,7 +174,7 @@ func (n *node) deliver(c *call, outcome Outcome, known facts) {
 	for i, r := range c.reqs {
 		outcome.Reply, outcome.Doubt = replies[i+1], r.Doubt
 		r.Outcome = outcome
-		if r.Effect == Grant && r.Unconfirmed == nil && outcome.Sent.Before(known.settled) {
+		if r.Unconfirmed == nil && n.settling(r.Effect, outcome.Sent, known) {
 			r.Unconfirmed, r.Replicated = ErrSettling, true
 		}
 	}

@@ -81,13 +81,13 @@ func (l *Link) classify(err error) error {
 func (l *Link) Explain(text string) error { return l.classify(errors.New(text)) }
 
 // worthResending reports whether the same request may soon fare better.
-// go-redis has already dialled several times before it reports a failed dial.
-func worthResending(r *Request) bool {
+func (l *Link) worthResending(r *Request) bool {
 	switch err := r.Err; {
 	case errors.Is(err, ErrClosed), errors.Is(err, ErrMisconfigured):
 		return false
 	case isDialFailure(err):
-		return r.Doubt
+		// go-redis has dialled several times. In a Cluster, another node may have the slot.
+		return r.Doubt || l.routed.Load()
 	case isAnswer(err):
 		return errors.Is(err, ErrMoving) || isNoScript(err) || redis.IsLoadingError(err) ||
 			redis.IsReadOnlyError(err) || redis.IsClusterDownError(err) || redis.IsMasterDownError(err) ||

@@ -18,16 +18,23 @@ import (
 // AllReplicas asks for the acknowledgement of every replica that is online.
 const AllReplicas = -1
 
+// Slots is the number of slots in a Cluster.
+const Slots = 16384
+
 // Config is fixed for the life of a Link.
 type Config struct {
 	// Script is the Lua source that every request runs.
 	Script string
 	// Header gives the keys and arguments that stand before a call's requests.
 	Header func(Call) (keys, args []string)
+	// KeyIn gives some key of a Cluster slot.
+	KeyIn func(slot int) string
 	// Replicas is the number that must acknowledge, or AllReplicas.
 	Replicas      int
 	AllowEviction bool
-	Logger        *slog.Logger
+	// CountKey starts the key where a primary keeps its count of replicas.
+	CountKey string
+	Logger   *slog.Logger
 	// Channel is where wake-ups arrive, and OnMessage receives them.
 	Channel   string
 	OnMessage func(payload string)
@@ -59,7 +66,8 @@ type Link struct {
 	mu    sync.Mutex
 	nodes map[string]*node
 
-	sub subscription
+	sub  subscription
+	tour atomic.Pointer[tour] // of the latest Scan
 }
 
 // New does no I/O. It fails for a kind of client that cannot keep a lock safe.

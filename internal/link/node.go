@@ -162,7 +162,7 @@ func (n *node) send(batch []*Request) {
 	failed := false
 	for _, r := range live {
 		failed = failed || r.Err != nil && !isNoScript(r.Err)
-		if r.Err != nil && (worthResending(r) || r.alone && r.tries == 0) {
+		if r.Err != nil && (n.link.worthResending(r) || r.alone && r.tries == 0) {
 			again = append(again, r)
 		} else {
 			r.Done()

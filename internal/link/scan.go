@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"slices"
-	"strings"
-	"sync"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 )
@@ -44,51 +42,76 @@ func (l *Link) Scan(ctx context.Context, pattern, cursor string) (keys []string,
 func (l *Link) scan(pattern, cursor string) ([]string, string, error) {
 	ctx, cancel := context.WithTimeout(l.ctx, Patience)
 	defer cancel()
-	primaries, sum, err := l.primaries(ctx)
-	if err != nil {
-		return nil, "", l.classify(err)
-	}
+	var sum uint32
 	var index, position uint64
 	if cursor != "" {
-		var seen uint32
-		_, err := fmt.Sscanf(cursor+".", "%x-%d-%d.", &seen, &index, &position)
-		if err != nil || seen != sum || index >= uint64(len(primaries)) {
+		if _, err := fmt.Sscanf(cursor+".", "%x-%d-%d.", &sum, &index, &position); err != nil {
 			return nil, "", ErrBadCursor
 		}
 	}
-	keys, position, err := primaries[index].rdb.ScanType(ctx, position, pattern, 1000, "string").Result()
+	route := l.tour.Load()
+	if route == nil || cursor == "" || route.sum != sum {
+		var err error
+		if route, err = l.planTour(ctx); err != nil {
+			return nil, "", l.classify(err)
+		}
+		l.tour.Store(route)
+	}
+	if cursor != "" && route.sum != sum || index >= uint64(len(route.primaries)) {
+		return nil, "", ErrBadCursor
+	}
+	keys, position, err := route.primaries[index].scan(ctx, pattern, position)
 	if err != nil {
-		return nil, "", l.classify(err)
+		l.tour.Store(nil)
+		return nil, "", err
 	}
 	if position == 0 {
-		if index++; index == uint64(len(primaries)) {
+		if index++; index == uint64(len(route.primaries)) {
 			return keys, "", nil
 		}
 	}
-	return keys, fmt.Sprintf("%x-%d-%d", sum, index, position), nil
+	return keys, fmt.Sprintf("%x-%d-%d", route.sum, index, position), nil
 }
 
-// primaries lists them in an order that every client agrees on, with a checksum.
-func (l *Link) primaries(ctx context.Context) ([]*node, uint32, error) {
+func (n *node) scan(ctx context.Context, pattern string, position uint64) ([]string, uint64, error) {
+	if known := n.server.update(func(*facts) {}); time.Since(known.at) > factsLife {
+		if _, err := n.probe(ctx, known); err != nil { // it may be a replica
+			return nil, 0, err
+		}
+	}
+	keys, position, err := n.rdb.ScanType(ctx, position, pattern, 1000, "string").Result()
+	if err != nil {
+		return nil, 0, n.link.classify(err)
+	}
+	return keys, position, nil
+}
+
+// tour is the primaries in an order that every client agrees on, with a checksum.
+type tour struct {
+	primaries []*node
+	sum       uint32
+}
+
+func (l *Link) planTour(ctx context.Context) (*tour, error) {
 	if l.single != nil {
-		return []*node{l.single}, 0, nil
+		return &tour{primaries: []*node{l.single}}, nil
 	}
-	var mu sync.Mutex
-	var nodes []*node
-	err := l.cluster.ForEachMaster(ctx, func(_ context.Context, primary *redis.Client) error {
-		mu.Lock()
-		defer mu.Unlock()
-		nodes = append(nodes, l.nodeFor(primary))
-		return nil
-	})
-	if err == nil && len(nodes) == 0 {
-		err = errors.New("the Cluster has no primaries")
+	// ForEachMaster is go-redis's only way to reload the slots and wait for that.
+	// What it visits won't do: it includes dead primaries that have been replaced.
+	if err := l.cluster.ForEachMaster(ctx, func(context.Context, *redis.Client) error { return nil }); err != nil {
+		return nil, err
 	}
-	addr := func(n *node) string { return n.origin.Options().Addr }
-	slices.SortFunc(nodes, func(a, b *node) int { return strings.Compare(addr(a), addr(b)) })
-	var sum uint32
-	for _, n := range nodes {
-		sum = crc32.Update(sum, crc32.IEEETable, []byte(addr(n)))
+	t, seen := &tour{}, map[*redis.Client]bool{}
+	for slot := range Slots {
+		primary, err := l.cluster.MasterForKey(ctx, l.cfg.KeyIn(slot))
+		if err != nil {
+			return nil, err
+		}
+		if !seen[primary] {
+			seen[primary] = true
+			t.primaries = append(t.primaries, l.nodeFor(primary))
+			t.sum = crc32.Update(t.sum, crc32.IEEETable, []byte(primary.Options().Addr))
+		}
 	}
-	return nodes, sum, err
+	return t, nil
 }

@@ -7,28 +7,26 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/redis/go-redis/v9"
 )
 
-const (
-	// factsLife is how old facts may be before a batch asks for them again.
-	factsLife = 400 * time.Millisecond
-	// settleTime is how long grants are held back after a replica has gone. It may
-	// have been promoted, and then the client needs this long to hear of it.
-	settleTime = 3 * time.Second
-)
+// factsLife is how old facts may be before a batch asks for them again.
+const factsLife = 400 * time.Millisecond
 
 var errReplica = errors.New("this server is a replica, and locks live on the primary")
 
 // facts is what the link knows about the server behind a node.
 type facts struct {
-	at       time.Time // when they were asked for; zero if they can't be relied on
-	runID    string
-	replica  bool
-	online   int       // replicas
-	settled  time.Time // no grant counts before this
-	evicts   error     // why grants are refused
-	noInfo   bool
-	noScript bool
+	at        time.Time // when they were asked for; zero if they can't be relied on
+	runID     string
+	replica   bool
+	online    int       // replicas
+	settled   time.Time // see settling
+	compareAt time.Time // see compareCount
+	evicts    error     // why grants are refused
+	noInfo    bool
+	noScript  bool
 }
 
 type server struct {
@@ -47,17 +45,28 @@ func (s *server) update(change func(*facts)) facts {
 // batch; a round trip of its own is made only where a write depends on them.
 func (n *node) factsFor(ctx context.Context, effect Effect) (facts, error) {
 	known := n.server.update(func(*facts) {})
-	if effect == Plain || !known.at.IsZero() && (known.evicts == nil || effect < Grant) {
+	if effect == Plain {
 		return known, nil
 	}
-	return n.probe(ctx, known)
+	if known.at.IsZero() || known.evicts != nil && effect == Grant {
+		var err error
+		if known, err = n.probe(ctx, known); err != nil {
+			return known, err
+		}
+	}
+	return n.compareCount(ctx, known)
 }
 
 func (n *node) probe(ctx context.Context, known facts) (facts, error) {
 	cmd, sent := probeCommand(ctx, known), time.Now()
 	_ = n.rdb.Process(ctx, cmd)
-	learnt, err := n.learn(cmd, sent)
-	if err == nil && learnt.noInfo && !known.noInfo {
+	return n.afterProbe(ctx, cmd, sent)
+}
+
+// afterProbe takes in the answer, and asks in another way if INFO was denied.
+func (n *node) afterProbe(ctx context.Context, probe command, sent time.Time) (facts, error) {
+	learnt, err := n.learn(probe, sent)
+	if err == nil && probe.Name() == "info" && learnt.noInfo {
 		return n.probe(ctx, learnt)
 	}
 	return learnt, err
@@ -79,6 +88,9 @@ func isUnsupported(err error) bool {
 // learn records the answer to a probeCommand.
 func (n *node) learn(probe command, sent time.Time) (facts, error) {
 	answer, err := probe.Result()
+	if redis.HasErrorPrefix(err, "WAIT cannot be used with replica") {
+		return n.server.update(func(f *facts) { f.at, f.replica = time.Time{}, true }), errReplica
+	}
 	if err != nil && !isUnsupported(err) {
 		return n.server.update(func(f *facts) { f.at = time.Time{} }), n.link.classify(err)
 	}
@@ -93,6 +105,7 @@ func (n *node) learn(probe command, sent time.Time) (facts, error) {
 		case string:
 			f.readInfo(answer, n.link.cfg.AllowEviction)
 		case int64:
+			f.replica = false
 			// A lower bound shows a fall only once a real WAIT has come up short.
 			if before.at.IsZero() || int(answer) > f.online {
 				f.online = int(answer)
@@ -101,6 +114,9 @@ func (n *node) learn(probe command, sent time.Time) (facts, error) {
 			if !f.noInfo {
 				f.noInfo, f.at = true, time.Time{}
 			}
+		}
+		if f.runID != before.runID || f.online != before.online {
+			f.compareAt = time.Time{}
 		}
 		if f.runID != before.runID {
 			f.settled = time.Time{}

@@ -4,9 +4,11 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/dibs/dibs/internal/link"
 )
 
-const slots = 16384
+const slots = link.Slots
 
 // Key locates one lock in Redis.
 type Key struct {

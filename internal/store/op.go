@@ -57,8 +57,8 @@ type Request struct {
 	Reason                 string
 }
 
-// wire is a Request as the script reads it. The shortcut stores it as the start
-// of the hold, and knows a lease's hold by the first two fields.
+// wire is a Request as the script reads it. The shortcut stores it after the
+// fence, and knows a lease's hold by that and the first two fields.
 type wire struct {
 	Version int    `json:"dibs"`
 	UID     any    `json:"uid,omitempty"`
@@ -109,7 +109,7 @@ func (r *Request) shortcut(verb Verb, keys []Key) string {
 	case verb == Try || verb == Wait:
 		return strconv.FormatInt(millis(r.TTL), 10)
 	case verb == Release && r.Keep == 0:
-		return `{"dibs":1,"uid":"lease:` + r.ID + `"`
+		return `{"fence":"` + strconv.FormatInt(r.Fence, 10) + `","dibs":1,"uid":"lease:` + r.ID + `"`
 	}
 	return ""
 }

@@ -74,7 +74,7 @@ func New(rdb redis.UniversalClient, cfg Config) (*Store, error) {
 	}
 	var err error
 	s.link, err = link.New(rdb, link.Config{
-		Script: Script(), Header: s.header,
+		Script: Script(), Header: s.header, KeyIn: s.tagged, CountKey: s.sys + "replicas:",
 		Replicas: cfg.Replicas, AllowEviction: cfg.AllowEviction, Logger: cfg.Logger,
 		Channel: s.sys + "wake:" + s.client, OnGap: cfg.OnGap,
 		OnMessage: func(payload string) {

@@ -50,8 +50,8 @@ local function too_young()
     young = false
     if flags:find('p', 1, true) and math.abs(now_us - read_counter()) > 1000 then
       local info = try_call('INFO', 'server')
-      local uptime = type(info) == 'string' and tonumber(info:match('uptime_in_seconds:(%d+)'))
-      young = uptime and uptime < 3 or false
+      local uptime = type(info) == 'string' and info:match('uptime_in_seconds:(%d+)')
+      young = uptime and tonumber(uptime) < 3 or false
     end
   end
   return young

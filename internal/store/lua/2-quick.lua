@@ -19,8 +19,8 @@ do
         end
       elseif not full and call('EXISTS', key, KEYS[k + 1]) == 0 and not too_young() then
         reply = next_fence()
-        stamp = stamp or format('","since":%d,"localTime":%s}', now, clock[1])
-        call('SET', key, ARGV[a + 2]:sub(1, -2) .. ',"fence":"' .. format('%d', reply) .. stamp, 'PX', shortcut)
+        stamp = stamp or format(',"since":%d,"localTime":%s}', now, clock[1])
+        call('SET', key, format('{"fence":"%d",', reply) .. ARGV[a + 2]:sub(2, -2) .. stamp, 'PX', shortcut)
       end
     end
     replies[#replies + 1] = reply

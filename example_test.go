@@ -1,0 +1,277 @@
+package dibs_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"time"
+
+	"github.com/dibs/dibs"
+	"github.com/dibs/dibs/embedded"
+)
+
+// trial gives a client on a store inside the process. A real program passes its
+// go-redis client to dibs.New instead.
+func trial(opts ...dibs.ClientOption) (ctx context.Context, locks *dibs.Client, stop func()) {
+	store, err := embedded.Start()
+	check(err)
+	locks, err = dibs.New(store.Client(), opts...)
+	check(err)
+	return context.Background(), locks, func() { check(errors.Join(locks.Close(), store.Close())) }
+}
+
+func check(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func ExampleClient_Do() {
+	ctx, locks, stop := trial()
+	defer stop()
+
+	err := locks.Do(ctx, "stock/42", func(ctx context.Context, fence int64) error {
+		// Pass ctx to whatever must stop when the lock is lost, and fence to the storage.
+		fmt.Println("working under a fence:", fence > 0)
+		return ctx.Err()
+	})
+	fmt.Println(err)
+	// Output:
+	// working under a fence: true
+	// <nil>
+}
+
+func ExampleClient_TryAcquire() {
+	ctx, locks, stop := trial()
+	defer stop()
+
+	lease, err := locks.Acquire(ctx, "import", dibs.Owner("worker-1"), dibs.Note("March invoices"))
+	check(err)
+	_, err = locks.TryAcquire(ctx, "import")
+	if busy, ok := errors.AsType[*dibs.BusyError](err); ok {
+		holder := busy.Locks[0].Holders[0]
+		fmt.Println(holder.Owner, "is on", holder.Note)
+	}
+	check(lease.Release(ctx))
+	// Output: worker-1 is on March invoices
+}
+
+func ExampleMinHold() {
+	ctx, locks, stop := trial()
+	defer stop()
+
+	// Three hosts start the same cron job at about the same time.
+	for _, host := range []string{"a", "b", "c"} {
+		err := locks.Do(ctx, "cron/report", func(context.Context, int64) error {
+			fmt.Println(host, "runs it")
+			return nil
+		}, dibs.Wait(0), dibs.MinHold(time.Minute))
+		if !errors.Is(err, dibs.ErrBusy) {
+			check(err)
+		}
+	}
+	// Output: a runs it
+}
+
+func ExampleShared() {
+	ctx, locks, stop := trial()
+	defer stop()
+
+	for range 2 {
+		_, err := locks.TryAcquire(ctx, "catalogue", dibs.Shared())
+		fmt.Println("a reader gets it:", err == nil)
+	}
+	_, err := locks.TryAcquire(ctx, "catalogue")
+	fmt.Println("a writer gets it:", err == nil)
+	// Output:
+	// a reader gets it: true
+	// a reader gets it: true
+	// a writer gets it: false
+}
+
+func ExampleLimit() {
+	ctx, locks, stop := trial()
+	defer stop()
+
+	for job := range 4 {
+		if _, err := locks.TryAcquire(ctx, "encoder", dibs.Limit(3)); errors.Is(err, dibs.ErrBusy) {
+			fmt.Println("job", job+1, "has to wait")
+		}
+	}
+	// Output: job 4 has to wait
+}
+
+func ExampleClient_AcquireAll() {
+	ctx, locks, stop := trial()
+	defer stop()
+
+	lease, err := locks.AcquireAll(ctx, []string{"account/7", "account/3"})
+	check(err)
+	for _, hold := range lease.Holds() {
+		fmt.Println(hold.Name)
+	}
+	check(lease.Release(ctx))
+	// Output:
+	// account/7
+	// account/3
+}
+
+func ExampleClient_Claim() {
+	ctx, locks, stop := trial()
+	defer stop()
+	order := dibs.Record("order", "9")
+
+	hold, err := locks.Claim(ctx, order, "ada", dibs.TTL(5*time.Minute))
+	check(err)
+	_, err = locks.Claim(ctx, order, "bob")
+	if busy, ok := errors.AsType[*dibs.BusyError](err); ok {
+		fmt.Println(order, "is open at", busy.Locks[0].Holders[0].Owner)
+	}
+
+	// Later requests may reach any server.
+	hold, err = locks.Renew(ctx, order, "ada", dibs.Fence(hold.Fence))
+	check(err)
+	fmt.Println(hold.Left, "left")
+	check(locks.Release(ctx, order, "ada"))
+	// Output:
+	// order/9 is open at ada
+	// 5m0s left
+}
+
+func ExampleClient_ClaimAll() {
+	ctx, locks, stop := trial()
+	defer stop()
+
+	_, err := locks.Claim(ctx, "order/2", "bob")
+	check(err)
+	_, err = locks.ClaimAll(ctx, []string{"order/1", "order/2", "order/3"}, "shipping")
+	if busy, ok := errors.AsType[*dibs.BusyError](err); ok {
+		fmt.Println(busy.Locks[0].Name, "is in the way")
+	}
+
+	batch, err := locks.ClaimAll(ctx, []string{"order/1", "order/3"}, "shipping")
+	check(err)
+	batch, err = locks.RenewAll(ctx, batch)
+	check(err)
+	fmt.Println("shipped", len(batch))
+	check(locks.ReleaseAll(ctx, batch))
+	// Output:
+	// order/2 is in the way
+	// shipped 2
+}
+
+func ExampleClient_ClaimAny() {
+	ctx, locks, stop := trial()
+	defer stop()
+
+	for _, reviewer := range []string{"ada", "ada", "bob", "eve"} {
+		hold, err := locks.ClaimAny(ctx, []string{"order/1", "order/2"}, reviewer)
+		if errors.Is(err, dibs.ErrNoneFree) {
+			fmt.Println(reviewer, "has nothing to do")
+			continue
+		}
+		check(err)
+		fmt.Println(reviewer, "reviews", hold.Name)
+	}
+	// Output:
+	// ada reviews order/1
+	// ada reviews order/1
+	// bob reviews order/2
+	// eve has nothing to do
+}
+
+func ExampleClient_TakeOver() {
+	ctx, locks, stop := trial()
+	defer stop()
+
+	seen, err := locks.Claim(ctx, "order/9", "ada")
+	check(err)
+	_, err = locks.TakeOver(ctx, "order/9", "supervisor", seen.Fence, "the customer is on the phone")
+	check(err)
+
+	_, err = locks.Renew(ctx, "order/9", "ada")
+	if lost, ok := errors.AsType[*dibs.LostError](err); ok {
+		fmt.Println(lost.TakenBy, "took it:", lost.Reason)
+	}
+	// Output: supervisor took it: the customer is on the phone
+}
+
+func ExampleClient_Break() {
+	ctx, locks, stop := trial()
+	defer stop()
+
+	lease, err := locks.Acquire(ctx, "import")
+	check(err)
+	check(locks.Break(ctx, "import", lease.Fence(), "it hangs", dibs.Owner("operator")))
+
+	<-lease.Context().Done()
+	fmt.Println(errors.Is(context.Cause(lease.Context()), dibs.ErrLost))
+	// Output: true
+}
+
+func ExampleClient_List() {
+	ctx, locks, stop := trial()
+	defer stop()
+
+	_, err := locks.ClaimAll(ctx, []string{"order/9", "invoice/4"}, "ada")
+	check(err)
+	for lock, err := range locks.List(ctx, dibs.Filter{Prefix: "order/"}) {
+		check(err)
+		fmt.Println(lock.Name, lock.Holders[0].Owner, lock.Waiting)
+	}
+	// Output: order/9 ada 0
+}
+
+func ExampleClient_ReleaseOwner() {
+	ctx, locks, stop := trial()
+	defer stop()
+
+	_, err := locks.ClaimAll(ctx, []string{"order/9", "invoice/4"}, "ada")
+	check(err)
+	freed, err := locks.ReleaseOwner(ctx, "ada")
+	check(err)
+	fmt.Println("logging out frees", len(freed))
+	// Output: logging out frees 2
+}
+
+func ExampleClient_Watch() {
+	ctx, locks, stop := trial()
+	defer stop()
+
+	for lock, err := range locks.Watch(ctx, "order/9") {
+		check(err)
+		if lock.Held > 0 {
+			fmt.Println("held by", lock.Holders[0].Owner)
+			break
+		}
+		fmt.Println("free")
+		_, err = locks.Claim(ctx, "order/9", "ada")
+		check(err)
+	}
+	// Output:
+	// free
+	// held by ada
+}
+
+func ExampleObserve() {
+	ctx, locks, stop := trial(dibs.Observe(func(e dibs.Event) { fmt.Println(e.Type, e.Kind, e.Name) }))
+	defer stop()
+
+	check(locks.Do(ctx, "job", func(context.Context, int64) error { return nil }))
+	// Output:
+	// granted lease job
+	// released lease job
+}
+
+func ExamplePHPName() {
+	ctx, locks, stop := trial(dibs.KeyPrefix("str_exlock_"), dibs.NumericOwners())
+	defer stop()
+
+	name, err := dibs.PHPName("audit_narrator", "9")
+	check(err)
+	hold, err := locks.Claim(ctx, name, "3") // as lockEx('audit_narrator', 9, 3)
+	check(err)
+	fmt.Println(hold.Name)
+	// Output: audit_narrator_9
+}

@@ -1,0 +1,158 @@
+package dibs_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/dibs/dibs"
+	"github.com/dibs/dibs/internal/store"
+	"github.com/dibs/dibs/internal/testbed"
+)
+
+// survives checks that a holder holds and a waiter waits through a failover.
+func survives(t *testing.T, holder, rival *dibs.Client, failOver func()) {
+	lease := got(holder.Acquire(bg, "job", dibs.TTL(time.Minute))).must(t)
+	claim := got(holder.Claim(bg, "order/9", "ada")).must(t)
+	waiter := enqueue(bg, t, rival, "job")
+	failOver()
+
+	testbed.Eventually(t, "the holder reaches the new primary", func() bool { return lease.Renew(bg) == nil })
+	testbed.Eventually(t, "the rival does", func() bool {
+		_, err := rival.TryAcquire(bg, "job")
+		equal(t, "the rival is granted", err == nil, false)
+		return errors.Is(err, dibs.ErrBusy)
+	})
+	got(rival.Check(bg, "order/9", "ada", dibs.Fence(claim.Fence))).must(t)
+	awaitWaiting(t, rival, "job", 1)
+	noError(t, lease.Release(bg))
+	next := receive(t, waiter).must(t)
+	equal(t, "the fence rose", next.Fence() > lease.Fence(), true)
+	noError(t, errors.Join(next.Release(bg), holder.Release(bg, "order/9", "ada")))
+	useEverything(t, rival)
+}
+
+func TestSentinelFailoverKeepsHoldersAndWaiters(t *testing.T) {
+	t.Parallel()
+	for _, fault := range []func(*testbed.Server){(*testbed.Server).Kill, (*testbed.Server).Freeze} {
+		t.Run("", func(t *testing.T) {
+			t.Parallel()
+			d := testbed.StartSentinel(t, 2)
+			survives(t, withDefaults(t, d.Client()), withDefaults(t, d.Client()), func() { fault(d.Servers[0]) })
+		})
+	}
+}
+
+func TestClusterFailoverKeepsHoldersAndWaiters(t *testing.T) {
+	t.Parallel()
+	c := testbed.StartCluster(t, 1)
+	survives(t, withDefaults(t, c.Client()), withDefaults(t, c.Client()), c.PrimaryOf(store.Slot("dibs:lock:job")).Kill)
+}
+
+func TestClusterTakesAnyNameAndReadsOnlyPrimaries(t *testing.T) {
+	t.Parallel()
+	c := testbed.StartCluster(t, 1)
+	rdb := redis.NewClusterClient(&redis.ClusterOptions{Addrs: c.Addrs(), RouteRandomly: true})
+	t.Cleanup(func() { _ = rdb.Close() })
+	for _, prefix := range []string{"dibs:lock:", "", "{app}"} {
+		locks := connect(t, rdb, dibs.KeyPrefix(prefix))
+		odd := []string{"a{b}c", "{}", "}x", "a*", "订单/9", "b", "{b}", "a*b", "ab", "{"}
+		for _, name := range odd {
+			got(locks.Claim(bg, name, name)).must(t)
+			waiter := enqueue(bg, t, locks, name, dibs.Shared())
+			noError(t, locks.Release(bg, name, name))
+			receive(t, waiter).must(t)
+		}
+		equal(t, "all", fmt.Sprint(listed(t, locks, dibs.Filter{})), fmt.Sprint(slices.Sorted(slices.Values(odd))))
+		equal(t, "by a star", fmt.Sprint(listed(t, locks, dibs.Filter{Prefix: "a*"})), "[a* a*b]")
+		noError(t, locks.Close())
+	}
+	for _, replica := range c.Servers[3:] {
+		equal(t, "reads on a replica", replica.Info("cmdstat_evalsha")+replica.Info("cmdstat_eval")+replica.Info("cmdstat_scan"), "")
+	}
+	_, err := connect(t, c.Servers[0].Client()).Claim(bg, "a", "ada")
+	wantError(t, err, dibs.ErrUnavailable, dibs.ErrMisconfigured)
+	contains(t, err.Error(), "Cluster client")
+}
+
+func TestClusterWorksUnderTheDocumentedACL(t *testing.T) {
+	t.Parallel()
+	c := testbed.StartCluster(t, 0)
+	rule := []any{"acl", "setuser", "dibs", "on", ">pw"}
+	for _, word := range minimalACL(t) {
+		rule = append(rule, word)
+	}
+	for _, s := range c.Servers {
+		s.Do(rule...)
+	}
+	rdb := redis.NewClusterClient(&redis.ClusterOptions{Addrs: c.Addrs(), Username: "dibs", Password: "pw"})
+	t.Cleanup(func() { _ = rdb.Close() })
+	useEverything(t, connect(t, rdb))
+}
+
+func TestReshardingUnderLoadLosesNoLockAndFailsNoWaiter(t *testing.T) {
+	t.Parallel()
+	c := testbed.StartCluster(t, 0)
+	holder := connect(t, c.Client())
+	held := got(holder.Acquire(bg, "{hot}held", dibs.Shared(), dibs.TTL(6*time.Second))).must(t)
+
+	var inside, fence, grants atomic.Int64
+	var wg sync.WaitGroup
+	var stop atomic.Bool
+	for range 6 {
+		locks := connect(t, c.Client())
+		wg.Go(func() {
+			for !stop.Load() {
+				err := locks.Do(bg, "{hot}job", func(_ context.Context, f int64) error {
+					defer inside.Add(-1)
+					if inside.Add(1) != 1 || fence.Swap(f) >= f {
+						return errors.New("overlap, or a fence that did not rise")
+					}
+					grants.Add(1)
+					time.Sleep(2 * time.Millisecond)
+					return nil
+				})
+				if err != nil {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	slot := store.Slot("hot")
+	for i := range 7 {
+		before := grants.Load()
+		testbed.Eventually(t, "the lock passes on", func() bool { return grants.Load() > before+10 })
+		c.MoveSlot(slot, c.Servers[i%3], func() { time.Sleep(30 * time.Millisecond) })
+	}
+	stop.Store(true)
+	wg.Wait()
+	noError(t, errors.Join(held.Renew(bg), held.Release(bg)))
+	left := slices.DeleteFunc(c.Servers[0].Keys("*"), func(key string) bool { return strings.HasSuffix(key, "}fence") })
+	equal(t, "keys left", fmt.Sprint(left), "[]")
+}
+
+func TestDeposedPrimaryConfirmsNothing(t *testing.T) {
+	t.Parallel()
+	d := testbed.StartSentinel(t, 1)
+	lease := got(withDefaults(t, d.Client()).Acquire(bg, "held", dibs.NoRenewal())).must(t)
+	deadline := lease.Deadline()
+	// The sentinels go on naming the old primary, as they do early in a failover.
+	d.Servers[1].Do("replicaof", "no", "one")
+	testbed.Eventually(t, "the replica has left", func() bool { return d.Servers[0].Info("connected_slaves") == "0" })
+
+	newcomer := later(func() (*dibs.Lease, error) {
+		return withDefaults(t, d.Client()).TryAcquire(within(t, time.Second), "job")
+	})
+	wantError(t, lease.Renew(within(t, time.Second)), dibs.ErrUnavailable)
+	equal(t, "deadline", lease.Deadline(), deadline)
+	receive(t, newcomer).fails(t, dibs.ErrUnavailable)
+	got(withDefaults(t, d.Client()).Acquire(bg, "once it has settled")).must(t)
+}

@@ -1,0 +1,30 @@
+-- Stands before the script in tests, and makes time an input: the key "clock"
+-- is the time in ms, and keys expire by it. Redis does everything else.
+local real = redis
+local virtual_now = tonumber(real.call('GET', 'clock'))
+for _, key in ipairs(real.call('ZRANGEBYSCORE', 'expiries', '-inf', virtual_now - 1)) do real.call('DEL', key) end
+for _, key in ipairs(real.call('ZRANGE', 'expiries', 0, -1)) do
+  if real.call('EXISTS', key) == 0 then real.call('ZREM', 'expiries', key) end
+end
+
+local function with_clock(send)
+  return function(command, key, ...)
+    local args = {...}
+    if command == 'TIME' then
+      return {tostring(math.floor(virtual_now / 1000)), tostring(virtual_now % 1000 * 1000)}
+    elseif command == 'PTTL' then
+      local expiry = real.call('ZSCORE', 'expiries', key)
+      return expiry and expiry - virtual_now or real.call('PTTL', key)
+    elseif command == 'PEXPIRE' then
+      assert(tonumber(args[1]) > 0, 'PEXPIRE would delete')
+      return real.call('ZADD', 'expiries', virtual_now + args[1], key)
+    elseif command == 'SET' and args[2] == 'PX' then
+      assert(tonumber(args[3]) > 0, 'SET would fail')
+      real.call('ZADD', 'expiries', virtual_now + args[3], key)
+      return send('SET', key, args[1])
+    end
+    return send(command, key, ...)
+  end
+end
+
+local redis = {call = with_clock(real.call), pcall = with_clock(real.pcall), sha1hex = real.sha1hex} -- luacheck: ignore

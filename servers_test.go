@@ -1,0 +1,213 @@
+package dibs_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/dibs/dibs"
+	"github.com/dibs/dibs/internal/testbed"
+)
+
+// withDefaults gives a client that makes the pause after a restart.
+func withDefaults(t *testing.T, rdb redis.UniversalClient) *dibs.Client {
+	locks := got(dibs.New(rdb, dibs.Logger(slog.New(slog.DiscardHandler)))).must(t)
+	t.Cleanup(func() { _ = locks.Close() })
+	return locks
+}
+
+type logBook struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (b *logBook) Write(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.text.Write(p)
+}
+
+func (b *logBook) String() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.text.String()
+}
+
+func (b *logBook) option() dibs.ClientOption {
+	return dibs.Logger(slog.New(slog.NewTextHandler(b, nil)))
+}
+
+func TestNewServerHoldsBackEveryKindOfGrant(t *testing.T) {
+	t.Parallel()
+	born := time.Now()
+	locks := withDefaults(t, testbed.Start(t).Client())
+	for _, call := range []<-chan outcome[any]{
+		later(func() (any, error) { return locks.TryAcquire(bg, "a") }),
+		later(func() (any, error) { return locks.Acquire(bg, "b", dibs.Wait(time.Millisecond)) }),
+		later(func() (any, error) { return locks.Claim(bg, "c", "ada") }),
+		later(func() (any, error) { return locks.ClaimAny(bg, []string{"d", "e"}, "ada") }),
+	} {
+		result := receive(t, call)
+		result.must(t)
+		between(t, "age of the server", result.at.Sub(born), 2*time.Second, time.Minute)
+	}
+}
+
+func TestAfterARestartHoldersAreToldBeforeRivalsAreGranted(t *testing.T) {
+	t.Parallel()
+	for _, data := range []string{"none", "old"} {
+		t.Run(data, func(t *testing.T) {
+			t.Parallel()
+			server := testbed.Start(t)
+			holder, rival := withDefaults(t, server.Client()), withDefaults(t, server.Client())
+			got(holder.Claim(bg, "before", "ada")).must(t)
+			if data == "old" {
+				server.Do("save")
+			}
+			var leases []*dibs.Lease
+			for _, name := range numbered("job/", 600) { // more than one probe looks at
+				leases = append(leases, got(holder.Acquire(bg, name, dibs.TTL(time.Hour))).must(t))
+			}
+			last := leases[len(leases)-1]
+			waiter := enqueue(bg, t, rival, last.Name())
+			server.Restart()
+
+			next := receive(t, waiter).must(t)
+			for _, lease := range leases {
+				wantError(t, context.Cause(lease.Context()), dibs.ErrLost)
+			}
+			equal(t, "the fence rose", next.Fence() > last.Fence(), true)
+		})
+	}
+}
+
+func TestLeaseSurvivesARestartThatKeptItsData(t *testing.T) {
+	t.Parallel()
+	server := testbed.Start(t, "--appendonly", "yes", "--appendfsync", "always")
+	locks := withDefaults(t, server.Client())
+	lease := got(locks.Acquire(bg, "job", dibs.TTL(6*time.Second))).must(t)
+	deadline := lease.Deadline()
+	server.Restart()
+	testbed.Eventually(t, "the lease is renewed", func() bool { return lease.Deadline().After(deadline) })
+	got(locks.TryAcquire(bg, "job")).fails(t, dibs.ErrBusy)
+	noError(t, lease.Release(bg))
+}
+
+func TestServerThatMayEvictIsRefused(t *testing.T) {
+	server, locks := start(t)
+	server.Do("config", "set", "maxmemory-policy", "volatile-lru")
+	lease := got(locks.Acquire(bg, "without a limit")).must(t)
+	server.Do("config", "set", "maxmemory", "1gb")
+	testbed.Eventually(t, "a running client notices", func() bool { return got(locks.Claim(bg, "a", "ada")).err != nil })
+
+	_, err := connect(t, server.Client()).Acquire(bg, "job")
+	wantError(t, err, dibs.ErrUnavailable, dibs.ErrMisconfigured)
+	contains(t, err.Error(), "volatile-lru", "noeviction", "AllowEviction", "--allow-eviction")
+	equal(t, "holders", state(t, locks, "job").Held, 0)
+	noError(t, lease.Renew(bg))
+	noError(t, lease.Release(bg))
+	got(connect(t, server.Client(), dibs.AllowEviction()).Acquire(bg, "accepted")).must(t)
+
+	server.Do("config", "set", "maxmemory-policy", "noeviction")
+	got(locks.Acquire(bg, "job")).must(t)
+}
+
+func TestFullServerReleasesAndRenews(t *testing.T) {
+	server, _ := start(t)
+	proxy, locks := behindProxy(t, server)
+	lease := got(locks.Acquire(bg, "job")).must(t)
+	reader := got(locks.Acquire(bg, "doc", dibs.Shared())).must(t)
+	hold := got(locks.Claim(bg, "order/9", "ada")).must(t)
+	waiter := enqueue(bg, t, locks, "order/9")
+	server.Do("setrange", "ballast", 20<<20, "x")
+	server.Do("config", "set", "maxmemory", "10mb")
+
+	proxy.Delay(20 * time.Millisecond) // so that they share batches
+	refused := []<-chan outcome[any]{
+		later(func() (any, error) { return locks.Acquire(bg, "new") }),
+		later(func() (any, error) { return locks.Claim(bg, "new", "ada") }),
+	}
+	for _, call := range []<-chan outcome[any]{
+		later(func() (any, error) { return nil, errors.Join(lease.Renew(bg), lease.Release(bg)) }),
+		later(func() (any, error) { return nil, errors.Join(reader.Renew(bg), reader.Release(bg)) }),
+		later(func() (any, error) { return locks.Renew(bg, hold.Name, "ada") }),
+	} {
+		receive(t, call).must(t)
+	}
+	for _, call := range refused {
+		result := receive(t, call)
+		result.fails(t, dibs.ErrUnavailable)
+		contains(t, result.err.Error(), "maxmemory")
+	}
+	noError(t, locks.Release(bg, hold.Name, "ada"))
+	noError(t, receive(t, waiter).must(t).Release(bg))
+	equal(t, "held", len(listed(t, locks, dibs.Filter{})), 0)
+}
+
+// minimalACL is the rule that docs/operations.md gives.
+func minimalACL(t *testing.T) []string {
+	_, rest, _ := strings.Cut(readFile(t, "docs/operations.md"), "ACL SETUSER dibs on >PASSWORD ")
+	rule, _, _ := strings.Cut(rest, "```")
+	return strings.Fields(rule)
+}
+
+func TestEverythingWorksUnderANarrowACL(t *testing.T) {
+	t.Parallel()
+	for name, less := range map[string][]string{"as documented": nil, "no channels": {"resetchannels"}, "no INFO": {"-info"}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			server := testbed.Start(t)
+			server.Replica()
+			rule := []any{"acl", "setuser", "dibs", "on", ">pw"}
+			for _, word := range append(minimalACL(t), less...) {
+				rule = append(rule, word)
+			}
+			server.Do(rule...)
+			var log logBook
+			locks := got(dibs.New(asUser(t, server.Addr, "dibs", "pw"), log.option())).must(t)
+			useEverything(t, locks)
+			noError(t, locks.Close())
+			if less == nil {
+				equal(t, "log", log.String(), "")
+				for _, denial := range got(server.Admin.ACLLog(bg, 100).Result()).must(t) {
+					if !strings.HasPrefix(denial.Object, "client") { // go-redis introduces itself, and does without
+						t.Errorf("denied: %+v", denial)
+					}
+				}
+			} else {
+				equal(t, "warnings in "+log.String(), strings.Count(log.String(), "\n"), 1)
+			}
+			equal(t, "waited for the replica", server.Info("cmdstat_wait") != "", true)
+		})
+	}
+}
+
+// useEverything makes each kind of call once.
+func useEverything(t *testing.T, locks *dibs.Client) {
+	states := watch(t, locks, "order/9")
+	equal(t, "watched at first", receive(t, states).must(t).Held, 0)
+	hold := got(locks.ClaimAny(bg, []string{"order/9", "order/10"}, "ada")).must(t)
+	equal(t, "watched", owners(receive(t, states).must(t)), "ada")
+	got(locks.Renew(bg, hold.Name, "ada")).must(t)
+	readers := []<-chan outcome[*dibs.Lease]{enqueue(bg, t, locks, hold.Name, dibs.Shared()), enqueue(bg, t, locks, hold.Name, dibs.Shared())}
+	got(locks.TakeOver(bg, hold.Name, "boss", hold.Fence, "why")).must(t)
+	equal(t, "taken by", detail[*dibs.LostError](t, got(locks.Check(bg, hold.Name, "ada")).err).TakenBy, "boss")
+	equal(t, "freed", len(got(locks.ReleaseOwner(bg, "boss")).must(t)), 1)
+
+	one, two := receive(t, readers[0]).must(t), receive(t, readers[1]).must(t)
+	noError(t, locks.Break(bg, hold.Name, one.Fence(), ""))
+	wantError(t, awaitEnd(t, one), dibs.ErrLost)
+	noError(t, errors.Join(two.Renew(bg), two.Release(bg)))
+
+	group := got(locks.AcquireAll(bg, []string{"a", "b", "c"}, dibs.Limit(2))).must(t)
+	equal(t, "listed", fmt.Sprint(listed(t, locks, dibs.Filter{})), "[a b c]")
+	noError(t, group.Release(bg))
+	noError(t, locks.Do(bg, "job", func(context.Context, int64) error { return nil }))
+}
