@@ -66,6 +66,11 @@ func (b *logBuffer) String() string {
 func start(t *testing.T, opts ...dibshttp.Option) *service {
 	t.Helper()
 	t.Parallel()
+	return startAlone(t, opts...)
+}
+
+func startAlone(t testing.TB, opts ...dibshttp.Option) *service {
+	t.Helper()
 	server := testbed.Start(t)
 	return serve(t, server, server.Client(), tokens.Authenticate, opts...)
 }
