@@ -21,6 +21,7 @@
  * @typedef {object} Problem
  * @property {string} code "busy", "lost", "invalid", "unavailable", "unauthorized" or "forbidden".
  * @property {string} detail
+ * @property {string} [field] What was invalid.
  * @property {Hold[]} [holders]
  * @property {boolean} [elsewhere] The holder is the same owner, in another tab.
  * @property {string} [taken_by]
@@ -76,10 +77,9 @@ export class Client {
     this.#refresh = refresh;
   }
 
-  /** What the token says, unverified. @returns {{role?: string, exp?: number}} */
-  get claims() {
-    const payload = this.#token?.split(".")[1] ?? "";
-    return attempt(() => JSON.parse(atob(payload.replaceAll("-", "+").replaceAll("_", "/")))) ?? {};
+  /** Says who the service takes the caller for. @returns {Promise<{owner: string, role: "user" | "service" | "admin"}>} */
+  me() {
+    return this.#send("me", {}, TIMEOUT);
   }
 
   /**
@@ -120,6 +120,7 @@ export class Client {
       fetch(`${this.#service}v1/${path}`, {
         ...init,
         cache: "no-store",
+        credentials: this.#token ? "same-origin" : "include",
         signal: AbortSignal.any([AbortSignal.timeout(limit), ...(signal ? [signal] : [])]),
         headers: {
           ...(init.body ? { "Content-Type": "application/json" } : {}),
@@ -130,7 +131,7 @@ export class Client {
     try {
       // The token is replaced early, because a closing page has no time to do it.
       if (!this.#token) await this.#newToken();
-      else if ((this.claims.exp ?? Infinity) * 1000 < Date.now() + 60_000) this.#newToken();
+      else if (expiryOf(this.#token) < Date.now() + 60_000) this.#newToken();
       const used = this.#token;
       response = await send();
       if (response.status === 401 && this.#token === used) await this.#newToken();
@@ -157,6 +158,11 @@ export class Client {
       .finally(() => (this.#refreshing = undefined));
     return this.#refreshing;
   }
+}
+
+/** @param {string} token */
+function expiryOf(token) {
+  return attempt(() => JSON.parse(atob(token.split(".")[1].replaceAll("-", "+").replaceAll("_", "/"))).exp * 1000) ?? Infinity;
 }
 
 /** @type {Map<string, Client>} */
@@ -384,15 +390,16 @@ function mayQueue(tab, since) {
 }
 
 /** Text fields become read-only, not disabled, so that what was typed can be copied.
- * @param {HTMLFormElement} form @param {boolean} locked */
+ * @param {HTMLFormElement | null} form @param {boolean} locked */
 function lockForm(form, locked) {
-  for (const control of form.elements) {
+  for (const control of form?.elements ?? []) {
     const set = control.getAttribute("data-dibs-locked");
     if (set && !locked) {
       control.removeAttribute(set);
       control.removeAttribute("data-dibs-locked");
     } else if (!set && locked && !control.matches("fieldset, output, object, [type=hidden], [data-dibs-ignore]")) {
-      const isText = control.matches("textarea, input") && !/^(button|checkbox|color|file|radio|range|reset|submit)$/.test(/** @type {HTMLInputElement} */ (control).type);
+      const { type } = /** @type {HTMLInputElement} */ (control);
+      const isText = control.matches("textarea, input") && !/^(button|checkbox|color|file|radio|range|reset|submit)$/.test(type);
       const attribute = isText ? "readonly" : "disabled";
       if (control.hasAttribute(attribute)) continue;
       control.setAttribute(attribute, "");
@@ -403,6 +410,41 @@ function lockForm(form, locked) {
 
 /** @type {typeof HTMLElement} */
 const Base = globalThis.HTMLElement ?? class {};
+
+// ---- Watching other people's holds
+
+/** The elements that watch the lock of their name. @type {Map<Element, (lock: Lock | DibsError) => void>} */
+const watching = new Map();
+/** @type {ReturnType<typeof setTimeout> | undefined} */
+let nextPoll;
+let polls = 0;
+
+// They all share short requests: an event stream would cost every tab a connection.
+async function poll() {
+  if (document.hidden || !watching.size) return;
+  const own = ++polls;
+  /** @type {Map<Client, Set<string>>} */
+  const wanted = new Map();
+  for (const element of watching.keys()) {
+    const [client, name] = [clientOf(element), element.getAttribute("name")];
+    if (name) wanted.set(client, (wanted.get(client) ?? new Set()).add(name));
+  }
+  for (const [client, names] of wanted) {
+    const answer = await client.get(names).then((locks) => new Map(locks.map((lock) => [lock.name, lock])), (error) => error);
+    if (own !== polls) return;
+    for (const [element, update] of watching) {
+      const name = element.getAttribute("name") ?? "";
+      if (names.has(name) && clientOf(element) === client) update(answer instanceof Map ? answer.get(name) : answer);
+    }
+  }
+  pollIn(POLL);
+}
+
+/** @param {number} delay */
+function pollIn(delay) {
+  clearTimeout(nextPoll);
+  nextPoll = setTimeout(poll, delay);
+}
 
 // ---- <dibs-claim>
 
@@ -431,12 +473,16 @@ export class ClaimElement extends Base {
   #request;
   /** Ends the listeners and the timer. @type {AbortController | undefined} */
   #life;
+  /** The form that was last locked or unlocked. @type {HTMLFormElement | null} */
+  #form = null;
 
+  #role = "";
   #due = 0;
   #deadline = 0;
   #usedAt = 0;
   #submittedAt = -Infinity;
   #waitingSince = 0;
+  #longestWait = LONGEST_WAIT;
   #queued = false;
   #renewedHidden = false;
   #stale = false;
@@ -521,6 +567,7 @@ export class ClaimElement extends Base {
     addEventListener("pagehide", () => {
       resume = !["lost", "expired", "idle", "released", "error"].includes(this.#state);
       if (resume) this.#leave();
+      lockForm(this.#form, false); // Firefox would restore "disabled" after a reload
     }, options);
     addEventListener("pageshow", (event) => event.persisted && resume && this.#open(true), options);
 
@@ -533,6 +580,9 @@ export class ClaimElement extends Base {
     this.#life?.abort();
     this.#life = undefined;
     this.#leave();
+    lockForm(this.#form, false);
+    this.#view.fence.remove();
+    this.#view.tab.remove();
   }
 
   attributeChangedCallback() {
@@ -590,6 +640,7 @@ export class ClaimElement extends Base {
     this.#request = this.#fault = undefined;
     this.#hold = null;
     this.#ending = ending;
+    this.#waitingSince = 0;
     this.#stale = true;
     this.#enter(state);
   }
@@ -617,6 +668,11 @@ export class ClaimElement extends Base {
     if (changed) this.#askingWhy = false;
     this.#render();
     if (!changed) return;
+    watching.delete(this);
+    if (["busy", "elsewhere", "waiting", "free"].includes(state)) {
+      watching.set(this, (lock) => this.#seen(lock));
+      pollIn(POLL);
+    }
     this.setAttribute("state", state);
     // Later, so that a listener that calls back finds the change complete.
     const detail = { state, hold: this.#hold };
@@ -690,17 +746,29 @@ export class ClaimElement extends Base {
   /** Makes the request that the state calls for. @param {AbortSignal} signal */
   async #step(signal) {
     this.#due = now() + POLL;
-    if (this.#hold) return this.#renew(signal);
-    if (this.#state === "claiming") return this.#claim(signal);
-    if (this.#state === "waiting") return this.#take("claim", this.#queued ? { wait_ms: LONGEST_WAIT } : {}, signal);
-    if (document.hidden || !["busy", "elsewhere", "free"].includes(this.#state)) return void (this.#due = 0);
+    if (this.#hold) await this.#renew(signal);
+    else if (this.#state === "claiming") await this.#claim(signal);
+    else if (this.#state === "waiting") await this.#take("claim", this.#queued ? { wait_ms: this.#longestWait } : {}, signal);
+  }
 
-    const [{ holders }] = await clientOf(this).get([this.#name], signal);
-    const same = this.#state === "elsewhere" && holders[0]?.owner === this.#holders[0]?.owner;
-    if (holders[0]?.fence !== this.#holders[0]?.fence) this.#askingWhy = false;
-    this.#holders = holders;
+  async #learnRole() {
+    this.#role ||= await clientOf(this).me().then((me) => me.role, () => "");
+    this.#render();
+  }
+
+  /** @param {Lock | DibsError} lock */
+  #seen(lock) {
+    if (lock instanceof Error) {
+      this.#fault = lock.code === "unauthorized" ? "unauthorized" : "unavailable";
+      return this.#render();
+    }
+    const [before, after] = [this.#holders[0], lock.holders[0]];
+    if (before?.fence !== after?.fence) this.#askingWhy = false;
+    this.#holders = lock.holders;
+    this.#learnRole();
     this.#fault = undefined;
-    this.#enter(same ? "elsewhere" : holders.length ? "busy" : "free");
+    const stays = this.#state === "waiting" || (this.#state === "elsewhere" && before?.owner === after?.owner);
+    this.#enter(stays ? this.#state : after ? "busy" : "free");
   }
 
   /** @param {AbortSignal} signal */
@@ -737,8 +805,9 @@ export class ClaimElement extends Base {
     this.#hold = hold;
     this.#leaveNote(false);
     // The time that a wait was sent says little about when it was granted.
-    if (fields.wait_ms) await this.#renew(signal);
-    else this.#confirm(hold, sent);
+    if (!fields.wait_ms) return this.#confirm(hold, sent);
+    this.#enter("claiming");
+    await this.#renew(signal);
   }
 
   /** @param {AbortSignal} signal */
@@ -769,6 +838,7 @@ export class ClaimElement extends Base {
     } else if (code === "busy") {
       this.#holders = problem.holders ?? [];
       this.#stale = true;
+      this.#learnRole();
       const rejoin = this.#waitingSince && !problem.elsewhere;
       if (this.#state === "waiting") this.#render();
       else if (rejoin) this.wait();
@@ -777,6 +847,9 @@ export class ClaimElement extends Base {
       // Without a hold, it was a take-over that came too late.
       const moved = problem.taken_by === this.#hold?.owner;
       if (this.#hold) this.#end(problem.taken_by ? "lost" : "expired", { ...problem, elsewhere: moved });
+    } else if (problem.field === "wait_ms" && this.#longestWait > 1) {
+      this.#longestWait >>= 1; // the service allows less
+      this.#due = 0;
     } else {
       this.#end("error", problem);
     }
@@ -797,13 +870,9 @@ export class ClaimElement extends Base {
       this.#render();
       if (asking) reason.focus();
     };
-    const claim = () => {
-      this.#waitingSince = 0;
-      this.claim();
-    };
     const buttons = [
-      button("edit", claim),
-      button("retry", claim),
+      button("edit", () => this.claim()),
+      button("retry", () => this.claim()),
       button("wait", () => this.wait()),
       button("continueHere", () => this.takeOver("continued in another tab")),
       button("keepEditing", () => this.#render()), // any click counts as use
@@ -857,7 +926,6 @@ export class ClaimElement extends Base {
     show(view.detail, details.filter(Boolean).join(" "));
     view.box.dataset.tone = warning || (held && (this.#stale || this.#fault)) ? "warn" : (TONES[state] ?? "");
 
-    const mayTakeOver = this.hasAttribute("can-take-over") || clientOf(this).claims.role === "admin";
     /** @type {Record<string, unknown>} */
     const offered = {
       edit: over || state === "free" || state === "released",
@@ -867,7 +935,7 @@ export class ClaimElement extends Base {
       keepEditing: warning,
       reload: held && this.#stale && !warning,
       stopWaiting: state === "waiting",
-      takeOver: (state === "busy" || state === "waiting") && mayTakeOver && holder?.fence && this.#holders.length === 1,
+      takeOver: (state === "busy" || state === "waiting") && this.#role === "admin" && holder?.fence && this.#holders.length === 1,
     };
     const focused = view.root.activeElement;
     for (const button of view.buttons) show(button, offered[button.name] && !this.#askingWhy ? say(/** @type {TextKey} */ (button.name)) : "");
@@ -877,51 +945,16 @@ export class ClaimElement extends Base {
     show(view.cancel, say("cancel"));
     if (focused?.closest("[hidden]")) view.box.focus({ preventScroll: true });
 
-    const form = this.form;
-    if (!form) return;
+    if (!this.#life) return;
+    const form = (this.#form = this.form);
     lockForm(form, !held);
     // These stay after a loss, so that a save that gets through all the same is refused.
     if (this.#hold) [view.fence.value, view.tab.value] = [String(this.#hold.fence), this.#tab];
-    if (!this.isConnected) for (const field of [view.fence, view.tab]) field.remove();
-    else if (view.fence.form !== form) form.append(view.fence, view.tab);
+    if (view.fence.form !== form) form?.append(view.fence, view.tab);
   }
 }
 
 // ---- <dibs-holder>
-
-/** Each <dibs-holder> on the page, and how to tell it of its lock. @type {Map<HolderElement, (lock: Lock | null) => void>} */
-const watching = new Map();
-/** @type {ReturnType<typeof setTimeout> | undefined} */
-let nextPoll;
-let polls = 0;
-
-// They all share short requests: an event stream would cost every tab a connection.
-async function pollHolders() {
-  if (document.hidden || !watching.size) return;
-  const poll = ++polls;
-  /** @type {Map<Client, Set<string>>} */
-  const wanted = new Map();
-  for (const element of watching.keys()) {
-    const [client, name] = [clientOf(element), element.getAttribute("name")];
-    if (name) wanted.set(client, (wanted.get(client) ?? new Set()).add(name));
-  }
-  for (const [client, names] of wanted) {
-    const locks = await client.get(names).catch((error) => void console.warn("dibs:", error));
-    if (poll !== polls) return;
-    const byName = new Map(locks?.map((lock) => [lock.name, lock]));
-    for (const [element, update] of watching) {
-      const name = element.getAttribute("name") ?? "";
-      if (names.has(name) && clientOf(element) === client) update(byName.get(name) ?? null);
-    }
-  }
-  pollIn(POLL);
-}
-
-/** @param {number} delay */
-function pollIn(delay) {
-  clearTimeout(nextPoll);
-  nextPoll = setTimeout(pollHolders, delay);
-}
 
 /** Shows who holds a record, and while it is free its own content. It fires "dibs-holder-change". */
 export class HolderElement extends Base {
@@ -957,8 +990,9 @@ export class HolderElement extends Base {
     pollIn(0);
   }
 
-  /** @param {Lock | null} lock */
-  #update(lock) {
+  /** @param {Lock | DibsError} answer */
+  #update(answer) {
+    const lock = answer instanceof Error ? null : answer;
     const { say, names, clock } = languageOf(this);
     const state = !lock ? "unknown" : lock.holders.length ? "held" : "free";
     const since = lock?.holders[0]?.since;
@@ -967,7 +1001,7 @@ export class HolderElement extends Base {
     if (!lock) show(this.#badge, say("unknown"));
     else show(this.#badge, state === "free" ? "" : say(lock.waiting ? "holderQueue" : "holder", { who: names(lock.holders), count: lock.waiting }));
     this.#badge.dataset.tone = lock ? "warn" : "";
-    this.#badge.title = since ? say("since", { time: clock(since) }) : "";
+    this.#badge.title = answer instanceof Error ? answer.message : since ? say("since", { time: clock(since) }) : "";
     this.#slot.hidden = state !== "free";
     if (state === this.getAttribute("state") && before === this.#badge.textContent) return;
     this.setAttribute("state", state);

@@ -1,0 +1,18 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Dibs;
+
+/** Others hold or await the lock. */
+final class BusyException extends DibsException
+{
+    /**
+     * @param list<Hold> $holders   who is in the way
+     * @param bool       $elsewhere whether that is the same owner, in another tab
+     */
+    public function __construct(string $message, public readonly array $holders, public readonly bool $elsewhere)
+    {
+        parent::__construct($message);
+    }
+}

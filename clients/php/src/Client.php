@@ -1,0 +1,297 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Dibs;
+
+/**
+ * Takes and inspects locks through the dibs service. Times are in seconds. Any call may
+ * throw InvalidException, UnavailableException or DeniedException.
+ */
+final class Client
+{
+    // Long enough for clocks that differ by minutes.
+    private const OWN_TOKEN_TTL = 3600;
+
+    private readonly Tokens $tokens;
+    private readonly Transport $transport;
+
+    /**
+     * @param string $secret  the service's DIBS_SECRET
+     * @param float  $timeout the limit on one request, beyond any wait
+     */
+    public function __construct(
+        #[\SensitiveParameter] string $url,
+        #[\SensitiveParameter] string $secret,
+        float $timeout = 10,
+    ) {
+        $this->tokens = new Tokens($secret);
+        $this->transport = new Transport($url, $timeout);
+    }
+
+    /**
+     * Makes a token with which a browser acts as the owner.
+     *
+     * @param ?list<string> $prefixes the names that it is confined to; null for all
+     */
+    public function token(
+        int|string $owner,
+        string $ownerName = '',
+        Role $role = Role::User,
+        ?array $prefixes = null,
+        float $ttl = 3600,
+    ): string {
+        return $this->tokens->sign($owner, $ownerName, $role, $prefixes, $ttl);
+    }
+
+    /**
+     * Takes a record for an owner. If it is theirs already, the expiry only moves later.
+     *
+     * @throws BusyException at once, or when the wait is over
+     */
+    public function claim(
+        string $name,
+        int|string $owner,
+        float $ttl = 60,
+        float $wait = 0,
+        string $tab = '',
+        string $note = '',
+        string $ownerName = '',
+    ): Hold {
+        $body = ['name' => $name] + self::terms($ttl, $wait, $tab, $note);
+        return $this->hold('claim', $body, $owner, $ownerName);
+    }
+
+    /**
+     * Claims all the names, or none.
+     *
+     * @param list<string> $names
+     * @return list<Hold>
+     * @throws BusyException with every holder in the way
+     */
+    public function claimAll(
+        array $names,
+        int|string $owner,
+        float $ttl = 60,
+        float $wait = 0,
+        string $tab = '',
+        string $note = '',
+        string $ownerName = '',
+    ): array {
+        $body = ['names' => array_values($names)] + self::terms($ttl, $wait, $tab, $note);
+        return array_map(Hold::fromJson(...), $this->send('claim-all', $body, 'holds', $owner, $ownerName)['holds']);
+    }
+
+    /**
+     * Claims the first of the names that is free, or one that the owner has already.
+     *
+     * @param list<string> $names
+     * @throws BusyException if none is free
+     */
+    public function claimAny(
+        array $names,
+        int|string $owner,
+        float $ttl = 60,
+        string $tab = '',
+        string $note = '',
+        string $ownerName = '',
+    ): Hold {
+        $body = ['names' => array_values($names)] + self::terms($ttl, 0, $tab, $note);
+        return $this->hold('claim-any', $body, $owner, $ownerName);
+    }
+
+    /**
+     * Moves a claim's expiry later. It never takes a lock.
+     *
+     * @throws LostException
+     */
+    public function renew(
+        string $name,
+        int|string $owner,
+        int|string|null $fence = null,
+        string $tab = '',
+        ?float $ttl = null,
+    ): Hold {
+        $lifetime = ['ttl_ms' => $ttl === null ? null : Input::milliseconds('ttl', $ttl, 0.1)];
+        return $this->hold('renew', self::held($name, $fence, $tab) + $lifetime, $owner);
+    }
+
+    /**
+     * Gives the owner's claim, and renews nothing.
+     *
+     * @throws LostException with who took it and why
+     */
+    public function check(string $name, int|string $owner, int|string|null $fence = null, string $tab = ''): Hold
+    {
+        return $this->hold('check', self::held($name, $fence, $tab), $owner);
+    }
+
+    /** Is check() as a yes or no. An outage is neither: it throws. */
+    public function holds(string $name, int|string $owner, int|string|null $fence = null, string $tab = ''): bool
+    {
+        try {
+            $this->check($name, $owner, $fence, $tab);
+            return true;
+        } catch (LostException) {
+            return false;
+        }
+    }
+
+    /**
+     * Frees the owner's claim. Without a fence it succeeds on a free name too.
+     *
+     * @throws LostException
+     */
+    public function release(string $name, int|string $owner, int|string|null $fence = null, string $tab = ''): void
+    {
+        $this->send('release', self::held($name, $fence, $tab), '', $owner);
+    }
+
+    /**
+     * Ends the hold with this fence, and gives the owner a claim in its place.
+     * Whether this owner may do that is for the application to decide.
+     *
+     * @throws LostException if that hold has gone
+     */
+    public function takeOver(
+        string $name,
+        int|string $owner,
+        int|string $fence,
+        string $reason,
+        float $ttl = 60,
+        string $tab = '',
+        string $note = '',
+        string $ownerName = '',
+    ): Hold {
+        $body = self::held($name, $fence, $tab) + ['reason' => $reason] + self::terms($ttl, 0, $tab, $note);
+        return $this->hold('take-over', $body, $owner, $ownerName, Role::Admin);
+    }
+
+    /**
+     * Ends the hold with this fence.
+     *
+     * @throws LostException if that hold has gone
+     */
+    public function break(string $name, int|string $fence, string $reason = '', int|string|null $by = null): void
+    {
+        $body = ['name' => $name, 'fence' => Input::fence($fence), 'reason' => $reason];
+        $this->send('break', $body, 'holds', $by ?? self::process(), role: Role::Admin);
+    }
+
+    /** Ends whatever holds the lock. It succeeds on a free name. */
+    public function forceBreak(string $name, string $reason = '', int|string|null $by = null): void
+    {
+        $body = ['name' => $name, 'force' => true, 'reason' => $reason];
+        $this->send('break', $body, 'holds', $by ?? self::process(), role: Role::Admin);
+    }
+
+    /**
+     * Takes a lock for this process, queueing for up to $wait. Asking again waits like anyone else.
+     *
+     * @throws BusyException when the wait is over
+     */
+    public function acquire(string $name, float $wait, float $ttl = 30, string $note = ''): Lease
+    {
+        [$owner, $tab] = [self::process(), bin2hex(random_bytes(16))];
+        $hold = $this->claim($name, $owner, $ttl, $wait, $tab, $note);
+        return new Lease($this, $name, $owner, $tab, (int) $hold->fence);
+    }
+
+    /**
+     * Is acquire() without the wait.
+     *
+     * @throws BusyException
+     */
+    public function tryAcquire(string $name, float $ttl = 30, string $note = ''): Lease
+    {
+        return $this->acquire($name, 0, $ttl, $note);
+    }
+
+    /** Reads a lock, and renews nothing. */
+    public function get(string $name): Lock
+    {
+        return Lock::fromJson($this->read(['name' => $name])['locks'][0]);
+    }
+
+    /**
+     * Yields each held lock once, in no set order.
+     *
+     * @return \Generator<int, Lock>
+     */
+    public function list(string $prefix = '', int|string|null $owner = null): \Generator
+    {
+        $query = ['prefix' => $prefix, 'owner' => $owner === null ? null : Input::label('owner', $owner, 256)];
+        $seen = [];
+        do {
+            $page = $this->read($query);
+            foreach ($page['locks'] as $lock) {
+                if (!isset($seen[$lock['name']])) {
+                    $seen[$lock['name']] = true;
+                    yield Lock::fromJson($lock);
+                }
+            }
+            $query['cursor'] = $page['next_cursor'];
+        } while ($query['cursor'] !== null);
+    }
+
+    /**
+     * @param array<string, ?string> $query
+     * @return array<string, mixed>
+     */
+    private function read(array $query): array
+    {
+        return $this->send('locks?' . http_build_query($query, '', '&'), null, 'locks', self::process());
+    }
+
+    /** @param array<string, mixed> $body */
+    private function hold(
+        string $path,
+        array $body,
+        int|string $owner,
+        string $ownerName = '',
+        Role $role = Role::User,
+    ): Hold {
+        return Hold::fromJson($this->send($path, $body, 'kind', $owner, $ownerName, $role));
+    }
+
+    /**
+     * Each request is signed as its owner, with no more of a role than it needs.
+     *
+     * @param ?array<string, mixed> $body
+     * @return array<string, mixed>
+     */
+    private function send(
+        string $path,
+        ?array $body,
+        string $expect,
+        int|string $owner,
+        string $ownerName = '',
+        Role $role = Role::User,
+    ): array {
+        $token = $this->token($owner, $ownerName, $role, ttl: self::OWN_TOKEN_TTL);
+        return $this->transport->send($path, $body, $token, $expect);
+    }
+
+    /** @return array<string, int|string> */
+    private static function terms(float $ttl, float $wait, string $tab, string $note): array
+    {
+        return [
+            'ttl_ms' => Input::milliseconds('ttl', $ttl, 0.1),
+            'wait_ms' => Input::milliseconds('wait', $wait, 0),
+            'tab' => $tab,
+            'note' => $note,
+        ];
+    }
+
+    /** @return array<string, int|string|null> */
+    private static function held(string $name, int|string|null $fence, string $tab): array
+    {
+        return ['name' => $name, 'fence' => Input::fence($fence), 'tab' => $tab];
+    }
+
+    /** An owner that is no user's id. */
+    private static function process(): string
+    {
+        return 'php:' . gethostname() . ':' . getmypid();
+    }
+}

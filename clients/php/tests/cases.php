@@ -1,0 +1,174 @@
+<?php
+
+// The cases that php_test.go runs, each against a service and a Redis of its own.
+
+declare(strict_types=1);
+
+use Dibs\{BusyException, Client, DeniedException, InvalidException, LostException, Name, Role, UnavailableException};
+
+require __DIR__ . '/support.php';
+
+$cases['the owner lock walk-through'] = function (Client $dibs): void {
+    $name = Name::php('audit_narrator', 9);
+    same([], $dibs->get($name)->holders);
+    same(false, $dibs->holds($name, 'A'));
+    $dibs->release($name, 'A');
+
+    $first = $dibs->claim($name, 'A', 300, note: 'checking', ownerName: 'Ada');
+    $again = $dibs->claim($name, 'A', 500);
+    same([$first->fence, true], [$again->fence, $again->left > 400]);
+    same(true, $dibs->claim($name, 'A', 1)->left > 400);
+    foreach ([2, 3] as $other) {
+        $busy = throws(BusyException::class, fn () => $dibs->claim($name, $other));
+        same(['A', 'Ada', false], [$busy->holders[0]->owner, $busy->holders[0]->ownerName, $busy->elsewhere]);
+    }
+    same('A', throws(LostException::class, fn () => $dibs->release($name, 3))->holders[0]->owner);
+    same([true, false], [$dibs->holds($name, 'A'), $dibs->holds($name, 3)]);
+    $seen = $dibs->get($name)->holders[0];
+    same(['audit_narrator_9', 'A', 'checking'], [$seen->name, $seen->owner, $seen->note]);
+    same($first->since->format('U.v'), $seen->since->format('U.v'));
+    same(true, abs(time() - $seen->since->getTimestamp()) < 300);
+
+    $dibs->release($name, 'A');
+    same(true, $dibs->claim($name, 3, 900)->fence > $first->fence);
+};
+
+$cases['a plain lock refuses its own taker, and anyone can break it'] = function (Client $dibs): void {
+    $dibs->forceBreak('job_1');
+    $lease = $dibs->tryAcquire('job_1', 60);
+    throws(BusyException::class, fn () => $dibs->tryAcquire('job_1'));
+    $dibs->forceBreak('job_1', 'stuck', by: 7);
+    $lost = throws(LostException::class, fn () => $lease->renew());
+    same(['7', 'stuck'], [$lost->takenBy, $lost->reason]);
+    same([], $dibs->get('job_1')->holders);
+};
+
+$cases['a named lock is freed only by the lease that took it'] = function (Client $dibs): void {
+    $first = $dibs->acquire('lock_1', wait: 5);
+    throws(BusyException::class, fn () => $dibs->acquire('lock_1', wait: 0.2));
+    same(true, $first->renew(100)->left > 50);
+    $first->release();
+    throws(LostException::class, fn () => $first->release());
+    $second = $dibs->tryAcquire('lock_1');
+    throws(LostException::class, fn () => $first->release());
+    same($second->fence, $dibs->get('lock_1')->holders[0]->fence);
+};
+
+$cases['a second process waits its turn'] = function (Client $dibs): void {
+    $held = $dibs->claim('lock_1', 'first');
+    $second = proc_open([PHP_BINARY, __DIR__ . '/waiter.php'], [1 => ['pipe', 'w']], $pipes);
+    eventually(fn () => $dibs->renew('lock_1', 'first')->waiters !== []);
+    same('second', $dibs->get('lock_1')->waiters[0]->note);
+    $dibs->release('lock_1', 'first');
+    same(true, (int) stream_get_contents($pipes[1]) > $held->fence);
+    same(0, proc_close($second));
+};
+
+$cases['a wait may outlast the timeout'] = function (Client $dibs): void {
+    $old = $dibs->tryAcquire('slow', ttl: 4);
+    same(true, client(timeout: 3)->acquire('slow', wait: 30)->fence > $old->fence);
+};
+
+$cases['quotes and backslashes stay text'] = function (Client $dibs): void {
+    foreach (["o'brien", 'a\\b', '"]]--', '订单 a+b&c=%20#', '0'] as $text) {
+        $dibs->claim($text, $text, note: "$text\n");
+        $hold = $dibs->get($text)->holders[0];
+        same([$text, $text, "$text\n"], [$hold->name, $hold->owner, $hold->note]);
+    }
+};
+
+$cases['no two records share a name'] = function (): void {
+    same('a_b_c', Name::php('a_b', 'c'));
+    same('id', throws(InvalidException::class, fn () => Name::php('a', 'b_c'))->field);
+    same(['a%2Fb/c', 'a/b/c'], [Name::record('a/b', 'c'), Name::record('a', 'b/c')]);
+    same('a%252Fb/9', Name::record('a%2Fb', 9));
+};
+
+$cases['owners are text, to the last digit'] = function (Client $dibs): void {
+    same($dibs->claim('a', 3)->fence, $dibs->claim('a', '3')->fence);
+    same('9007199254740993', $dibs->claim('b', 9007199254740993)->owner);
+    throws(LostException::class, fn () => $dibs->release('b', 9007199254740992));
+};
+
+$cases['bad input is invalid, and writes nothing'] = function (Client $dibs): void {
+    foreach ([0, -1, 0.0005, 1e18, NAN, INF] as $ttl) {
+        same('ttl', throws(InvalidException::class, fn () => $dibs->claim('a', 1, $ttl))->field);
+    }
+    $calls = [
+        ['name', fn () => $dibs->claim('', 1)],
+        ['name', fn () => $dibs->claim("\xff", 1)],
+        ['name', fn () => $dibs->get('')],
+        ['owner', fn () => $dibs->claim('a', '')],
+        ['owner', fn () => $dibs->claim('a', "1\n")],
+        ['note', fn () => $dibs->claim('a', 1, note: str_repeat('x', 1025))],
+        ['wait', fn () => $dibs->acquire('a', -1)],
+        ['names', fn () => $dibs->claimAll([], 1)],
+        ['fence', fn () => $dibs->release('a', 1, fence: '')],
+        ['fence', fn () => $dibs->check('a', 1, fence: '12abc')],
+        ['prefixes', fn () => $dibs->token(1, prefixes: [''])],
+        ['secret', fn () => client(secret: 'short')],
+        ['url', fn () => client('redis://127.0.0.1')],
+    ];
+    foreach ($calls as [$field, $call]) {
+        same($field, throws(InvalidException::class, $call)->field);
+    }
+    same([], iterator_to_array($dibs->list()));
+};
+
+$cases['a fractional TTL runs out, and a renewal does not take the record again'] = function (Client $dibs): void {
+    $hold = $dibs->claim('a', 1, 1.5);
+    same(true, $hold->left <= 1.5);
+    eventually(fn () => $dibs->get('a')->holders === []);
+    throws(LostException::class, fn () => $dibs->renew('a', 1));
+    same([], $dibs->get('a')->holders);
+};
+
+$cases['the owner of an old key with no TTL is let in'] = function (Client $dibs): void {
+    $old = $dibs->get('old_1')->holders[0];
+    same(['3', null, null, 1798691137], [$old->owner, $old->fence, $old->left, $old->since->getTimestamp()]);
+    throws(BusyException::class, fn () => $dibs->claim('old_1', 4));
+    same(true, $dibs->claim('old_1', 3)->fence > 0);
+};
+
+$cases['an outage is never busy or lost'] = function (): void {
+    throws(UnavailableException::class, fn () => client(getenv('DIBS_CLOSED_URL'))->holds('a', 1));
+    throws(UnavailableException::class, fn () => client(getenv('DIBS_NO_REDIS_URL'))->claim('a', 1));
+    throws(UnavailableException::class, fn () => client(getenv('DIBS_URL') . '/../other')->claim('a', 1));
+    throws(DeniedException::class, fn () => client(secret: str_repeat('x', 32))->claim('a', 1));
+};
+
+$cases['a take-over says who and why'] = function (Client $dibs): void {
+    $old = $dibs->claim('order/9', 1, tab: 'one');
+    same(true, throws(BusyException::class, fn () => $dibs->claim('order/9', 1, tab: 'two'))->elsewhere);
+    same($old->fence, $dibs->check('order/9', 1, (string) $old->fence, 'one')->fence);
+    $new = $dibs->takeOver('order/9', 2, $old->fence, 'urgent', ownerName: 'Sam');
+    $lost = throws(LostException::class, fn () => $dibs->check('order/9', 1, $old->fence, 'one'));
+    same(['2', 'Sam', 'urgent'], [$lost->takenBy, $lost->takenByName, $lost->reason]);
+    throws(LostException::class, fn () => $dibs->break('order/9', $old->fence));
+    $dibs->break('order/9', $new->fence);
+    same(false, $dibs->holds('order/9', 2));
+};
+
+$cases['several names, and a list of many pages'] = function (Client $dibs): void {
+    $dibs->claim('a', 1);
+    throws(BusyException::class, fn () => $dibs->claimAll(['b', 'a'], 2));
+    same('b', $dibs->claimAny([5 => 'a', 2 => 'b'], 3)->name);
+    foreach (array_chunk(range(1, 3000), 1000) as $ids) {
+        same(1000, count($dibs->claimAll(array_map(fn (int $id) => Name::record('order', $id), $ids), 4, 600)));
+    }
+    same(3000, iterator_count($dibs->list('order/')));
+    same(['b'], array_column(iterator_to_array($dibs->list(owner: 3)), 'name'));
+};
+
+$cases['the secret is never shown'] = function (Client $dibs): void {
+    $dibs->get('a');
+    same(false, str_contains(print_r($dibs, true) . var_export($dibs, true), getenv('DIBS_SECRET')));
+    $refusal = throws(InvalidException::class, fn () => client('http://user:hunter2@127.0.0.1'));
+    same(false, str_contains($refusal->getMessage(), 'hunter2'));
+};
+
+match ($argv[1]) {
+    '--list' => print(implode("\n", array_keys($cases))),
+    '--token' => print(client()->token(9007199254740993, '<b>李</b>', Role::Admin, [3 => 'order/'], 600)),
+    default => $cases[$argv[1]](client()),
+};
