@@ -127,7 +127,7 @@ func (c *Cluster) Settle() {
 // layout gives the node's view of the slots and their primaries, for comparison.
 func (s *Server) layout() string {
 	var ranges []string
-	for _, r := range s.Admin.ClusterSlots(context.Background()).Val() {
+	for _, r := range s.Admin.ClusterSlots(context.Background()).Val() { //nolint:staticcheck // 6.2 has no CLUSTER SHARDS
 		ranges = append(ranges, fmt.Sprint(r.Start, r.End, r.Nodes[0].ID))
 	}
 	slices.Sort(ranges)

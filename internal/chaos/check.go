@@ -1,0 +1,106 @@
+package chaos
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// Rule is something that every history must obey.
+type Rule string
+
+// The rules.
+const (
+	Exclusion   Rule = "exclusion"
+	Fences      Rule = "fences"
+	NoLostWrite Rule = "no lost update"
+	Order       Rule = "first come"
+	HandOff     Rule = "hand-off"
+	Recovery    Rule = "recovery"
+	Told        Rule = "told"
+	NoFalseLoss Rule = "no false loss"
+	Errors      Rule = "errors"
+	Leftovers   Rule = "leftovers"
+)
+
+// Violation is a breach of a rule.
+type Violation struct {
+	Rule   Rule
+	Name   string
+	At     Instant
+	Detail string
+}
+
+func (v Violation) String() string {
+	return fmt.Sprintf("%s: %q at %d: %s", v.Rule, v.Name, v.At, v.Detail)
+}
+
+type checker struct {
+	*History
+	*Report
+	holdsOf map[string][]*Hold // by From
+	raids   map[string][]*Call
+	groups  map[string][]*Call
+}
+
+// Check applies every rule to the history.
+func Check(h *History) *Report {
+	c := &checker{History: h, Report: newReport()}
+	c.index()
+	for _, name := range slices.Sorted(maps.Keys(c.holdsOf)) {
+		holds := c.holdsOf[name]
+		c.checkExclusion(holds)
+		c.checkFences(holds)
+		c.checkOrder(holds)
+		c.checkLosses(holds)
+	}
+	c.checkCalls()
+	c.checkCounters()
+	c.checkLeftovers()
+	slices.SortStableFunc(c.Violations, func(a, b Violation) int { return cmp.Compare(a.At, b.At) })
+	return c.Report
+}
+
+func (c *checker) index() {
+	c.holdsOf, c.raids, c.groups = map[string][]*Hold{}, map[string][]*Call{}, map[string][]*Call{}
+	for i := range c.Holds {
+		h := &c.Holds[i]
+		c.holdsOf[h.Name] = append(c.holdsOf[h.Name], h)
+	}
+	for _, holds := range c.holdsOf {
+		slices.SortFunc(holds, func(a, b *Hold) int { return cmp.Compare(a.From, b.From) })
+	}
+	for i := range c.Calls {
+		call := &c.Calls[i]
+		for _, name := range call.Names {
+			if call.Op.displaces() {
+				c.raids[name] = append(c.raids[name], call)
+			} else if call.Op.isGroup() {
+				c.groups[name] = append(c.groups[name], call)
+			}
+		}
+		if call.Outcome == OK {
+			c.Succeeded[call.Op]++
+		}
+	}
+	for _, f := range c.Faults {
+		if f.Kind != stall {
+			c.Made[f.Kind]++
+		}
+	}
+	c.Operations, c.Grants = len(c.Calls), len(c.Holds)
+}
+
+// judge records one case of a rule, and a violation unless it holds.
+func (c *checker) judge(rule Rule, holds bool, name string, at Instant, format string, args ...any) {
+	c.Judged[rule]++
+	if !holds {
+		c.Violations = append(c.Violations, Violation{rule, name, at, fmt.Sprintf(format, args...)})
+	}
+}
+
+func (h *Hold) String() string {
+	return fmt.Sprintf("{worker %d %s, limit %d, fence %d, asked %d, live %d to %d, deadline %d}",
+		h.Worker, h.Op, h.Limit, h.Fence, h.Asked, h.From, h.To, h.Deadline)
+}

@@ -1,0 +1,47 @@
+package chaos
+
+import (
+	"slices"
+	"time"
+)
+
+// recoveryTime allows for a stray hold of the longest TTL, behind which others queue.
+const recoveryTime = 15 * time.Second
+
+func (c *checker) checkCalls() {
+	for i := range c.Calls {
+		call := &c.Calls[i]
+		if call.Op == OpRecover {
+			c.judge(Recovery, call.Outcome == OK && call.length() < recoveryTime, call.Names[0], call.From,
+				"worker %d had no lock for %v after healing: %s %s", call.Worker, call.length(), call.Outcome, call.Err)
+			continue
+		}
+		if call.Outcome != OK && call.Outcome != Unknown {
+			c.judge(Errors, c.mayFail(call), call.Names[0], call.To,
+				"the %s of worker %d, begun at %d, ended as %q: %s", call.Op, call.Worker, call.From, call.Outcome, call.Err)
+		}
+		c.checkHandOff(call)
+	}
+}
+
+// mayFail reports whether the call's error is of one kind, and one that it had cause for.
+func (c *checker) mayFail(call *Call) bool {
+	aboutAHold := slices.Contains([]Op{OpRenew, OpCheck, OpRelease, OpBreak}, call.Op)
+	switch call.Outcome {
+	case Busy:
+		if call.Op.queuesForOne() || call.Op == OpGroup {
+			return call.Impatient // a wait ends when its caller says
+		}
+		return !aboutAHold && call.Op != OpFresh && call.Op != OpGet && call.Op != OpForceBreak
+	case Lost:
+		return aboutAHold || call.Op == OpTakeOver
+	case Cancelled:
+		return call.Impatient
+	case Unavailable:
+		if call.Queued != 0 && call.Op.queuesForOne() {
+			return call.Impatient // a waiter rides out outages
+		}
+		return call.Impatient || c.outage(call.Worker, call.Span)
+	}
+	return false
+}

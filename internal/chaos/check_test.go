@@ -1,0 +1,178 @@
+package chaos
+
+import (
+	"maps"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/dibs/dibs"
+)
+
+// Times in these histories are in milliseconds.
+func span(from, to int) Span { return Span{ms(from), ms(to)} }
+
+func ms(n int) Instant { return time.Duration(n) * time.Millisecond }
+
+// held gives a lease on "a" whose worker has the number of its fence.
+func held(fence, from, to int, changes ...func(*Hold)) Hold {
+	h := Hold{
+		Worker: fence, Op: OpWait, Name: "a", Fence: int64(fence), TTL: 30 * time.Second,
+		Asked: ms(from - 1), Span: span(from, to), Deadline: ms(to + 1000),
+	}
+	for _, change := range changes {
+		change(&h)
+	}
+	return h
+}
+
+func limit(n int) func(*Hold)   { return func(h *Hold) { h.Limit = n } }
+func lostAt(at int) func(*Hold) { return func(h *Hold) { h.Lost = ms(at) } }
+func asked(at int) func(*Hold)  { return func(h *Hold) { h.Asked = ms(at) } }
+func queued(at int) func(*Hold) { return func(h *Hold) { h.Asked, h.Queued = ms(at-1), ms(at) } }
+func by(op Op) func(*Hold)      { return func(h *Hold) { h.Op = op } }
+func claimed(h *Hold)           { h.Op, h.Claim = OpClaim, true }
+func lapsed(h *Hold)            { h.Deadline, h.Lost = h.To, h.To }
+
+var shared = limit(dibs.Unlimited)
+
+func called(op Op, outcome Outcome, from, to int, fences ...int64) []Call {
+	return []Call{{Worker: 9, Op: op, Names: []string{"a"}, Span: span(from, to), Outcome: outcome, Fences: fences}}
+}
+
+func waited(outcome Outcome, from, to int, impatient bool) []Call {
+	calls := called(OpWait, outcome, from, to)
+	calls[0].Queued, calls[0].Impatient = ms(from+1), impatient
+	return calls
+}
+
+func cut(worker, from, to int) Fault {
+	return Fault{Kind: "cut", Worker: worker, Span: span(from, to), Outage: true}
+}
+
+func wipe(name string, from, to int) Fault {
+	f := cut(Everyone, from, to+3000)
+	f.Loss = &Loss{span(from, to), func(other string) bool { return other == name }}
+	return f
+}
+
+func increments(reads ...int) (all []Increment) {
+	for i, read := range reads {
+		all = append(all, Increment{Name: "a", Span: span(10*i, 10*i+5), Read: read, Accepted: true})
+	}
+	return all
+}
+
+var (
+	overlap = []Hold{held(1, 100, 900), held(2, 500, 600)}
+	passed  = []Hold{held(1, 300, 400, asked(200)), held(2, 500, 600, queued(100))}
+)
+
+func TestEachRuleCatchesWhatBreaksIt(t *testing.T) {
+	for name, test := range map[string]struct {
+		rule Rule
+		History
+	}{
+		"two exclusive holds":             {Exclusion, History{Holds: overlap}},
+		"a writer beside a reader":        {Exclusion, History{Holds: []Hold{held(1, 100, 900, shared), held(2, 500, 600)}}},
+		"a reader beside a writer":        {Exclusion, History{Holds: []Hold{held(1, 100, 900), held(2, 500, 600, shared)}}},
+		"one over the limit":              {Exclusion, History{Holds: []Hold{held(1, 100, 900, limit(2)), held(2, 200, 900, limit(2)), held(3, 300, 900, limit(2))}}},
+		"a break of another hold":         {Exclusion, History{Holds: overlap, Calls: called(OpBreak, OK, 300, 400, 7)}},
+		"a break that came later":         {Exclusion, History{Holds: overlap, Calls: called(OpBreak, OK, 550, 560, 1)}},
+		"a break that was refused":        {Exclusion, History{Holds: overlap, Calls: called(OpBreak, Lost, 300, 400, 1)}},
+		"a forced break run twice":        {Exclusion, History{Holds: overlap, Calls: called(OpForceBreak, OK, 50, 60, 7), Faults: []Fault{{Kind: "duplicate", Worker: 9, Span: span(0, 1000)}}}},
+		"a failover":                      {Exclusion, History{Holds: overlap, Faults: []Fault{cut(Everyone, 200, 800)}}},
+		"a holder that was cut off":       {Exclusion, History{Holds: overlap, Faults: []Fault{cut(1, 200, 800)}}},
+		"a lease not told of a restart":   {Exclusion, History{Holds: overlap, Faults: []Fault{wipe("a", 200, 300)}}},
+		"a restart, and another cut off":  {Exclusion, History{Holds: overlap, Faults: []Fault{wipe("a", 200, 300), cut(2, 300, 400)}}},
+		"a restart of another shard":      {Exclusion, History{Holds: overlap, Faults: []Fault{wipe("b", 200, 300), cut(1, 200, 800)}}},
+		"a claim made after the restart":  {Exclusion, History{Holds: []Hold{held(1, 100, 900, claimed), held(2, 500, 600)}, Faults: []Fault{wipe("a", 10, 20)}}},
+		"a fence that falls":              {Fences, History{Holds: []Hold{held(2, 100, 200), held(1, 300, 400)}}},
+		"a waiter's fence that falls":     {Fences, History{Holds: []Hold{held(2, 100, 200), held(1, 300, 400, asked(50))}}},
+		"a reader's fence that falls":     {Fences, History{Holds: []Hold{held(2, 100, 900, shared), held(1, 300, 400, shared)}}},
+		"a fence used twice":              {Fences, History{Holds: []Hold{held(1, 100, 900, shared), held(1, 100, 900, shared)}}},
+		"no fence":                        {Fences, History{Holds: []Hold{held(0, 100, 200)}}},
+		"two increments of one value":     {NoLostWrite, History{Increments: increments(0, 1, 1)}},
+		"increments out of order":         {NoLostWrite, History{Increments: increments(1, 0)}},
+		"a waiter that is passed":         {Order, History{Holds: passed}},
+		"passed while another is cut off": {Order, History{Holds: passed, Faults: []Fault{cut(1, 0, 900)}}},
+		"a free lock with a waiter":       {HandOff, History{Holds: []Hold{held(1, 10, 500)}, Calls: waited(Busy, 100, 3000, true)}},
+		"no lock after healing":           {Recovery, History{Calls: called(OpRecover, Unavailable, 0, 100)}},
+		"a slow recovery":                 {Recovery, History{Calls: called(OpRecover, OK, 0, 15500)}},
+		"a broken lease that goes on":     {Told, History{Holds: []Hold{held(1, 100, 3000)}, Calls: called(OpBreak, OK, 300, 400, 1)}},
+		"a broken claim that is renewed": {Told, History{
+			Holds: []Hold{held(1, 100, 900, claimed, func(h *Hold) { h.Confirmed = ms(500) })}, Calls: called(OpTakeOver, OK, 300, 400, 1),
+		}},
+		"a loss with no cause":           {NoFalseLoss, History{Holds: []Hold{held(1, 100, 900, lostAt(900))}}},
+		"a loss in a failover":           {NoFalseLoss, History{Holds: []Hold{held(1, 100, 900, lostAt(900))}, Faults: []Fault{cut(Everyone, 200, 800)}}},
+		"a lapse after a short outage":   {NoFalseLoss, History{Holds: []Hold{held(1, 100, 30000, lapsed)}, Faults: []Fault{cut(Everyone, 10000, 20000)}}},
+		"an error of two kinds":          {Errors, History{Calls: called(OpTry, "busy+unavailable", 0, 1)}},
+		"an error of no kind":            {Errors, History{Calls: called(OpTry, "", 0, 1)}},
+		"a valid call that is invalid":   {Errors, History{Calls: called(OpTry, Invalid, 0, 1)}},
+		"busy with nobody else":          {Errors, History{Calls: called(OpFresh, Busy, 0, 1), Faults: []Fault{cut(9, 0, 1)}}},
+		"a release that is busy":         {Errors, History{Calls: called(OpRelease, Busy, 0, 1)}},
+		"a try that is lost":             {Errors, History{Calls: called(OpTry, Lost, 0, 1)}},
+		"cancelled by nobody":            {Errors, History{Calls: called(OpTry, Cancelled, 0, 1)}},
+		"unavailable with no outage":     {Errors, History{Calls: called(OpTry, Unavailable, 0, 1), Faults: []Fault{cut(1, 0, 1)}}},
+		"a wait that gives up as busy":   {Errors, History{Calls: waited(Busy, 0, 100, false)}},
+		"a wait that an outage ends":     {Errors, History{Calls: waited(Unavailable, 0, 100, false), Faults: []Fault{cut(9, 0, 100)}}},
+		"a key that never expires":       {Leftovers, History{Keys: []Key{{"dibs:sys:{7}dibs:lock:fence", -1}}}},
+		"a lock that is still held":      {Leftovers, History{Keys: []Key{{"dibs:lock:quick/a", time.Second}}}},
+		"a queue that is still there":    {Leftovers, History{Keys: []Key{{"dibs:sys:{7}dibs:lock:quick/a:queue", time.Second}}}},
+		"a lock that outlasts every TTL": {Leftovers, History{Keys: []Key{{"dibs:lock:fresh/1", time.Hour}}}},
+		"a goroutine":                    {Leftovers, History{Leaks: []string{"goroutine 7"}}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if got := Check(&test.History).Violations; len(got) != 1 || got[0].Rule != test.rule {
+				t.Errorf("got %v, want one violation of %q", got, test.rule)
+			}
+		})
+	}
+}
+
+func TestWhatThePromisesAdmitPasses(t *testing.T) {
+	killed := Fault{Kind: killClient, Worker: 1, Span: span(150, 160)}
+	for name, test := range map[string]struct {
+		excuse Excuse
+		History
+	}{
+		"one after the other":            {"", History{Holds: []Hold{held(1, 100, 200), held(2, 200, 300)}, Increments: increments(0, 1, 2)}},
+		"readers, in any order":          {"", History{Holds: []Hold{held(2, 100, 900, shared), held(1, 101, 900, shared, asked(50))}}},
+		"up to the limit":                {"", History{Holds: []Hold{held(1, 100, 900, limit(2)), held(2, 200, 300, limit(2)), held(3, 400, 900, limit(2))}}},
+		"a grant that came too late":     {"", History{Holds: []Hold{held(2, 100, 900), held(1, 500, 90, asked(10))}}},
+		"a stale write that was refused": {"", History{Increments: append(increments(0), Increment{Name: "a", Span: span(0, 99)})}},
+		"a take-over before the queue":   {"", History{Holds: []Hold{held(1, 300, 400, by(OpTakeOver)), held(2, 500, 600, queued(100))}}},
+		"a silent waiter is passed":      {"", History{Holds: passed, Faults: []Fault{cut(2, 150, 450)}}},
+		"a long wait for a held lock":    {"", History{Holds: []Hold{held(1, 10, 2900)}, Calls: waited(Busy, 100, 3000, true)}},
+		"a lapse in a long outage":       {"", History{Holds: []Hold{held(1, 100, 30000, lapsed)}, Faults: []Fault{cut(1, 10000, 30000)}}},
+		"counters, and keys that expire": {"", History{Keys: []Key{{"dibs:sys:fence", -1}, {"dibs:sys:{7}fence", -1}, {"dibs:lock:fresh/1", time.Second}}}},
+		"a break":                        {Displaced, History{Holds: overlap, Calls: called(OpBreak, OK, 300, 400, 1)}},
+		"a take-over with no answer":     {MaybeDisplaced, History{Holds: overlap, Calls: called(OpTakeOver, Unknown, 300, 400, 1)}},
+		"a forced break with no answer":  {MaybeDisplaced, History{Holds: overlap, Calls: called(OpForceBreak, Unknown, 300, 400)}},
+		"a claim in a restart":           {ClaimLost, History{Holds: []Hold{held(1, 100, 900, claimed), held(2, 500, 600)}, Faults: []Fault{wipe("a", 200, 300)}}},
+		"a holder cut off in a restart":  {LeaseLost, History{Holds: overlap, Faults: []Fault{wipe("a", 200, 300), cut(1, 250, 450)}}},
+		"a holder dead in a restart":     {LeaseLost, History{Holds: overlap, Faults: []Fault{wipe("a", 200, 300), killed}}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			report, want := Check(&test.History), map[Excuse]int{}
+			if test.excuse != "" {
+				want[test.excuse] = 1
+			}
+			if len(report.Violations) > 0 || !maps.Equal(report.Excused, want) {
+				t.Errorf("got %v and the excuses %v, want no violation and %v", report.Violations, report.Excused, want)
+			}
+		})
+	}
+}
+
+func TestARunWithLittleInItIsVacuous(t *testing.T) {
+	missing := Check(&History{Holds: overlap, Calls: called(OpTry, OK, 0, 1)}).Missing()
+	for want, lacked := range map[string]bool{
+		"a fault": true, "a successful take-over": true, `a case for the rule "first come"`: true, "two shared holds at once": true,
+		"a successful try": false, `a case for the rule "exclusion"`: false,
+	} {
+		if slices.Contains(missing, want) != lacked {
+			t.Errorf("lacks %s: want %v in %q", want, lacked, missing)
+		}
+	}
+}

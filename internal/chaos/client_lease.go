@@ -1,0 +1,87 @@
+package chaos
+
+import (
+	"context"
+	"time"
+
+	"github.com/dibs/dibs"
+)
+
+// lease is what a worker needs of a [dibs.Lease], so that another lock can stand in.
+type lease interface {
+	Context() context.Context
+	Deadline() time.Time
+	Holds() []dibs.Hold
+	Renew(context.Context) error
+	Release(context.Context) error
+}
+
+func (w *worker) acquire(ctx context.Context, p plan) (l lease, call Call) {
+	if p.op == OpFresh {
+		p.names = []string{w.unique(p.names[0])}
+	}
+	waits := p.op == OpWait || p.op == OpFixed || p.op == OpGroup
+	call = w.ask(ctx, p, waits, func(ctx context.Context, opts ...dibs.Option) (err error) {
+		switch {
+		case p.limit == dibs.Unlimited:
+			opts = append(opts, dibs.Shared())
+		case p.limit > 0:
+			opts = append(opts, dibs.Limit(p.limit))
+		}
+		switch {
+		case w.Lock == SetNX:
+			l, err = trySetNX(ctx, w.rdb, p.names[0], w.unique("token"), p.ttl)
+		case p.op == OpWait:
+			l, err = w.locks.Acquire(ctx, p.names[0], opts...)
+		case p.op == OpFixed:
+			l, err = w.locks.Acquire(ctx, p.names[0], append(opts, dibs.NoRenewal())...)
+		case p.op == OpGroup:
+			l, err = w.locks.AcquireAll(ctx, p.names, opts...)
+		case p.op == OpAny:
+			l, err = w.locks.AcquireAny(ctx, p.names, opts...)
+		default:
+			l, err = w.locks.TryAcquire(ctx, p.names[0], opts...)
+		}
+		return err
+	})
+	return l, call
+}
+
+// useLease begins the work under a lease. The function that it returns goes on
+// until the plan's time is up, the lease ends or ctx does, and then releases.
+func (w *worker) useLease(ctx context.Context, l lease, call Call, p plan) (finish func()) {
+	t := w.begin(call, l.Holds(), p.ttl, instant(l.Deadline()))
+	return func() {
+		const look = 50 * time.Millisecond
+		var seenLive Instant
+		isLive := func() bool {
+			at := now()
+			if l.Context().Err() != nil {
+				return false
+			}
+			seenLive = at
+			t.promise(instant(l.Deadline()))
+			return true
+		}
+		if p.op == OpFixed && p.upkeep == OpRenew {
+			t.call(OpRenew, func() error { return l.Renew(context.Background()) })
+		}
+		for end := now() + p.hold; isLive() && ctx.Err() == nil && now() < end; {
+			sleep(l.Context(), min(look, end-now()))
+		}
+		wasLive := isLive()
+		if wasLive {
+			t.write()
+		}
+		// A context that outlasts its Deadline keeps the lease live.
+		ended, deadline := now(), instant(l.Deadline())
+		t.update(func(h *Hold) { h.To, h.Deadline = max(seenLive, min(ended, deadline)), deadline })
+		t.heed(context.Cause(l.Context()))
+		if !wasLive {
+			t.write()
+		}
+		if !w.closing.Load() {
+			t.call(OpRelease, func() error { return l.Release(ctx) })
+		}
+	}
+}

@@ -1,0 +1,84 @@
+package chaos
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"sync/atomic"
+)
+
+// entry is one line of a journal. It replaces an earlier one with the same ID.
+type entry struct {
+	Call  *Call  `json:",omitempty"`
+	Hold  *Hold  `json:",omitempty"`
+	Stall *Span  `json:",omitempty"`
+	Leak  string `json:",omitempty"`
+}
+
+// journal is one process's part of the history. Nothing is buffered, so a kill
+// loses nothing that was written.
+type journal struct {
+	file   *os.File
+	serial atomic.Int64
+}
+
+func (j *journal) nextID() int { return int(j.serial.Add(1)) }
+
+func (j *journal) write(e entry) {
+	line, err := json.Marshal(e)
+	if err == nil {
+		_, err = j.file.Write(append(line, '\n'))
+	}
+	must(err)
+}
+
+// must ends a worker that cannot keep its record, which fails the run.
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+// readJournal adds what a worker's process wrote before it ended.
+func (h *History) readJournal(path string, worker int, ended Instant) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	places := map[int]int{}
+	for lines := bufio.NewReader(file); ; {
+		line, err := lines.ReadBytes('\n')
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		var e entry
+		if err := errors.Join(err, json.Unmarshal(line, &e)); err != nil {
+			return err
+		}
+		switch {
+		case e.Call != nil:
+			if e.Call.Outcome == Unknown {
+				e.Call.To = ended
+			}
+			h.Calls = put(h.Calls, places, e.Call.ID, *e.Call)
+		case e.Hold != nil:
+			h.Holds = put(h.Holds, places, e.Hold.ID, *e.Hold)
+		case e.Stall != nil:
+			h.Faults = append(h.Faults, Fault{Kind: stall, Worker: worker, Span: *e.Stall, Outage: true})
+		default:
+			h.Leaks = append(h.Leaks, e.Leak)
+		}
+	}
+}
+
+func put[T any](list []T, places map[int]int, id int, item T) []T {
+	if i, ok := places[id]; ok {
+		list[i] = item
+		return list
+	}
+	places[id] = len(list)
+	return append(list, item)
+}

@@ -1,0 +1,176 @@
+package chaos
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/dibs/dibs/internal/testbed"
+)
+
+// These runs have no random part: each step is ordered, and waited for. Several
+// locks go through one run side by side, each on names of its own.
+
+// duel is a holder and a rival that use the same lock.
+type duel struct {
+	lock          Lock
+	holder, rival *seat
+}
+
+func (r *run) duels(locks ...Lock) (duels []duel) {
+	for _, lock := range locks {
+		duels = append(duels, duel{lock, r.join(spec{Lock: lock}), r.join(spec{Lock: lock})})
+	}
+	return duels
+}
+
+func (d duel) name(suffix string) string { return string(d.lock) + "/" + suffix }
+
+// insist gives an order until Redis answers it.
+func insist(t *testing.T, s *seat, do, name string) (outcome Outcome) {
+	t.Helper()
+	testbed.Eventually(t, "Redis answers", func() bool {
+		outcome = s.order(do, name)
+		return outcome != Unavailable
+	})
+	return outcome
+}
+
+func expect(t *testing.T, what string, got, want Outcome) {
+	t.Helper()
+	if got != want {
+		t.Fatalf("%s: got %q, want %q", what, got, want)
+	}
+}
+
+// verdict has the rivals write before the holders do, and checks the history.
+func verdict(r *run, duels []duel) *Report {
+	for _, d := range duels {
+		d.rival.order(doLetGo, "")
+		d.holder.network.Each((*testbed.Proxy).Heal)
+		d.holder.order(doLetGo, "")
+	}
+	return Check(r.history())
+}
+
+// expectBroken compares the safety rules that were broken on a name. A lock
+// without fences breaks that rule in any run, so it is not among them.
+func expectBroken(t *testing.T, report *Report, name string, want ...Rule) {
+	t.Helper()
+	var got []Rule
+	for _, v := range report.Violations {
+		if v.Name == name && (v.Rule == Exclusion || v.Rule == NoLostWrite) {
+			got = append(got, v.Rule)
+		}
+	}
+	if slices.Sort(got); !slices.Equal(got, want) {
+		t.Errorf("%s broke %q, want %q", name, got, want)
+	}
+}
+
+func expectClean(t *testing.T, report *Report, names ...string) {
+	t.Helper()
+	for _, v := range report.Violations {
+		if slices.Contains(names, v.Name) {
+			t.Error(v)
+		}
+	}
+}
+
+func TestCheckerCatchesGrantsThatAFailoverLoses(t *testing.T) {
+	t.Parallel()
+	r := newRun(t, deploy(t, Sentinel))
+	duels := r.duels(SetNX, NoReplicas, Defaults)
+	for _, d := range duels {
+		expect(t, "a grant with the replicas in step", insist(t, d.holder, doTry, d.name("early")), OK)
+	}
+	r.servers.settle()
+
+	failover := Fault{Kind: "lagging-failover", Worker: Everyone, Span: Span{From: now()}}
+	r.loseWrites(r.servers.shardOf("any"), &failover, func() {
+		for _, d := range duels {
+			want := map[bool]Outcome{true: Unavailable, false: OK}[d.lock == Defaults]
+			expect(t, string(d.lock)+" with the replicas behind", d.holder.order(doTry, d.name("late")), want)
+			// Or it might find out first, from the new primary.
+			d.holder.network.Each((*testbed.Proxy).Cut)
+		}
+	})
+	for _, d := range duels {
+		expect(t, "a rival for the replicated hold", insist(t, d.rival, doTry, d.name("early")), Busy)
+		expect(t, "a rival for the other", insist(t, d.rival, doTry, d.name("late")), OK)
+	}
+	failover.To = now()
+	r.note(failover)
+
+	report := verdict(r, duels)
+	expectBroken(t, report, duels[0].name("late"), Exclusion, NoLostWrite)
+	expectBroken(t, report, duels[1].name("late"), Exclusion) // its fence saves the counter
+	expectClean(t, report, duels[2].name("early"), duels[2].name("late"))
+}
+
+// An empty primary that is back before any failover empties its replicas too.
+func TestCheckerCatchesAHolderNotToldOfARestart(t *testing.T) {
+	t.Parallel()
+	d := deploy(t, Single)
+	sh := shard{primary: d.data[0], replicas: []*testbed.Server{d.data[0].Replica()}}
+	r := newRun(t, d)
+	duels := r.duels(SetNX, Defaults)
+	plain, ours := duels[0], duels[1]
+	expect(t, "the plain lock", insist(t, plain.holder, doTry, plain.name("lease")), OK)
+	expect(t, "the lease", insist(t, ours.holder, doTry, ours.name("lease")), OK)
+	expect(t, "the claim", insist(t, ours.holder, doClaim, ours.name("claim")), OK)
+	expect(t, "another lease", insist(t, ours.holder, doTry, ours.name("unwanted")), OK)
+
+	restart := Fault{Kind: "restart-empty", Worker: Everyone, Span: Span{From: now()}}
+	sh.primary.DropSnapshot()
+	r.restart(sh, &restart, nil)
+	expect(t, "the plain lock's rival", insist(t, plain.rival, doTry, plain.name("lease")), OK)
+	expect(t, "the lease's rival", insist(t, ours.rival, doTry, ours.name("lease")), OK)
+	expect(t, "the claim's rival", insist(t, ours.rival, doClaim, ours.name("claim")), OK)
+	sh.primary.AwaitReplicas(1)
+	if left := sh.replicas[0].Keys(lockPrefix + ours.name("unwanted")); len(left) > 0 {
+		t.Errorf("the replica still has %q", left)
+	}
+	restart.To = now()
+	r.note(restart)
+
+	report := verdict(r, duels)
+	expectBroken(t, report, plain.name("lease"), Exclusion, NoLostWrite)
+	expectClean(t, report, ours.name("lease"), ours.name("claim"))
+	if report.Excused[ClaimLost] != 1 {
+		t.Errorf("a claim has nobody to tell, so want its overlap excused: %v", report)
+	}
+}
+
+// The limit of the default: "every online replica" may be none.
+func TestDeposedPrimaryGrantsUnlessTheCountOfReplicasIsFixed(t *testing.T) {
+	t.Parallel()
+	d := deploy(t, Single)
+	old, promoted := d.data[0], d.data[0].Replica().Mature()
+	d.data = append(d.data, promoted)
+	r := newRun(t, d)
+	var duels []duel
+	for _, lock := range []Lock{Defaults, OneReplica} {
+		duels = append(duels, duel{lock, r.join(spec{Lock: lock}), r.join(spec{Lock: Defaults, Addrs: []string{promoted.Addr}})})
+	}
+	unfixed, fixed := duels[0], duels[1]
+	expect(t, "a grant with a replica", insist(t, unfixed.holder, doTry, unfixed.name("early")), OK)
+
+	deposed := Fault{Kind: "deposed", Worker: Everyone, Span: Span{From: now()}, Outage: true}
+	promoted.Do("replicaof", "no", "one")
+	testbed.Eventually(t, "the old primary is alone", func() bool { return old.Info("connected_slaves") == "0" })
+	expect(t, "the default on the old primary", insist(t, unfixed.holder, doTry, unfixed.name("late")), OK)
+	if waited := now() - deposed.From; waited < 3*time.Second {
+		t.Errorf("granted %v after the replica went, want 3 s or more", waited)
+	}
+	expect(t, "a fixed count on the old primary", fixed.holder.order(doTry, fixed.name("late")), Unavailable)
+	for _, d := range duels {
+		expect(t, "a rival on the new primary", insist(t, d.rival, doTry, d.name("late")), OK)
+	}
+	deposed.To = now()
+	r.note(deposed)
+
+	report := verdict(r, duels)
+	expectBroken(t, report, unfixed.name("late"), Exclusion)
+	expectClean(t, report, fixed.name("late"))
+}

@@ -1,0 +1,131 @@
+package chaos
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/dibs/dibs/internal/testbed"
+)
+
+// mostWorkers spaces the numbers of processes, so that each worker's are its own.
+const mostWorkers = 16
+
+// run is one deployment with its workers, from their start to the history.
+type run struct {
+	t        testing.TB
+	dir      string
+	servers  *deployment
+	resource *Resource
+	address  string // the resource's
+	seats    []*seat
+
+	mu        sync.Mutex
+	processes []*process
+	faults    []Fault
+}
+
+func newRun(t testing.TB, servers *deployment) *run {
+	t.Helper()
+	r := &run{t: t, dir: t.ArtifactDir(), servers: servers}
+	r.resource, r.address = startResource(t)
+	// The proxies run in this process, so its stalls cut everyone off.
+	go watchStalls(t.Context(), func(s Span) { r.note(Fault{Kind: stall, Worker: Everyone, Span: s, Outage: true}) })
+	t.Cleanup(r.keepServerLogs)
+	return r
+}
+
+// join starts a worker. Its client is given addrs, or else the deployment's.
+func (r *run) join(sp spec) *seat {
+	r.t.Helper()
+	network := testbed.StartNetwork(r.t, r.servers.everyServer()...)
+	sp.Worker, sp.Process, sp.Resource = len(r.seats), len(r.seats), r.address
+	sp.Topology, sp.Routes = r.servers.topology, network.Routes()
+	if sp.Addrs == nil {
+		sp.Addrs = r.servers.addrs
+	}
+	s := &seat{run: r, spec: sp, network: network}
+	s.start()
+	r.t.Cleanup(s.kill)
+	r.seats = append(r.seats, s)
+	return s
+}
+
+func (r *run) record(change func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	change()
+}
+
+func (r *run) note(f Fault) { r.record(func() { r.faults = append(r.faults, f) }) }
+
+// orderAll has all the workers do the same at once, and reports whether all could.
+func (r *run) orderAll(do string) bool {
+	var orders sync.WaitGroup
+	ok := true
+	for _, s := range r.seats {
+		orders.Go(func() {
+			outcome := s.order(do, "")
+			r.record(func() { ok = ok && outcome == OK })
+		})
+	}
+	orders.Wait()
+	return ok
+}
+
+// history closes the workers, and gathers what they and the resource saw.
+func (r *run) history() *History {
+	r.t.Helper()
+	for _, s := range r.seats {
+		s.close()
+	}
+	h := &History{Increments: r.resource.history(), Keys: r.servers.keys(context.Background())}
+	r.record(func() { h.Faults = append(h.Faults, r.faults...) })
+	for _, p := range r.processes {
+		if err := h.readJournal(p.journal, p.worker, p.over); err != nil {
+			r.t.Fatal(err)
+		}
+	}
+	return h
+}
+
+func (r *run) keepServerLogs() {
+	for _, s := range r.servers.everyServer() {
+		if log, err := os.ReadFile(filepath.Join(s.Dir, "redis.log")); err == nil {
+			_ = os.WriteFile(filepath.Join(r.dir, "redis-"+s.Port()+".log"), log, 0o600)
+		}
+	}
+}
+
+// Round is a run of the random workload under a schedule of faults.
+type Round struct {
+	Topology Topology
+	Seed     uint64
+	Workers  int
+	Pace     time.Duration // a client's mean rest between turns
+	// Calm is the time before the first fault, and Rest that after each.
+	Calm, Rest time.Duration
+	Schedule   []Step
+}
+
+// Play runs the round.
+func (round Round) Play(t testing.TB) *History {
+	t.Helper()
+	r := newRun(t, deploy(t, round.Topology))
+	for range round.Workers {
+		r.join(spec{Lock: Defaults, Seed: round.Seed, Pace: round.Pace})
+	}
+	r.orderAll(doPlay)
+	time.Sleep(round.Calm)
+	for _, step := range round.Schedule {
+		if !r.take(step) {
+			break // the checker says who did not recover
+		}
+		time.Sleep(round.Rest)
+	}
+	r.orderAll(doFinish)
+	return r.history()
+}

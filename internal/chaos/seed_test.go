@@ -1,0 +1,57 @@
+package chaos
+
+import (
+	"maps"
+	"math/rand/v2"
+	"reflect"
+	"slices"
+	"testing"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/dibs/dibs"
+	"github.com/dibs/dibs/internal/testbed"
+)
+
+func TestASeedFixesFaultsAndChoices(t *testing.T) {
+	choices := func(seed uint64) (drawn []any) {
+		rng := rand.New(rand.NewPCG(seed, 0))
+		for _, r := range cast {
+			drawn = append(drawn, r.draw(rng))
+		}
+		return drawn
+	}
+	schedule := func(seed uint64) []any { return []any{NewSchedule(seed, Kinds(Cluster), true)} }
+	for what, draw := range map[string]func(uint64) []any{"choices": choices, "schedule": schedule} {
+		first := draw(1)
+		if !reflect.DeepEqual(first, draw(1)) || reflect.DeepEqual(first, draw(2)) {
+			t.Errorf("the %s must change with the seed, and only with it", what)
+		}
+	}
+}
+
+func TestTheShortRunHasEveryKindOfFault(t *testing.T) {
+	got := slices.Concat(slices.Collect(maps.Values(shortKinds))...)
+	if slices.Sort(got); !slices.Equal(got, Kinds(Cluster)) {
+		t.Errorf("got %q, want %q", got, Kinds(Cluster))
+	}
+}
+
+// It is not parallel, and the other tests have their clients in other processes.
+func TestTheLibrarysGoroutinesAreSeenUntilClose(t *testing.T) {
+	rdb := testbed.Client(t, &redis.Options{Addr: testbed.Start(t).Addr})
+	locks, err := dibs.New(rdb, dibs.NoRestartPause())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := locks.Acquire(t.Context(), "a"); err != nil {
+		t.Fatal(err)
+	}
+	if len(libraryGoroutines()) == 0 {
+		t.Error("saw none while a lease was held")
+	}
+	if err := locks.Close(); err != nil {
+		t.Fatal(err)
+	}
+	testbed.Eventually(t, "none is left", func() bool { return len(libraryGoroutines()) == 0 })
+}
