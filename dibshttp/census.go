@@ -131,25 +131,27 @@ func (c *census) forget() {
 func (c *census) walk() {
 	began := time.Now()
 	var err error
+	var took time.Duration // up to any failure, which costs Redis nothing
 	for cursor, more := "", true; more; more = err == nil && cursor != "" {
 		var locks []dibs.Lock
 		pageBegan := time.Now()
 		locks, cursor, err = c.locks.Page(c.life, dibs.Filter{}, cursor)
+		if err == nil {
+			took = time.Since(began)
+		}
 		if !errors.Is(err, dibs.ErrInvalid) { // a Cluster has changed its primaries, and the next walk will do
 			c.learn(locks, pageBegan, err)
 		}
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	rest := shortestRest
 	if err == nil {
-		rest = max(rest, restFactor*time.Since(began))
 		c.overflow = len(c.rows) >= mostRows
 		maps.DeleteFunc(c.rows, func(_ string, r *row) bool { return r.read.Before(began) })
 		c.sorted, c.walked = nil, began
 	}
 	close(c.walking)
-	c.walking, c.nextWalk = nil, time.Now().Add(rest)
+	c.walking, c.nextWalk = nil, time.Now().Add(max(shortestRest, restFactor*took))
 }
 
 // due gives the names to read now, within the allowance.

@@ -16,7 +16,7 @@ import (
 	"github.com/dibs/dibs/internal/testbed"
 )
 
-var grace = dibshttp.Caller{Owner: "grace", Name: "Grace Hopper", Role: dibshttp.RoleAdmin}
+var grace = dibshttp.Caller{Owner: "grace", Name: "Grace H.", Role: dibshttp.RoleAdmin}
 
 // With DIBS_TEST_SCREENSHOTS set to a directory, this saves a picture of each state.
 func TestPage(t *testing.T) {
@@ -32,7 +32,10 @@ func TestPage(t *testing.T) {
 		"pages through 10,000 locks":           pagePages,
 		"says when Redis or the service fails": pageShowsOutages,
 	} {
-		t.Run(name, func(t *testing.T) { test(t, chromium.User(t)) })
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, chromium.User(t))
+		})
 	}
 }
 
@@ -79,7 +82,7 @@ func pageSignsIn(t *testing.T, user *browser.Browser) {
 	tab.Type("#sign-in input", "nonsense é"+kb.Enter)
 	tab.WaitText("#sign-in .error", "malformed")
 	tab.Go(s.url + "/#token=" + sign(t, grace))
-	tab.WaitText("#me", "Grace Hopper")
+	tab.WaitText("#me", "Grace H.")
 	equal(t, browser.Eval[string](tab, "location.href"), s.url+"/")
 	tab.Reload()
 	tab.WaitText("#empty", "Nobody has dibs")
@@ -163,10 +166,10 @@ func office(t *testing.T, s *service) {
 	for i := range 3 {
 		lease("export/slots", fmt.Sprint("worker-", i+1), dibs.Limit(4), dibs.Note("Monthly statements"))
 	}
-	hold(t, s.locks, "customer/311", "grace", dibs.OwnerName("Grace Hopper"), dibs.Note("Merging duplicates"), dibs.TTL(time.Hour))
-	hold(t, s.locks, "order/9", "ada", dibs.OwnerName("Ada Lovelace"), dibs.Note("Checking the refund"), dibs.TTL(5*time.Minute))
-	hold(t, s.locks, "order/27", "alan", dibs.OwnerName("Alan Turing"), dibs.Note("Changing the address"))
-	hold(t, s.locks, "order/104", "lin", dibs.OwnerName("林徽因"), dibs.Note("审核中"), dibs.TTL(2*time.Minute))
+	hold(t, s.locks, "customer/311", "grace", dibs.OwnerName("Grace H."), dibs.Note("Merging duplicates"), dibs.TTL(time.Hour))
+	hold(t, s.locks, "order/9", "ada", dibs.OwnerName("Ada L."), dibs.Note("Checking the refund"), dibs.TTL(5*time.Minute))
+	hold(t, s.locks, "order/27", "alan", dibs.OwnerName("Alan T."), dibs.Note("Changing the address"))
+	hold(t, s.locks, "order/104", "lin", dibs.OwnerName("小林"), dibs.Note("审核中"), dibs.TTL(2*time.Minute))
 	s.redis.Do("SET", "dibs:lock:stock_42", time.Now().Unix()-754, "EX", 300)
 	for i, owner := range []string{"alan", "lin"} {
 		waits.Go(func() { _, _ = s.locks.Claim(ctx, "order/9", owner, dibs.Wait(dibs.Forever)) })
@@ -192,7 +195,7 @@ func pageShowsAndBreaks(t *testing.T, user *browser.Browser) {
 	tab.Press(kb.Escape)
 	tab.Click("#only [value=queued]")
 	awaitRows(tab, "order/9")
-	tab.Type("#search", "ORDER turing")
+	tab.Type("#search", "ORDER alan")
 	tab.WaitText("#no-match", "No held lock")
 	looks(t, tab, "no-match")
 	tab.Click("#only [value='']")

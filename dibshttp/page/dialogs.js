@@ -114,12 +114,12 @@ export function details({ name, holders, held, waiters, waiting }) {
   /** @type {(hold: Hold) => HTMLElement} */
   const holder = (hold) =>
     entry(hold, [
-      hold.since && `since ${moment(hold.since)}`,
-      hold.expires_at ? `until ${moment(hold.expires_at)} unless renewed` : "no expiry",
+      hold.since && `Since ${moment(hold.since)}`,
+      hold.expires_at ? `expires ${moment(hold.expires_at)}` : "no expiry",
     ], hold.fence);
   find("#details-dialog .details").replaceChildren(
     ...section("Held by", held, holders.map(holder)),
-    ...section("Queue, first to last", waiting, waiters.map((waiter) => entry(waiter, [`has waited ${span(age(waiter, first))}`], null))),
+    ...section("Queue, first to last", waiting, waiters.map((waiter) => entry(waiter, [`Has waited ${span(age(waiter, first))}`], null))),
   );
   setText(find("#details-dialog .subject"), name);
   /** @type {HTMLDialogElement} */ (find("#details-dialog")).showModal();
@@ -142,7 +142,7 @@ function moment(time) {
  */
 function entry(party, times, fence) {
   const facts = [
-    party.kind,
+    party.kind !== "claim" && party.kind,
     party.owner_name && `owner ${isolated(party.owner ?? "")}`,
     party.host && `on ${isolated(party.host)}`,
     fence && `fence ${fence}`,

@@ -1,0 +1,156 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"log/slog"
+	"os"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/spf13/cobra"
+
+	"github.com/dibs/dibs/dibshttp"
+	"github.com/dibs/dibs/embedded"
+)
+
+const (
+	defaultStore = "127.0.0.1:7379"
+	devTokenLife = 24 * time.Hour
+)
+
+// welcome is what dev prints.
+type welcome struct {
+	URL   string `json:"url"`
+	Link  string `json:"link"`
+	Token string `json:"token"`
+	Store string `json:"store,omitempty"` // the embedded store's URL
+}
+
+func (a *app) devCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "dev",
+		Short: "Try dibs: start the service, with nothing to set up",
+		Long: `Try dibs: start the service, and print a link that opens its page as an admin.
+
+Without --redis or $DIBS_REDIS it starts an embedded store, which is for trials only.
+Without $` + secretVariable + ` it makes a secret that lasts until it stops.`,
+		Args: cobra.NoArgs,
+	}
+	s := newService(cmd.Flags())
+	storeAddress := cmd.Flags().String("store", defaultStore, "loopback `HOST:PORT` for the embedded store")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		chosen := cmd.Flags().Changed("store")
+		if chosen && a.flags.Changed("redis") {
+			return invalid("store", "cannot be combined with --redis: the embedded store stands in for Redis")
+		}
+		tokens, err := tokensFor(cmp.Or(os.Getenv(secretVariable), rand.Text()+rand.Text()))
+		if err != nil {
+			return err
+		}
+		if a.logger = slog.New(slog.NewTextHandler(a.stderr, nil)); a.json {
+			a.logger = slog.New(slog.NewJSONHandler(a.stderr, nil))
+		}
+		var w welcome
+		err = s.open(cmd.Context(), a, tokens, func(ctx context.Context) (redis.UniversalClient, error) {
+			if a.redisGiven() && !chosen {
+				return a.dialForDev(ctx)
+			}
+			store, err := a.startStore(*storeAddress)
+			if err != nil {
+				return nil, err
+			}
+			w.Store = store.URL()
+			return store.Client(), nil
+		})
+		if err != nil {
+			return err
+		}
+		if w.Token, err = tokens.Sign(dibshttp.Caller{Owner: "dev", Role: dibshttp.RoleAdmin, Expires: time.Now().Add(devTokenLife)}); err != nil {
+			return err
+		}
+		w.URL, w.Link = s.url, s.url+"/#token="+w.Token
+		if err := a.print(w, a.welcomeText(w)); err != nil {
+			return err
+		}
+		return s.run(cmd.Context(), a.logger)
+	}
+	return cmd
+}
+
+func (a *app) dialForDev(ctx context.Context) (redis.UniversalClient, error) {
+	rdb, err := a.dial(ctx)
+	if err != nil && !a.flags.Changed("redis") {
+		// It may well be left over from an earlier trial.
+		err = fmt.Errorf("%w (unset DIBS_REDIS to use the embedded store)", err)
+	}
+	return rdb, err
+}
+
+func (a *app) startStore(text string) (*embedded.Store, error) {
+	address, err := hostPort("store", text)
+	switch {
+	case err != nil:
+		return nil, err
+	case address.Port == 6379:
+		return nil, invalid("store", "must not be on port 6379, where other programs would take it for a real Redis")
+	case !address.IP.IsLoopback():
+		return nil, invalid("store", "must be a loopback address, since the embedded store has no password: got %q", text)
+	}
+	store, err := embedded.Listen(address.String())
+	if err != nil {
+		return nil, fmt.Errorf("%w (choose another address with --store)", err)
+	}
+	a.closers = append(a.closers, store)
+	return store, nil
+}
+
+func (a *app) welcomeText(w welcome) string {
+	// The URL of a real Redis is not repeated: it may hold a password.
+	storage := "It uses the Redis at " + plain(a.where) + "."
+	terminal := "In a second terminal, with the same --redis or DIBS_REDIS:\n"
+	if w.Store != "" {
+		storage = "It uses an embedded store, which is for trials: it is slow, and forgets all when it stops."
+		terminal = "In a second terminal:\n\n  export DIBS_REDIS=" + w.Store
+	}
+	dibs := shellWord(os.Args[0])
+	if strings.Contains(os.Args[0], "go-build") {
+		dibs = "go run ./cmd/dibs"
+	}
+	for _, flag := range []string{"namespace", "key-prefix"} {
+		if a.flags.Changed(flag) {
+			dibs += " --" + flag + " " + shellWord(a.flags.Lookup(flag).Value.String())
+		}
+	}
+	return fmt.Sprintf(`dibs is running at %[1]s (Ctrl-C stops it).
+%[2]s
+
+Open the page, signed in as an admin:
+
+  %[3]s
+
+%[4]s
+  %[5]s claim order/9 --owner ada --ttl 10m
+  %[5]s claim order/9 --owner bob      # refused: says who has it
+  %[5]s run backup -- sleep 30         # a second one waits its turn
+
+Or over HTTP:
+
+  TOKEN=%[6]s
+  curl -H "Authorization: Bearer $TOKEN" -d '{"name": "order/10"}' %[1]s/v1/claim
+
+`, w.URL, storage, w.Link, terminal, dibs, w.Token)
+}
+
+var bareWord = regexp.MustCompile(`^[\w./:@+-]+$`)
+
+func shellWord(text string) string {
+	if bareWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(plain(text), "'", `'\''`) + "'"
+}

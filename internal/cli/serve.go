@@ -1,0 +1,201 @@
+package cli
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/redis/go-redis/v9"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/dibs/dibs"
+	"github.com/dibs/dibs/dibshttp"
+	"github.com/dibs/dibs/dibsprom"
+)
+
+const (
+	defaultListen = "127.0.0.1:7380"
+	// drainTime is for the requests in progress at a shutdown, which waits are not among.
+	drainTime = 10 * time.Second
+)
+
+// service is what serve and dev have in common.
+type service struct {
+	address   string
+	origins   []string
+	cert, key string
+	maxWait   time.Duration
+	maxOpen   int
+
+	listener net.Listener
+	server   *http.Server
+	url      string
+}
+
+func newService(f *pflag.FlagSet) *service {
+	s := &service{maxWait: dibshttp.DefaultMaxWait, maxOpen: dibshttp.DefaultMaxOpen}
+	f.StringVar(&s.address, "listen", defaultListen, "`HOST:PORT` to listen on")
+	f.StringSliceVar(&s.origins, "allow-origin", nil, "let pages from this `ORIGIN`, such as https://shop.example, call the service; may be repeated")
+	f.StringVar(&s.cert, "https-cert", "", "serve HTTPS with the certificate chain in this PEM `FILE`")
+	f.StringVar(&s.key, "https-key", "", "PEM `FILE` of its key")
+	f.Var(duration(&s.maxWait), "max-wait", "the longest that a claim may wait")
+	f.Var(decimal(&s.maxOpen), "max-open", "how many waits and event streams may be open; one user may have a tenth")
+	return s
+}
+
+func (a *app) serveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Serve the HTTP API and the web page",
+		Long: `Serve the HTTP API and the web page. Callers send tokens that are signed with $` + secretVariable + `.
+
+It also answers /healthz, /readyz, /metrics and /openapi.json, and logs JSON lines to stderr.
+INT or TERM ends waits and streams, lets other requests finish, and exits with 0.`,
+		Example: "  export " + secretVariable + `=$(openssl rand -hex 32)
+  dibs serve --allow-origin https://shop.example`,
+		Args: cobra.NoArgs,
+	}
+	s := newService(cmd.Flags())
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		tokens, err := tokensFor(os.Getenv(secretVariable))
+		if err != nil {
+			return err
+		}
+		a.logger = slog.New(slog.NewJSONHandler(a.stderr, nil))
+		if err := s.open(cmd.Context(), a, tokens, a.dial); err != nil {
+			return err
+		}
+		a.logger.Info("listening", "url", s.url, "redis", a.where)
+		return s.run(cmd.Context(), a.logger)
+	}
+	return cmd
+}
+
+// open does all that can fail before the service is announced.
+func (s *service) open(ctx context.Context, a *app, tokens *dibshttp.Tokens, dial func(context.Context) (redis.UniversalClient, error)) error {
+	opts := []dibshttp.Option{
+		dibshttp.AllowOrigins(s.origins...), dibshttp.MaxWait(s.maxWait), dibshttp.MaxOpen(s.maxOpen), dibshttp.Logger(a.logger),
+	}
+	// Bad flags are refused whether or not Redis is there.
+	if _, err := dibshttp.New(&dibs.Client{}, tokens.Authenticate, opts...); err != nil {
+		return invalid("usage", "%v", err)
+	}
+	s.server = &http.Server{
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 30 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
+		MaxHeaderBytes: 2 << 20, // a query of 1,000 names at their longest, escaped
+		ErrorLog:       slog.NewLogLogger(a.logger.Handler(), slog.LevelWarn),
+	}
+	if err := s.listen(a); err != nil {
+		return err
+	}
+	rdb, err := dial(ctx)
+	if err != nil {
+		return err
+	}
+	metrics := dibsprom.New()
+	locks, err := a.client(rdb, dibs.Observe(metrics.Observe))
+	if err != nil {
+		return err
+	}
+	// No hold has the fence 1, so this writes nothing. But it is refused as any grant
+	// would be by a server that may evict locks, which is better found before a user does.
+	if _, err := locks.TakeOver(ctx, "dibs-probe", "dibs", 1, "probe"); err != nil && !errors.Is(err, dibs.ErrLost) {
+		return err
+	}
+	api, err := dibshttp.New(locks, tokens.Authenticate, opts...)
+	if err != nil {
+		return err
+	}
+	s.server.Handler = withMetrics(api, metrics)
+	s.server.RegisterOnShutdown(api.Close)
+	return nil
+}
+
+func (s *service) listen(a *app) error {
+	scheme := "http"
+	if (s.cert == "") != (s.key == "") {
+		return invalid("https-cert", "give both --https-cert and --https-key, or neither")
+	} else if s.cert != "" {
+		pair, err := tls.LoadX509KeyPair(s.cert, s.key)
+		if err != nil {
+			return invalid("https-cert", "%v", err)
+		}
+		scheme, s.server.TLSConfig = "https", &tls.Config{Certificates: []tls.Certificate{pair}}
+	}
+	address, err := hostPort("listen", s.address)
+	if err != nil {
+		return err
+	}
+	if s.listener, err = net.Listen("tcp", address.String()); err != nil {
+		return fmt.Errorf("%w (choose another address with --listen)", err)
+	}
+	a.closers = append(a.closers, s.listener)
+	reachable := *s.listener.Addr().(*net.TCPAddr)
+	if reachable.IP.IsUnspecified() {
+		reachable.IP = net.IPv4(127, 0, 0, 1)
+	}
+	s.url = scheme + "://" + reachable.String()
+	if scheme == "http" && !address.IP.IsLoopback() {
+		a.logger.Warn("tokens cross the network in the clear unless a proxy adds TLS: see --https-cert", "listen", s.address)
+	}
+	return nil
+}
+
+func hostPort(flag, text string) (*net.TCPAddr, error) {
+	// An empty port or address would resolve, to one that nobody asked for.
+	if _, port, _ := net.SplitHostPort(text); port == "" {
+		return nil, invalid(flag, "must be HOST:PORT, such as 127.0.0.1:8080, got %q", text)
+	}
+	address, err := net.ResolveTCPAddr("tcp", text)
+	if err != nil {
+		return nil, invalid(flag, "%v", err)
+	}
+	return address, nil
+}
+
+func withMetrics(api http.Handler, locks prometheus.Collector) http.Handler {
+	requests := prometheus.NewCounterVec(prometheus.CounterOpts{Name: "dibs_http_requests_total", Help: "Answered requests."}, []string{"code"})
+	open := prometheus.NewGauge(prometheus.GaugeOpts{Name: "dibs_http_open_requests", Help: "Requests in progress, with waits and event streams."})
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(locks, requests, open, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
+	mux.Handle("/", promhttp.InstrumentHandlerInFlight(open, promhttp.InstrumentHandlerCounter(requests, api)))
+	return mux
+}
+
+// run serves until ctx ends.
+func (s *service) run(ctx context.Context, logger *slog.Logger) error {
+	failed := make(chan error, 1)
+	go func() {
+		if s.cert != "" {
+			failed <- s.server.ServeTLS(s.listener, "", "")
+		} else {
+			failed <- s.server.Serve(s.listener)
+		}
+	}()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	logger.Info("shutting down", "cause", context.Cause(ctx).Error())
+	drain, cancel := context.WithTimeout(context.Background(), drainTime)
+	defer cancel()
+	if s.server.Shutdown(drain) != nil {
+		logger.Warn("cutting off the requests that have not finished", "after", drainTime.String())
+		return s.server.Close()
+	}
+	return nil
+}
