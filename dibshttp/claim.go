@@ -139,13 +139,15 @@ func (h *Handler) check(ctx context.Context, c call, r heldRequest) (wire.Checke
 	return wire.CheckedOf(hold), err
 }
 
-func (h *Handler) release(ctx context.Context, c call, r heldRequest) (struct{}, error) {
+type released struct{}
+
+func (h *Handler) release(ctx context.Context, c call, r heldRequest) (released, error) {
 	owner, opts, err := r.resolve(c)
 	if err == nil {
 		err = h.locks.Release(ctx, string(r.Name), owner, opts...)
 		h.changed(err, string(r.Name))
 	}
-	return struct{}{}, err
+	return released{}, err
 }
 
 // changed makes the next list show what a call has done, unless the call failed.

@@ -18,7 +18,7 @@ type stream struct {
 
 func (c client) follow(query string) stream {
 	c.t.Helper()
-	res, err := c.open(http.MethodGet, "/v1/events?"+query, "") //nolint:bodyclose // with the test
+	res, err := c.open(http.MethodGet, "/v1/events?"+query, "")
 	noError(c.t, err)
 	c.t.Cleanup(func() { _ = res.Body.Close() })
 	equal(c.t, res.Header.Get("Content-Type"), "text/event-stream")

@@ -23,6 +23,7 @@ func TestTheDocumentDescribesEveryRouteAndNeedsNoToken(t *testing.T) {
 	}
 	spec.has("paths./v1/claim.post.requestBody.content.application/json.schema.properties.wait_ms.maximum", "600000")
 	spec.has("components.schemas.Checked.properties.fence.type", "[integer null]")
+	spec.has("components.schemas.", "<nil>") // a type with no name
 	equal(t, strings.Contains(spec.body, "$schema"), false)
 }
 

@@ -112,10 +112,10 @@ func (a *app) startStore(text string) (*embedded.Store, error) {
 func (a *app) welcomeText(w welcome) string {
 	// The URL of a real Redis is not repeated: it may hold a password.
 	storage := "It uses the Redis at " + plain(a.where) + "."
-	terminal := "In a second terminal, with the same --redis or DIBS_REDIS:\n"
+	terminal := "In a second terminal, set DIBS_REDIS to the same Redis."
 	if w.Store != "" {
 		storage = "It uses an embedded store, which is for trials: it is slow, and forgets all when it stops."
-		terminal = "In a second terminal:\n\n  export DIBS_REDIS=" + w.Store
+		terminal = "Point a second terminal at the store:\n\n  export DIBS_REDIS=" + w.Store
 	}
 	dibs := shellWord(os.Args[0])
 	if strings.Contains(os.Args[0], "go-build") {
@@ -134,11 +134,14 @@ Open the page, signed in as an admin:
   %[3]s
 
 %[4]s
-  %[5]s claim order/9 --owner ada --ttl 10m
-  %[5]s claim order/9 --owner bob      # refused: says who has it
-  %[5]s run backup -- sleep 30         # a second one waits its turn
 
-Or over HTTP:
+Claim a record, see a second person refused, and run a command under a lock:
+
+  %[5]s claim order/9 --owner ada --ttl 10m
+  %[5]s claim order/9 --owner bob
+  %[5]s run backup -- sleep 30
+
+Or claim over HTTP:
 
   TOKEN=%[6]s
   curl -H "Authorization: Bearer $TOKEN" -d '{"name": "order/10"}' %[1]s/v1/claim
