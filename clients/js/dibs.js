@@ -600,7 +600,7 @@ export class ClaimElement extends Base {
     this.#name = this.getAttribute("name") ?? "";
     const note = attempt(() => JSON.parse(sessionStorage.getItem(`dibs:tabs:${this.#name}`) ?? ""));
     const replaced = note?.left || navigationType() === "reload" || /** @type {{wasDiscarded?: boolean}} */ (document).wasDiscarded;
-    this.#forerunners = replaced ? (note?.tabs ?? []) : [];
+    this.#forerunners = [this.getAttribute("from-tab"), ...((replaced && note?.tabs) || [])].filter((tab) => tab !== null);
     this.#stale = stale;
     this.#keepOnLeaving = false;
     this.#submittedAt = -Infinity;

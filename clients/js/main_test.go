@@ -1,0 +1,56 @@
+package js_test
+
+import (
+	"encoding/json"
+	"os/exec"
+	"reflect"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/dibs/dibs/internal/browser"
+	"github.com/dibs/dibs/internal/testbed"
+)
+
+func TestMain(m *testing.M) { testbed.Main(m) }
+
+// inChromium runs the scenarios as subtests, a few at a time, in one browser process.
+func inChromium(t *testing.T, scenarios ...func(*site)) {
+	chromium, running := browser.Start(t), make(chan struct{}, 3)
+	for _, scenario := range scenarios {
+		name := runtime.FuncForPC(reflect.ValueOf(scenario).Pointer()).Name()
+		t.Run(name[strings.LastIndex(name, ".")+1:], func(t *testing.T) {
+			t.Parallel()
+			running <- struct{}{}
+			t.Cleanup(func() { <-running })
+			scenario(newSite(t, chromium))
+		})
+	}
+}
+
+func TestTheModuleLoadsWithoutADOM(t *testing.T) {
+	const script = `import { Client, DibsError } from "dibs-client";
+		const error = await new Client({ service: process.argv[1] }).get(["a"]).catch((error) => error);
+		console.log(error instanceof DibsError, error.code)`
+	out, err := exec.Command(testbed.Need(t, "node"), "--input-type=module", "-e", script, "http://"+testbed.FreeAddr(t)).CombinedOutput()
+	if err != nil || string(out) != "true unavailable\n" {
+		t.Errorf("got %v: %s", err, out)
+	}
+}
+
+func TestThePackageHoldsTheModuleAndItsTypes(t *testing.T) {
+	var packs []struct{ Files []struct{ Path string } }
+	out, err := exec.Command(testbed.Need(t, "npm"), "pack", "--dry-run", "--json", "--offline", "--no-update-notifier").Output()
+	if err != nil || json.Unmarshal(out, &packs) != nil || len(packs) != 1 {
+		t.Fatalf("got %v: %s", err, out)
+	}
+	var got []string
+	for _, file := range packs[0].Files {
+		got = append(got, file.Path)
+	}
+	slices.Sort(got)
+	if want := []string{"LICENSE", "README.md", "dibs.d.ts", "dibs.js", "package.json"}; !slices.Equal(got, want) {
+		t.Errorf("packed %q, want %q", got, want)
+	}
+}

@@ -1,0 +1,84 @@
+package js_test
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/chromedp/cdproto/cdp"
+	cdppage "github.com/chromedp/cdproto/page"
+	"github.com/chromedp/chromedp"
+
+	"github.com/dibs/dibs/internal/browser"
+)
+
+type page struct {
+	*browser.Tab
+	site *site
+}
+
+func (p page) run(script string) {
+	p.site.Helper()
+	browser.Eval[bool](p.Tab, "{"+script+"}; true")
+}
+
+func (p page) expect(condition string) {
+	p.site.Helper()
+	if !browser.Eval[bool](p.Tab, "(async () => Boolean("+condition+"))()") {
+		p.site.Fatalf("not so: %s; the states were %s", condition, browser.Eval[string](p.Tab, "states.join()"))
+	}
+}
+
+// reaches waits for the state, and checks that the form is usable in "held" alone.
+func (p page) reaches(state string) {
+	p.site.Helper()
+	p.Wait(fmt.Sprintf("claim.state === %q", state))
+	p.expect(fmt.Sprintf("[text.readOnly, box.disabled, save.disabled].every(locked => locked === %t) && fixed.disabled", state != "held"))
+}
+
+func (p page) says(text string) {
+	p.site.Helper()
+	p.Wait(fmt.Sprintf(`claim.shadowRoot.firstChild.innerText.replace(/[\u2068\u2069]/g, "").includes(%s)`, browser.Quote(text)))
+}
+
+// choose clicks one of the element's buttons with the mouse.
+func (p page) choose(name string) {
+	p.site.Helper()
+	button := fmt.Sprintf("claim.shadowRoot.querySelector('[name=%s]')", name)
+	p.Wait(button + ".checkVisibility()")
+	at := browser.Eval[[]float64](p.Tab, "(r => [r.x + r.width / 2, r.y + r.height / 2])("+button+".getBoundingClientRect())")
+	p.Do(chromedp.MouseClickXY(at[0], at[1]))
+}
+
+// renew moves the page's clock on to its next renewal, and waits for the answer.
+func (p page) renew() {
+	p.site.Helper()
+	p.run("window.before = claim.hold; skip(21)")
+	p.Wait("claim.hold !== before")
+}
+
+// settle lets the element's timer fire twice, so that what it was going to do has begun.
+func (p page) settle() {
+	p.site.Helper()
+	p.Wait(fmt.Sprintf("ticks >= %d", browser.Eval[int](p.Tab, "ticks")+2))
+}
+
+// leave closes the tab as a user does, so that its page is told.
+func (p page) leave() {
+	p.site.Helper()
+	_, _ = chromedp.Call(p.Context, cdppage.Close, cdp.Empty{}) // the tab may go before it answers
+}
+
+// shoot saves the page in English and light, and in Chinese and dark, if screenshots are wanted.
+func (p page) shoot(name string) {
+	p.site.Helper()
+	if os.Getenv("DIBS_TEST_SCREENSHOTS") == "" {
+		return
+	}
+	p.Resize(640, 190)
+	for _, look := range [][2]string{{"zh", "dark"}, {"en", "light"}} {
+		p.Scheme(look[1])
+		p.run(fmt.Sprintf("document.documentElement.lang = %q; hide(false)", look[0]))
+		p.Wait("!claim || ticks > " + browser.Eval[string](p.Tab, "String(ticks)"))
+		p.Screenshot("element-" + name + "-" + look[0])
+	}
+}
