@@ -27,12 +27,12 @@ type Proxy struct {
 }
 
 type faults struct {
-	swallow   bool
-	deaf      bool // subscriptions hear nothing
-	delay     time.Duration
-	dropReply []byte
-	duplicate bool
-	lag       time.Duration // of a duplicate
+	swallow                  bool
+	deaf                     bool // subscriptions hear nothing
+	requestDelay, replyDelay time.Duration
+	dropReply                []byte
+	duplicate                bool
+	lag                      time.Duration // of a duplicate
 }
 
 // pipe is one client's connection.
@@ -69,7 +69,12 @@ func (p *Proxy) Swallow() { p.set(func(f *faults) { f.swallow = true }) }
 func (p *Proxy) Deafen() { p.set(func(f *faults) { f.deaf = true }) }
 
 // Delay holds traffic back for d in each direction.
-func (p *Proxy) Delay(d time.Duration) { p.set(func(f *faults) { f.delay = d }) }
+func (p *Proxy) Delay(d time.Duration) {
+	p.set(func(f *faults) { f.requestDelay, f.replyDelay = d, d })
+}
+
+// DelayReplies holds back for d only what the server sends.
+func (p *Proxy) DelayReplies(d time.Duration) { p.set(func(f *faults) { f.replyDelay = d }) }
 
 // DropReplyTo lets the next request that contains the text through, and closes
 // its connection in place of the reply.
@@ -236,8 +241,12 @@ func (p *Proxy) forward(pipe *pipe, from, to net.Conn, pass func(*pipe, []byte) 
 				pipe.spoilt.Store(true)
 			}
 		})
+		delay := now.requestDelay
+		if from == pipe.server {
+			delay = now.replyDelay
+		}
 		if !pipe.spoilt.Load() && pass(pipe, buffer[:n]) {
-			chunks <- chunk{bytes.Clone(buffer[:n]), time.Now().Add(now.delay)}
+			chunks <- chunk{bytes.Clone(buffer[:n]), time.Now().Add(delay)}
 		}
 	}
 }
