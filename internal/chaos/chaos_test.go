@@ -33,11 +33,13 @@ const longOperations, longFaults = 1_000_000, 200
 func rounds(topology Topology, seed uint64) (all []Round) {
 	round, kinds, count := Round{Workers: 3, Pace: 10 * time.Millisecond, Calm: 2 * time.Second}, shortKinds[topology], 1
 	if *long {
-		round = Round{Workers: 4, Pace: 4 * time.Millisecond, Calm: 8 * time.Second, Rest: time.Second}
+		round = Round{Workers: 4, Pace: 4 * time.Millisecond, Calm: 8 * time.Second}
 		kinds, count = Kinds(topology), longRounds[topology]
 	}
 	if *faults != "" {
-		kinds = slices.DeleteFunc(strings.Split(*faults, ","), func(kind string) bool { return !slices.Contains(Kinds(topology), kind) })
+		kinds = slices.DeleteFunc(strings.Split(*faults, ","), func(step string) bool {
+			return slices.ContainsFunc(strings.Split(step, "+"), func(kind string) bool { return !slices.Contains(Kinds(topology), kind) })
+		})
 	}
 	for rng := rand.New(rand.NewPCG(seed, uint64(slices.Index(anywhere, topology)))); len(all) < count; {
 		round.Topology, round.Seed = topology, rng.Uint64()
@@ -90,7 +92,7 @@ func play(t *testing.T, round Round) *Report {
 	}
 	shown := map[Rule]int{}
 	for _, v := range report.Violations {
-		if shown[v.Rule]++; shown[v.Rule] <= 4 {
+		if shown[v.Rule]++; shown[v.Rule] <= 3 {
 			t.Errorf("%v\n%s", v, faultsBefore(history, v.At))
 		}
 	}

@@ -43,11 +43,20 @@ func flushScripts(r *run, _ shard, _ *Fault, rng *rand.Rand) {
 }
 
 // pausePrimary may last long enough for a failover. The primary then wakes deposed.
-func pausePrimary(_ *run, sh shard, f *Fault, rng *rand.Rand) {
+func pausePrimary(r *run, sh shard, f *Fault, rng *rand.Rand) {
 	f.Outage = true
 	sh.primary.Freeze()
 	time.Sleep(between(rng, 300*time.Millisecond, 4500*time.Millisecond))
 	sh.primary.Thaw()
+	r.leaveDeposed(sh.primary)
+}
+
+// leaveDeposed leaves a former primary open to writes, as the sentinels do, for
+// longer than clients hold back after its replicas have gone.
+func (r *run) leaveDeposed(old *testbed.Server) {
+	if d := r.servers.sentinel; d != nil && d.Primary() != old {
+		time.Sleep(4 * time.Second)
+	}
 }
 
 func restartEmpty(r *run, sh shard, f *Fault, rng *rand.Rand) {
@@ -68,7 +77,7 @@ func (r *run) restart(sh shard, f *Fault, rng *rand.Rand) {
 		down = between(rng, 0, 1500*time.Millisecond)
 	}
 	// Uptime counts whole seconds, so a start late in one makes for the shortest pause.
-	const late = 950 * time.Millisecond
+	late := between(rng, 800*time.Millisecond, 950*time.Millisecond)
 	time.Sleep(time.Until(time.Now().Add(down + time.Second - late).Truncate(time.Second).Add(late - down)))
 	f.Outage, f.Loss = true, &Loss{Covers: r.servers.namesOn(sh.primary)}
 	f.Loss.From = now()
@@ -129,9 +138,9 @@ func (r *run) loseWrites(sh shard, f *Fault, unreplicated func()) {
 	r.revive(sh.primary, r.servers.awaitPromotion(sh))
 }
 
-func manualFailover(r *run, sh shard, f *Fault, _ *rand.Rand) {
+func manualFailover(r *run, sh shard, f *Fault, rng *rand.Rand) {
 	f.Outage = true
-	ctx := context.Background()
+	ctx, failover := context.Background(), pick(rng, [][]any{{"cluster", "failover"}, {"cluster", "failover", "force"}})
 	var asked Instant
 	testbed.Eventually(r.t, "the failover begins", func() bool {
 		if d := r.servers.sentinel; d != nil {
@@ -140,11 +149,12 @@ func manualFailover(r *run, sh shard, f *Fault, _ *rand.Rand) {
 		// A node gives up after 5 s if the primaries, having just voted, will not do so again.
 		if now()-asked > 6*time.Second {
 			asked = now()
-			sh.replicas[0].Admin.ClusterFailover(ctx)
+			sh.replicas[0].Admin.Do(ctx, failover...)
 		}
 		return isPrimary(sh.replicas[0])
 	})
 	r.servers.awaitPromotion(sh)
+	r.leaveDeposed(sh.primary)
 }
 
 func pauseReplica(_ *run, sh shard, f *Fault, rng *rand.Rand) {

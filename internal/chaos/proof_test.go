@@ -1,6 +1,7 @@
 package chaos
 
 import (
+	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
@@ -123,7 +124,7 @@ func TestCheckerCatchesAHolderNotToldOfARestart(t *testing.T) {
 
 	restart := Fault{Kind: "restart-empty", Worker: Everyone, Span: Span{From: now()}}
 	sh.primary.DropSnapshot()
-	r.restart(sh, &restart, nil)
+	r.restart(sh, &restart, rand.New(rand.NewPCG(1, 1)))
 	expect(t, "the plain lock's rival", insist(t, plain.rival, doTry, plain.name("lease")), OK)
 	expect(t, "the lease's rival", insist(t, ours.rival, doTry, ours.name("lease")), OK)
 	expect(t, "the claim's rival", insist(t, ours.rival, doClaim, ours.name("claim")), OK)

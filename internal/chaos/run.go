@@ -100,15 +100,18 @@ func (r *run) keepServerLogs() {
 	}
 }
 
+// rest follows each fault. It lets the clients count a replica that has come back:
+// they would not miss one that was promoted before they had.
+const rest = time.Second
+
 // Round is a run of the random workload under a schedule of faults.
 type Round struct {
 	Topology Topology
 	Seed     uint64
 	Workers  int
 	Pace     time.Duration // a client's mean rest between turns
-	// Calm is the time before the first fault, and Rest that after each.
-	Calm, Rest time.Duration
-	Schedule   []Step
+	Calm     time.Duration // before the first fault
+	Schedule []Step
 }
 
 // Play runs the round.
@@ -124,7 +127,7 @@ func (round Round) Play(t testing.TB) *History {
 		if !r.take(step) {
 			break // the checker says who did not recover
 		}
-		time.Sleep(round.Rest)
+		time.Sleep(rest)
 	}
 	r.orderAll(doFinish)
 	return r.history()

@@ -1,10 +1,12 @@
 package chaos
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync"
 )
 
@@ -24,17 +26,18 @@ func (s Step) String() string {
 
 // NewSchedule gives the kinds of fault in an order that the seed fixes. With
 // paired, each fault on a server has one on a client beside it half of the time.
+// A kind such as "restart-old+cut" always has.
 func NewSchedule(seed uint64, kinds []string, paired bool) []Step {
 	rng, clientKinds := rand.New(rand.NewPCG(seed, 0)), slices.Sorted(maps.Keys(clientFaults))
 	steps := make([]Step, len(kinds))
 	for i, k := range rng.Perm(len(kinds)) {
-		steps[i] = Step{Client: kinds[k], Seed: rng.Uint64()}
-		if clientFaults[kinds[k]] == nil {
-			steps[i].Server, steps[i].Client = kinds[k], ""
-			if paired && rng.IntN(2) == 0 {
-				steps[i].Client = pick(rng, clientKinds)
-			}
+		server, client, _ := strings.Cut(kinds[k], "+")
+		if clientFaults[server] != nil {
+			server, client = "", server
+		} else if paired && rng.IntN(2) == 0 {
+			client = cmp.Or(client, pick(rng, clientKinds))
 		}
+		steps[i] = Step{server, client, rng.Uint64()}
 	}
 	return steps
 }
