@@ -1,0 +1,36 @@
+package main
+
+import (
+	"errors"
+	"net/http"
+	"slices"
+
+	"github.com/dibs/dibs/dibshttp"
+)
+
+// Sample accounts, with no passwords: the cookie is simply an id. A real
+// application looks its session up in whoIs.
+var accounts = []dibshttp.Caller{
+	{Owner: "ada", Name: "Ada"},
+	{Owner: "bo", Name: "Bo"},
+	{Owner: "sam", Name: "Sam", Role: dibshttp.RoleAdmin},
+}
+
+const accountCookie = "reviewdesk_account"
+
+func whoIs(r *http.Request) (dibshttp.Caller, error) {
+	cookie, err := r.Cookie(accountCookie)
+	i := slices.IndexFunc(accounts, func(a dibshttp.Caller) bool { return err == nil && a.Owner == cookie.Value })
+	if i < 0 {
+		return dibshttp.Caller{}, errors.New("not signed in")
+	}
+	return accounts[i], nil
+}
+
+// remember sets a cookie to a field of the form, and goes to the list.
+func remember(cookie, field string) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		http.SetCookie(w, &http.Cookie{Name: cookie, Value: r.FormValue(field), Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode})
+		http.Redirect(w, r, "/", http.StatusSeeOther)
+	}
+}

@@ -1,0 +1,98 @@
+package main
+
+import (
+	"os"
+	"testing"
+
+	"github.com/chromedp/chromedp/kb"
+
+	"github.com/dibs/dibs/internal/browser"
+	"github.com/dibs/dibs/internal/testbed"
+)
+
+const (
+	claim  = "document.querySelector('dibs-claim')"
+	opened = claim + ".state === 'held' && review.dataset.opened === review.dibs_fence.value"
+)
+
+func choose(tab *browser.Tab, button string) {
+	tab.Wait("(b => b.checkVisibility() && (b.click(), true))(" + claim + ".shadowRoot.querySelector('[name=" + button + "]'))")
+}
+
+func TestADayAtTheDesk(t *testing.T) {
+	t.Parallel()
+	chromium := browser.Start(t)
+	if os.Getenv("DIBS_TEST_SCREENSHOTS") != "" {
+		t.Run("zh", func(t *testing.T) { day(t, chromium, "zh", "dark") })
+	}
+	t.Run("en", func(t *testing.T) { day(t, chromium, "en", "light") })
+}
+
+func day(t *testing.T, chromium *browser.Browser, lang, scheme string) {
+	url, p := start(t, testbed.Start(t).URL()), page{Lang: lang}
+	shoot := func(tab *browser.Tab, name string) { tab.Screenshot("desk-" + name + "-" + lang) }
+	signIn := func(account string) *browser.Tab {
+		tab := chromium.User(t).Open(url + "/static/desk.css")
+		browser.Eval[string](tab, "document.cookie = "+browser.Quote(languageCookie+"="+lang+"; path=/"))
+		tab.Resize(960, 640)
+		tab.Scheme(scheme)
+		tab.Go(url)
+		shoot(tab, "accounts")
+		tab.Click("[value=" + account + "]")
+		tab.WaitText("h1", p.T("orders"))
+		return tab
+	}
+	ada, sam := signIn("ada"), signIn("sam")
+
+	// "Review next" hands its claim to the page.
+	ada.Click("#next")
+	ada.Wait(opened)
+	ada.Type("[name=note]", "Address checked by phone.")
+	shoot(ada, "editing")
+	sam.Wait("document.querySelector('#order-1001 [state=held]')")
+	shoot(sam, "list")
+	sam.Click("#order-1001 a")
+	sam.Wait(claim + ".shadowRoot.querySelector('[name=takeOver]').checkVisibility()")
+	shoot(sam, "busy")
+
+	// Ada's tab hears nothing more, and Sam has opened the order but not saved it.
+	browser.Eval[bool](ada, "(window.fetch = () => new Promise(() => {}), true)")
+	choose(sam, "takeOver")
+	sam.Press("The van leaves at noon" + kb.Enter)
+	sam.Wait(opened)
+	browser.Eval[bool](ada, "(review.submit(), true)")
+	ada.WaitText("#notice", p.T("taken"))
+	ada.WaitText("#notice", "Sam: The van leaves at noon")
+	ada.Wait(claim + ".state === 'busy' && review.note.value === 'Address checked by phone.' && document.getElementById('saved-note').value === ''")
+	shoot(ada, "refused")
+
+	// Sam's save passes the order to Ada, who gets his change and keeps her own.
+	choose(ada, "wait")
+	sam.Type("[name=address]", "Back door, ")
+	browser.Eval[string](sam, "review.status.value = 'approved'")
+	sam.Click("#save")
+	sam.WaitText("#notice", p.T("saved"))
+	ada.Wait(opened + " && review.address.value.includes('Back door') && review.status.value === 'approved' && !" + claim + ".stale")
+
+	sam.Click("#order-1001 input")
+	sam.Click("#order-1005 input")
+	sam.Click("#ship")
+	sam.WaitText("#notice", "1001 (Ada)")
+	sam.Wait("document.querySelector('#order-1001 [state=held]')")
+	shoot(sam, "batch")
+	ada.Resize(380, 760)
+	shoot(ada, "phone")
+	ada.Click("#save")
+	ada.WaitText("#notice", p.T("saved"))
+	shoot(ada, "phone-list")
+	sam.Click("#ship")
+	sam.WaitText("#notice", p.T("sent"))
+	sam.Click("#order-1001 a")
+	sam.WaitText("#saved-note", "Address checked by phone.")
+	sam.WaitText("#saved-status", p.T("shipped"))
+	shoot(sam, "shipped")
+
+	if faults := append(ada.Faults(), sam.Faults()...); len(faults) > 0 {
+		t.Errorf("the pages had faults: %q", faults)
+	}
+}

@@ -1,0 +1,38 @@
+package main
+
+var texts = map[string]struct{ en, zh string }{
+	"choose":     {"Choose a sample account", "选择示例账号"},
+	"chooseHint": {"To be two people at once, open this page in a private window too.", "如需同时扮演两个人，请再用无痕窗口打开此页面。"},
+	"reviewer":   {"Reviewer", "审核员"},
+	"supervisor": {"Supervisor: may take over", "主管：可以接管"},
+	"switch":     {"Switch account", "切换账号"},
+
+	"orders":   {"Orders", "订单"},
+	"order":    {"Order", "订单"},
+	"items":    {"Items", "商品"},
+	"total":    {"Total", "金额"},
+	"status":   {"Status", "状态"},
+	"inUseBy":  {"In use", "使用情况"},
+	"next":     {"Review next", "审核下一单"},
+	"ship":     {"Ship selected", "发货所选订单"},
+	"select":   {"Select", "选择"},
+	"address":  {"Delivery address", "收货地址"},
+	"note":     {"Review note", "审核备注"},
+	"save":     {"Save", "保存"},
+	"back":     {"All orders", "全部订单"},
+	"asSaved":  {"As saved", "已保存的内容"},
+	"new":      {"To review", "待审核"},
+	"approved": {"Approved", "已通过"},
+	"rejected": {"Rejected", "已驳回"},
+	"shipped":  {"Shipped", "已发货"},
+
+	"saved":      {"The order is saved.", "订单已保存。"},
+	"sent":       {"The batch is shipped.", "所选订单已发货。"},
+	"noneFree":   {"No order is left to review, or someone is at each of them.", "没有待审核的订单，或都有人在处理。"},
+	"noneTicked": {"Select the approved orders to ship.", "请先选择要发货的订单。"},
+	"inUse":      {"Nothing was shipped. These orders are in use:", "未发货。以下订单有人在处理："},
+	"changed":    {"Nothing was shipped: one of the orders is no longer approved.", "未发货：有订单已不是“已通过”状态。"},
+	"incomplete": {"Not saved: the order needs an address and a status.", "未保存：请填写收货地址和状态。"},
+	"stale":      {"Not saved: the order has been opened or shipped elsewhere since. Your text is below.", "未保存：订单已在别处被打开或发货。你输入的内容保留在下方。"},
+	"taken":      {"Not saved: the order was taken over. Your text is below.", "未保存：订单已被接管。你输入的内容保留在下方。"},
+}
