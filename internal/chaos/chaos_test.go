@@ -25,28 +25,50 @@ var shortKinds = map[Topology][]string{
 	Cluster:  {"crash-failover", "reshard", "pause-replica", "flush-scripts", "duplicate", "delay", "deafen"},
 }
 
-// The long run has this many rounds on each topology, and must reach the other two figures.
-var longRounds = map[Topology]int{Single: 7, Sentinel: 5, Cluster: 5}
+// The long run plays rounds on each topology until it has these figures in all.
+const (
+	longOperations, longFaults = 1_000_000, 200
+	fewestRounds, mostRounds   = 3, 20
+)
 
-const longOperations, longFaults = 1_000_000, 200
-
-func rounds(topology Topology, seed uint64) (all []Round) {
-	round, kinds, count := Round{Workers: 3, Pace: 10 * time.Millisecond, Calm: 2 * time.Second}, shortKinds[topology], 1
+// roundOf gives a topology's nth round, which no other round bears on.
+func roundOf(topology Topology, seed uint64, n int) Round {
+	round, kinds := Round{Workers: 3, Pace: 10 * time.Millisecond, Calm: 2 * time.Second}, shortKinds[topology]
 	if *long {
-		round = Round{Workers: 4, Pace: 4 * time.Millisecond, Calm: 8 * time.Second}
-		kinds, count = Kinds(topology), longRounds[topology]
+		round, kinds = Round{Workers: 4, Pace: 2 * time.Millisecond, Calm: 10 * time.Second}, Kinds(topology)
 	}
 	if *faults != "" {
 		kinds = slices.DeleteFunc(strings.Split(*faults, ","), func(step string) bool {
 			return slices.ContainsFunc(strings.Split(step, "+"), func(kind string) bool { return !slices.Contains(Kinds(topology), kind) })
 		})
 	}
-	for rng := rand.New(rand.NewPCG(seed, uint64(slices.Index(anywhere, topology)))); len(all) < count; {
-		round.Topology, round.Seed = topology, rng.Uint64()
-		round.Schedule = NewSchedule(round.Seed, kinds, *long)
-		all = append(all, round)
+	round.Topology = topology
+	round.Seed = rand.NewPCG(seed, uint64((n-1)*len(anywhere)+slices.Index(anywhere, topology))).Uint64()
+	round.Schedule = NewSchedule(round.Seed, kinds, *long)
+	return round
+}
+
+// tally adds up the rounds of all topologies.
+type tally struct {
+	mu      sync.Mutex
+	total   *Report
+	partial bool // -run has left out a round
+}
+
+func (ta *tally) add(report *Report) {
+	ta.mu.Lock()
+	defer ta.mu.Unlock()
+	if report == nil {
+		ta.partial = true
+	} else {
+		ta.total.Add(report)
 	}
-	return all
+}
+
+func (ta *tally) isLongEnough() bool {
+	ta.mu.Lock()
+	defer ta.mu.Unlock()
+	return ta.total.Operations >= longOperations && ta.total.FaultsMade() >= longFaults
 }
 
 func TestPromisesHoldUnderFaults(t *testing.T) {
@@ -56,30 +78,23 @@ func TestPromisesHoldUnderFaults(t *testing.T) {
 		seed = cmp.Or(*chosenSeed, rand.Uint64N(1_000_000)+1)
 	}
 	t.Logf("-chaos.seed %d", seed)
-	var mu sync.Mutex
-	total, played, planned := newReport(), 0, 0
-	for _, topology := range anywhere {
-		all := rounds(topology, seed)
-		planned += len(all)
-		t.Run(string(topology), func(t *testing.T) {
-			t.Parallel()
-			for i, round := range all {
-				t.Run(fmt.Sprint(i+1), func(t *testing.T) {
-					report := play(t, round)
-					mu.Lock()
-					defer mu.Unlock()
-					total.Add(report)
-					played++
-				})
-			}
-		})
-	}
+	all := &tally{total: newReport()}
 	t.Cleanup(func() {
-		t.Log(total)
-		if *long && played == planned && (total.Operations < longOperations || total.FaultsMade() < longFaults) {
+		t.Log(all.total)
+		if *long && !all.partial && !all.isLongEnough() {
 			t.Errorf("the long run needs %d operations and %d faults", longOperations, longFaults)
 		}
 	})
+	for _, topology := range anywhere {
+		t.Run(string(topology), func(t *testing.T) {
+			t.Parallel()
+			for n := 1; n == 1 || *long && n <= mostRounds && (n <= fewestRounds || !all.isLongEnough()); n++ {
+				var report *Report
+				t.Run(fmt.Sprintf("%02d", n), func(t *testing.T) { report = play(t, roundOf(topology, seed, n)) })
+				all.add(report)
+			}
+		})
+	}
 }
 
 func play(t *testing.T, round Round) *Report {

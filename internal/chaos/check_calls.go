@@ -39,7 +39,8 @@ func (c *checker) mayFail(call *Call) bool {
 		return call.Impatient
 	case Unavailable:
 		if call.Queued != 0 && call.Op.queuesForOne() {
-			return call.Impatient // a waiter rides out outages
+			// A waiter rides out outages, and without one its wait ends as busy.
+			return call.Impatient && c.outage(call.Worker, call.Span)
 		}
 		return call.Impatient || c.outage(call.Worker, call.Span)
 	}

@@ -116,6 +116,7 @@ func TestEachRuleCatchesWhatBreaksIt(t *testing.T) {
 		"unavailable with no outage":     {Errors, History{Calls: called(OpTry, Unavailable, 0, 1), Faults: []Fault{cut(1, 0, 1)}}},
 		"a wait that gives up as busy":   {Errors, History{Calls: waited(Busy, 0, 100, false)}},
 		"a wait that an outage ends":     {Errors, History{Calls: waited(Unavailable, 0, 100, false), Faults: []Fault{cut(9, 0, 100)}}},
+		"a time-out that blames Redis":   {Errors, History{Calls: waited(Unavailable, 0, 100, true)}},
 		"a key that never expires":       {Leftovers, History{Keys: []Key{{"dibs:sys:{7}dibs:lock:fence", -1}}}},
 		"a lock that is still held":      {Leftovers, History{Keys: []Key{{"dibs:lock:quick/a", time.Second}}}},
 		"a queue that is still there":    {Leftovers, History{Keys: []Key{{"dibs:sys:{7}dibs:lock:quick/a:queue", time.Second}}}},

@@ -5,8 +5,9 @@
 //	run.go, process.go, deployment.go   set up a run, and gather its history
 //	schedule.go, fault_*.go             decide on the faults, and make them
 //	worker.go, plan.go, client*.go      what a worker process does
+//	setnx.go                            the lock that the checker must catch
 //	resource.go                         the storage that the locks protect
-//	history.go, journal.go              the record
+//	history.go, journal.go, tenure.go   the record
 //	check*.go, excuse.go                the rules, and their exceptions
 //
 // docs/faults.md describes the method.

@@ -56,7 +56,7 @@ var (
 		ops:   []Op{OpWait}, ttls: []time.Duration{longestTTL}, hold: 20 * time.Second, wait: 20 * time.Second,
 	}
 
-	cast        = []role{sprinter, sprinter, anchor, mixer, mixer, mixer, mixer, raider, raider, sitter, sitter, tenant, tenant, tenant}
+	cast        = []role{sprinter, sprinter, sprinter, anchor, mixer, mixer, mixer, mixer, raider, raider, sitter, sitter, tenant, tenant, tenant}
 	sharedNames = slices.Concat(mixer.names, raider.names, sitter.names, tenant.names)
 )
 

@@ -79,9 +79,9 @@ func (r *Report) Missing() (missing []string) {
 }
 
 func (r *Report) String() string {
-	return fmt.Sprintf("%d operations, %d grants, %d faults, %d stale writes refused, %d violations\n"+
+	return fmt.Sprintf("%d operations, %d grants (%d uncontested), %d faults, %d stale writes refused, %d violations\n"+
 		"faults: %s\noverlaps excused: %s\ncases judged: %s",
-		r.Operations, r.Grants, r.FaultsMade(), r.StaleRefused, len(r.Violations), counts(r.Made), counts(r.Excused), counts(r.Judged))
+		r.Operations, r.Grants, r.Succeeded[OpFresh], r.FaultsMade(), r.StaleRefused, len(r.Violations), counts(r.Made), counts(r.Excused), counts(r.Judged))
 }
 
 func counts[K ~string](of map[K]int) string {

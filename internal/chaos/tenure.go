@@ -1,0 +1,84 @@
+package chaos
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/dibs/dibs"
+)
+
+// tenure is the record of one grant, kept up to date in the journal.
+type tenure struct {
+	w          *worker
+	holds      []Hold
+	increments []Increment
+}
+
+// begin records a grant, and reads the counters that it may write.
+func (w *worker) begin(call Call, granted []dibs.Hold, ttl time.Duration, deadline Instant) *tenure {
+	t := &tenure{w: w}
+	for _, h := range granted {
+		t.holds = append(t.holds, Hold{
+			ID: w.journal.nextID(), Worker: w.Worker, Op: call.Op, Name: h.Name, Claim: h.Kind == dibs.KindClaim,
+			Limit: h.Limit, Fence: h.Fence, TTL: ttl, Asked: call.From, Queued: call.Queued, Span: Span{From: call.To},
+		})
+	}
+	t.promise(deadline)
+	for _, h := range t.holds {
+		if h.Limit == 0 && h.Op != OpFresh {
+			var begun Increment
+			must(w.resource.Call("Resource.Read", Increment{Name: h.Name, Fence: h.Fence}, &begun))
+			t.increments = append(t.increments, begun)
+		}
+	}
+	return t
+}
+
+func (t *tenure) update(change func(*Hold)) {
+	for i := range t.holds {
+		h := &t.holds[i]
+		before := *h
+		if change(h); *h != before {
+			t.w.journal.write(entry{Hold: h})
+		}
+	}
+}
+
+// promise makes the holds live until the deadline, unless more is heard of them.
+func (t *tenure) promise(deadline Instant) {
+	t.update(func(h *Hold) { h.To, h.Deadline = deadline, deadline })
+}
+
+// write ends the increments, whether or not the holds have lasted. That is what a
+// paused process does, and it leaves the counters to the fence.
+func (t *tenure) write() {
+	for _, inc := range t.increments {
+		must(t.w.resource.Call("Resource.Write", inc, new(bool)))
+	}
+}
+
+// heed records the loss that err reports, if any.
+func (t *tenure) heed(err error) {
+	if lost, ok := errors.AsType[*dibs.LostError](err); ok {
+		at := now()
+		t.update(func(h *Hold) {
+			if h.Name == lost.Name && h.Lost == 0 {
+				h.Lost = at
+			}
+		})
+	}
+}
+
+// call makes a call about the holds.
+func (t *tenure) call(op Op, do func() error) Call {
+	c := Call{Op: op}
+	for _, h := range t.holds {
+		c.Names = append(c.Names, h.Name)
+	}
+	return t.w.call(context.Background(), c, func(*Call) error {
+		err := do()
+		t.heed(err)
+		return err
+	})
+}
