@@ -1,14 +1,12 @@
 package dibs
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
-	"github.com/dibs/dibs/internal/link"
 	"github.com/dibs/dibs/internal/store"
 )
 
@@ -61,13 +59,15 @@ func (a *acquisition) acquire(ctx context.Context, names []string, take strategy
 	defer a.stopWaiting()
 
 	a.start = time.Now()
-	for {
-		if err = a.attempt(ctx, take); !a.startsOver(err) {
-			break
+	err = a.attempt(ctx, take)
+	for restarts := 0; errors.Is(err, errStartOver); restarts++ {
+		// The first restart is routine in a Cluster. Later ones count against the wait.
+		if a.limitOn = restarts > 0; a.limitOn {
+			if err = a.pause(ctx, retryPause); err != nil {
+				break
+			}
 		}
-		if err = a.pause(ctx, retryPause); err != nil {
-			break
-		}
+		err = a.attempt(ctx, take)
 	}
 	a.report(err)
 	return err
@@ -83,10 +83,12 @@ func (a *acquisition) attempt(ctx context.Context, take strategy) error {
 	c.acquisitions[serial] = a
 	c.mu.Unlock()
 
-	err := take(a, ctx)
-	if err = a.conclude(err); err != nil {
+	asked := a.Request // a group changes it on the way, and undo needs it as it was last sent
+	err := a.conclude(take(a, ctx))
+	if err != nil {
 		a.undo(ctx)
 	}
+	a.Request = asked
 	return err
 }
 
@@ -110,14 +112,6 @@ func (a *acquisition) conclude(err error) error {
 		a.lease.begin(a.displaced)
 	}
 	return err
-}
-
-func (a *acquisition) startsOver(err error) bool {
-	if a.wait > 0 && errors.Is(err, link.ErrUnacknowledged) {
-		a.answered, a.outage = true, err
-		return true
-	}
-	return errors.Is(err, errStartOver)
 }
 
 // undo takes back the request's place in any queue, and the holds that it created.
@@ -200,9 +194,15 @@ func (a *acquisition) otherLimit(v store.View) error {
 		return fmt.Sprintf("limited to %d", limit)
 	}
 	lock := a.client.lockOf(v)
-	theirs := cmp.Or(lock.Holders[0].Limit, 1)
 	return invalid("limit", "%q is %s by its holders, and this call wants it %s; it is %s",
-		lock.Name, mode(theirs), mode(a.Limit), describe(lock))
+		lock.Name, mode(limitOf(v)), mode(a.Limit), describe(lock))
+}
+
+func limitOf(v store.View) int {
+	if len(v.Holds) == 0 {
+		return 0
+	}
+	return v.Holds[0].Limit
 }
 
 // accept records a grant. If the answer was so slow that little of a lease is

@@ -85,10 +85,16 @@ func (c *Client) ReleaseAll(ctx context.Context, claims []Hold, opts ...Option) 
 
 // ReleaseOwner frees every claim of the owner, in every tab, as at a log-out. It
 // returns those that it freed, also with an error. It walks all keys, as
-// [Client.List] does, and leaves leases alone.
+// [Client.List] does, leaves leases alone, and works with a cancelled context.
 func (c *Client) ReleaseOwner(ctx context.Context, owner string) ([]Hold, error) {
 	if err := checkOwner(owner); err != nil {
 		return nil, err
+	}
+	deadline, limited := releaseDeadline(ctx)
+	if ctx = context.WithoutCancel(ctx); limited {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, deadline)
+		defer cancel()
 	}
 	var claims, freed []Hold
 	for lock, err := range c.List(ctx, Filter{Owner: owner}) {
@@ -171,7 +177,10 @@ func (c *Client) claimOps(call string, verb store.Verb, claims []Hold, uses use,
 		r.Tab, r.AnyTab, r.TTL, r.Fence = o.Tab, o.AnyTab, o.TTL, cmp.Or(o.Fence, claim.Fence)
 		r.ID, _ = c.nextID()
 		key, err := c.key(claim.Name)
-		if err = cmp.Or(err, checkOwner(claim.Owner), checkFence(cmp.Or(r.Fence, 1))); err != nil {
+		if err = cmp.Or(err, checkOwner(claim.Owner)); err == nil && r.Fence != 0 {
+			err = checkFence(r.Fence)
+		}
+		if err != nil {
 			return nil, err
 		}
 		keys[i], requests[i] = key, r

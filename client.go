@@ -101,7 +101,7 @@ func (c *Client) releaseLeases(leases []*Lease) error {
 	}
 	var failure error
 	for _, r := range releases {
-		if <-r.done; errors.Is(r.err, ErrUnavailable) {
+		if <-r.done; r.unanswered {
 			failure = unavailable(errors.New("some leases were not released, and last until their TTL is over"))
 		}
 	}
@@ -150,7 +150,7 @@ func (c *Client) onNotice(n store.Notice) {
 	l := c.leases[n.Serial]
 	c.mu.Unlock()
 	if l != nil && n.Fence == 0 {
-		l.verify()
+		c.verify(l)
 	}
 }
 

@@ -34,7 +34,7 @@ func newConfig(opts []ClientOption) (config, error) {
 	if cfg.keyPrefix != nil {
 		cfg.store.KeyPrefix = *cfg.keyPrefix
 	}
-	if reserved := cfg.store.Namespace + ":sys:"; strings.HasPrefix(cfg.store.KeyPrefix, reserved) {
+	if reserved := store.Sys(cfg.store.Namespace); strings.HasPrefix(cfg.store.KeyPrefix, reserved) {
 		return cfg, invalid("key prefix", "must not start with %q, where dibs keeps its own keys", reserved)
 	}
 	return cfg, nil

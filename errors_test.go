@@ -83,6 +83,7 @@ func TestBadInputNamesTheFieldAndWritesNothing(t *testing.T) {
 		"fence": {locks.Break(bg, "a", 0, ""), locks.Release(bg, "a", "ada", dibs.Fence(-1)), got(locks.TakeOver(bg, "a", "ada", 1<<53, "why")).err},
 		"option": {
 			lease("a", dibs.Tab("t")), lease("a", dibs.Option{}), claim("ada", dibs.Shared()), claim("ada", dibs.Fence(1)),
+			claim("ada", dibs.OnWait(func(dibs.Lock, int) {})),
 			got(locks.TryAcquire(bg, "a", dibs.Wait(time.Second))).err, got(locks.Check(bg, "a", "ada", dibs.TTL(time.Second))).err,
 		},
 		"reason":       {got(locks.TakeOver(bg, "a", "ada", 1, "")).err, locks.Break(bg, "a", 1, long(1025))},

@@ -156,3 +156,27 @@ func TestDeposedPrimaryConfirmsNothing(t *testing.T) {
 	receive(t, newcomer).fails(t, dibs.ErrUnavailable)
 	got(withDefaults(t, d.Client()).Acquire(bg, "once it has settled")).must(t)
 }
+
+func TestSilentPrimaryHoldsUpOnlyItsOwnLocks(t *testing.T) {
+	t.Parallel()
+	c := testbed.StartCluster(t, 0)
+	for _, s := range c.Servers {
+		s.Do("config", "set", "cluster-node-timeout", 60000)
+	}
+	locks := connect(t, c.Client(), dibs.KeyPrefix(""))
+	silent, healthy := c.PrimaryOf(store.Slot("a")), c.PrimaryOf(store.Slot("b"))
+	got(locks.Acquire(bg, "a")).must(t)
+	lease := got(locks.Acquire(bg, "b")).must(t)
+	states := watch(t, locks, "a", "b")
+	receive(t, states)
+	receive(t, states)
+
+	silent.Freeze()
+	time.Sleep(600 * time.Millisecond)
+	healthy.Do("del", "b")
+	deleted := time.Now()
+	wantError(t, awaitEnd(t, lease), dibs.ErrLost)
+	equal(t, "holders", receive(t, states).must(t).Held, 0)
+	between(t, "time to notice", time.Since(deleted), 0, 2*time.Second)
+	silent.Thaw()
+}

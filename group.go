@@ -24,7 +24,7 @@ func (a *acquisition) takeAll(ctx context.Context) error {
 	if errors.Is(err, ErrUnavailable) {
 		return a.startOver(ctx, err)
 	}
-	if !errors.Is(err, ErrBusy) || a.had > 0 {
+	if !errors.As(err, &a.refused) || a.had > 0 {
 		return err // one who holds a name already could deadlock by waiting
 	}
 	a.answered = true
@@ -47,7 +47,11 @@ func (a *acquisition) startOver(ctx context.Context, err error) error {
 func (a *acquisition) takeInOrder(ctx context.Context) error {
 	if a.Kind == store.Claim && len(a.client.store.Split(a.keys)) > 1 {
 		// A refusal by one slot does not count the caller's claims in the others.
-		mine, _, err := a.survey(a.bounded(ctx))
+		var mine *store.Key
+		err := a.step(ctx, func(ctx context.Context) (err error) {
+			mine, _, err = a.survey(ctx)
+			return err
+		})
 		if err != nil {
 			return a.startOver(ctx, err)
 		}
@@ -55,32 +59,32 @@ func (a *acquisition) takeInOrder(ctx context.Context) error {
 			return a.try(ctx, store.Try, a.keys)
 		}
 	}
+	// Until it has them all the caller is a waiter, and a dead one costs no more.
+	ttl := a.TTL
+	a.TTL, a.keptAt = store.Liveness, time.Now()
 	order := slices.SortedFunc(slices.Values(a.keys), func(x, y store.Key) int { return strings.Compare(x.Lock, y.Lock) })
-	a.keptAt = time.Now()
 	for i, key := range order {
 		a.taken = order[:i]
 		if err := a.queue(ctx, key); err != nil {
 			return err
 		}
-		a.blockers = nil
 	}
 	// This gives each a whole TTL, and proves that none was lost on the way.
-	switch err := a.try(ctx, store.Try, a.keys); {
-	case errors.Is(err, ErrBusy):
-		return errStartOver
-	case errors.Is(err, ErrUnavailable):
-		return a.startOver(ctx, err)
-	default:
+	a.TTL, a.limitOn = ttl, false
+	err := a.step(ctx, func(ctx context.Context) error { return a.try(ctx, store.Try, a.keys) })
+	switch {
+	case err == nil || ctx.Err() != nil:
 		return err
+	case errors.As(err, &a.refused):
+		return errStartOver
 	}
+	return a.startOver(ctx, err)
 }
-
-func (a *acquisition) keepInterval() time.Duration { return min(a.TTL/3, time.Second) }
 
 // keepTaken asks again for the names already taken, when that is due. A renewal
 // would not do: it makes a claim the owner's for good, and this call may yet fail.
 func (a *acquisition) keepTaken(ctx context.Context) error {
-	if len(a.taken) == 0 || time.Since(a.keptAt) < a.keepInterval() {
+	if len(a.taken) == 0 || time.Since(a.keptAt) < heartbeat/2 {
 		return nil
 	}
 	now := time.Now()
@@ -122,7 +126,7 @@ func (a *acquisition) takeAnyAcrossSlots(ctx context.Context) error {
 	all := a.busy(nil)
 	for _, v := range views {
 		busy := a.busy([]store.View{v})
-		if v.Held == 0 || a.Limit != 0 && v.Holds[0].Limit != 0 {
+		if v.Held == 0 || a.Limit != 0 && limitOf(v) != 0 {
 			if err := a.try(ctx, store.Try, []store.Key{v.Key}); !errors.As(err, &busy) {
 				return err
 			}

@@ -112,6 +112,7 @@ func groupWaitThatFails(t *testing.T, locks *dibs.Client) {
 		fails(t, dibs.ErrBusy, context.DeadlineExceeded)
 	awaitFree(t, locks, "fail/a")
 	got(locks.ClaimAll(bg, []string{"fail/a", "fail/b"}, "ada", dibs.Wait(time.Nanosecond))).fails(t, dibs.ErrBusy, context.DeadlineExceeded)
+	got(locks.AcquireAll(within(t, 700*time.Millisecond), []string{"fail/a", "fail/b"})).fails(t, dibs.ErrBusy, context.DeadlineExceeded)
 }
 
 func groupOwnerDoesNotWait(t *testing.T, locks *dibs.Client) {
@@ -225,4 +226,27 @@ func TestTwentyReviewersHandleEachRecordOnce(t *testing.T) {
 	for _, name := range numbered("order/", 1000) {
 		equal(t, name, handled[name], 1)
 	}
+}
+
+func TestDeadGroupWaiterCostsNoTTL(t *testing.T) {
+	server, locks := start(t)
+	proxy, doomed := behindProxy(t, server)
+	got(locks.Claim(bg, "b", "bob")).must(t)
+	later(func() ([]dibs.Hold, error) {
+		return doomed.ClaimAll(bg, []string{"a", "b"}, "ada", dibs.TTL(time.Hour), dibs.Wait(dibs.Forever))
+	})
+	awaitWaiting(t, locks, "b", 1)
+	proxy.Cut()
+	got(locks.Acquire(bg, "a", dibs.Wait(4500*time.Millisecond))).must(t)
+}
+
+func TestGroupThatWaitedGetsItsWholeTTLAndMinimum(t *testing.T) {
+	_, locks := start(t)
+	got(locks.Claim(bg, "b", "bob", dibs.TTL(2*time.Second))).must(t)
+	lease := got(locks.AcquireAll(bg, []string{"a", "b"}, dibs.TTL(time.Hour), dibs.Grace(time.Minute), dibs.MinHold(time.Minute))).must(t)
+	noError(t, lease.Renew(bg))
+	between(t, "time left", state(t, locks, "a").Holders[0].Left, 59*time.Minute, time.Hour)
+	noError(t, lease.Release(bg))
+	kept := got(locks.Get(bg, "a", "b")).must(t)
+	between(t, "gap between the ends", kept[0].Holders[0].Expires.Sub(kept[1].Holders[0].Expires).Abs(), 0, 200*time.Millisecond)
 }

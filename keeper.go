@@ -3,6 +3,7 @@ package dibs
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/dibs/dibs/internal/store"
@@ -37,7 +38,7 @@ func (c *Client) keep() {
 		select {
 		case <-ticker.C:
 			// It is not waited for: one stuck connection must not stop the next probe.
-			c.verify(c.sampleLeases())
+			c.verify(c.sampleLeases()...)
 		case <-c.keeper.alarm:
 			c.sweep()
 		case <-c.life.Done():
@@ -64,7 +65,7 @@ func (c *Client) sampleLeases() (sample []*Lease) {
 func (c *Client) sweep() {
 	for leases := range slices.Chunk(c.heldLeases(), sweepStep) {
 		select {
-		case <-c.verify(leases):
+		case <-c.verify(leases...):
 		case <-time.After(probeEvery):
 		case <-c.life.Done():
 			return
@@ -72,23 +73,36 @@ func (c *Client) sweep() {
 	}
 }
 
-// verify gives a channel that is closed when all the leases have had their answer.
-func (c *Client) verify(leases []*Lease) <-chan struct{} {
-	if len(leases) == 0 {
-		return nil
+// verify asks Redis whether the leases' holds are still there, without renewing
+// them. Its channel is closed when all have had their answer.
+func (c *Client) verify(leases ...*Lease) <-chan struct{} {
+	type hold struct {
+		lease    *Lease
+		promised time.Time
 	}
 	var ops []*store.Op
-	var heeds []func()
+	var holds []hold
 	for _, l := range leases {
-		own, heed := l.verification()
-		ops, heeds = append(ops, own...), append(heeds, heed)
+		l.mu.Lock()
+		live, promised := l.cause == nil, l.expiry
+		l.mu.Unlock()
+		if !live {
+			continue
+		}
+		for _, op := range l.ops(store.Check) {
+			ops, holds = append(ops, op), append(holds, hold{l, promised})
+		}
 	}
 	done := make(chan struct{})
-	c.store.Start(func() {
-		for _, heed := range heeds {
-			heed()
-		}
+	if len(ops) == 0 {
 		close(done)
-	}, ops...)
+	}
+	var answers atomic.Int64
+	c.store.StartEach(ops, func(i int) {
+		holds[i].lease.verified(c.store.Result(ops[i]), holds[i].promised)
+		if answers.Add(1) == int64(len(ops)) {
+			close(done)
+		}
+	})
 	return done
 }

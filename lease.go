@@ -28,14 +28,13 @@ type Lease struct {
 	ctx    leaseContext
 	cancel context.CancelCauseFunc
 
-	mu       sync.Mutex
-	timer    *time.Timer
-	expiry   time.Time // Redis keeps the holds at least until then
-	renewAt  time.Time
-	renewing bool
-	trouble  error // why the last renewal did not count
-	cause    error // why the lease ended; nil while it lasts
-	release  *release
+	mu      sync.Mutex
+	timer   *time.Timer
+	expiry  time.Time // Redis keeps the holds at least until then
+	renewAt time.Time
+	trouble error // why the last renewal did not count
+	cause   error // why the lease ended; nil while it lasts
+	release *release
 }
 
 // leaseContext looks at the clock, because after a pause of the process the work
@@ -76,7 +75,7 @@ func (l *Lease) begin(displaced bool) {
 	l.mu.Unlock()
 	l.client.startKeeper()
 	if displaced {
-		l.verify()
+		l.client.verify(l)
 	}
 }
 
@@ -152,10 +151,20 @@ func (l *Lease) end(cause error) error {
 	l.mu.Unlock()
 
 	if errors.Is(cause, ErrLost) {
-		l.forget()
+		l.forgetAtExpiry()
 		l.emit(EventLost, cause)
 	}
 	return cause
+}
+
+// forgetAtExpiry leaves the lease for Close to release, while Redis may have it.
+func (l *Lease) forgetAtExpiry() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.timer != nil {
+		l.timer.Stop()
+	}
+	l.timer = time.AfterFunc(time.Until(l.expiry), l.forget)
 }
 
 func (l *Lease) forget() {
@@ -176,12 +185,17 @@ func (l *Lease) emit(what EventType, err error) {
 // ops gives the operation for each of the lease's holds.
 func (l *Lease) ops(verb store.Verb) []*store.Op {
 	r := store.Request{Kind: store.Lease, ID: l.id, Limit: l.holds[0].Limit}
-	if verb == store.Release {
-		r.Keep = l.minHold
+	var last time.Time // a group that waited has its first holds before it is granted
+	for _, h := range l.holds {
+		if h.Since.After(last) {
+			last = h.Since
+		}
 	}
 	ops := make([]*store.Op, len(l.keys))
 	for i, key := range l.keys {
-		r.Fence = l.holds[i].Fence
+		if r.Fence = l.holds[i].Fence; verb == store.Release && l.minHold > 0 {
+			r.Keep = l.minHold + last.Sub(l.holds[i].Since)
+		}
 		ops[i] = store.NewOp(verb, r, key)
 	}
 	return ops

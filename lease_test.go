@@ -1,15 +1,20 @@
 package dibs_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"net"
 	"os"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/dibs/dibs"
+	"github.com/dibs/dibs/internal/testbed"
 )
 
 func TestLeaseExcludesAndRefusalExplains(t *testing.T) {
@@ -279,4 +284,44 @@ func TestCloseDoesNotHangOnASilentServer(t *testing.T) {
 	got(locks.Acquire(bg, "job")).must(t)
 	proxy.Swallow()
 	receive(t, later(func() (any, error) { return nil, locks.Close() })).fails(t, dibs.ErrUnavailable)
+}
+
+func TestCloseFreesWhatLostAndUnreleasedLeasesStillHold(t *testing.T) {
+	server, other := start(t)
+	proxy, locks := behindProxy(t, server)
+	group := got(locks.AcquireAll(bg, []string{"a", "b"})).must(t)
+	unreleased := got(locks.Acquire(bg, "c")).must(t)
+	noError(t, other.Break(bg, "a", group.Fence(), ""))
+	wantError(t, awaitEnd(t, group), dibs.ErrLost)
+	proxy.Cut()
+	wantError(t, unreleased.Release(bg), dibs.ErrUnavailable)
+	proxy.Heal()
+	noError(t, locks.Close())
+	equal(t, "held", len(listed(t, other, dibs.Filter{})), 0)
+}
+
+// stallingConn loses the first renewal that any of its kind is given.
+type stallingConn struct {
+	net.Conn
+	stalled *atomic.Bool
+}
+
+func (c stallingConn) Write(p []byte) (int, error) {
+	if bytes.Contains(p, []byte("\nrenew\r")) && !c.stalled.Swap(true) {
+		return len(p), nil
+	}
+	return c.Conn.Write(p)
+}
+
+func TestOneStuckConnectionDoesNotLoseALease(t *testing.T) {
+	server, _ := start(t)
+	var stalled atomic.Bool
+	locks := connect(t, testbed.Client(t, &redis.Options{Dialer: func(context.Context, string, string) (net.Conn, error) {
+		conn, err := net.Dial("tcp", server.Addr)
+		return stallingConn{conn, &stalled}, err
+	}}))
+	lease := got(locks.Acquire(bg, "job", dibs.TTL(3*time.Second))).must(t)
+	time.Sleep(3500 * time.Millisecond)
+	equal(t, "stalled", stalled.Load(), true)
+	noError(t, context.Cause(lease.Context()))
 }

@@ -50,7 +50,7 @@ func TestReleaseOwnerFreesEveryTab(t *testing.T) {
 	got(locks.Claim(bg, "b", "ada", dibs.Tab("two"))).must(t)
 	got(locks.Claim(bg, "c", "adam")).must(t)
 	waiter := enqueue(bg, t, locks, "a")
-	equal(t, "freed", len(got(locks.ReleaseOwner(bg, "ada")).must(t)), 2)
+	equal(t, "freed", len(got(locks.ReleaseOwner(cancelled(), "ada")).must(t)), 2)
 	noError(t, receive(t, waiter).must(t).Release(bg))
 	equal(t, "left", fmt.Sprint(listed(t, locks, dibs.Filter{})), "[c]")
 }

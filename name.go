@@ -25,7 +25,8 @@ func Record(kind, id string) string { return kindEscaper.Replace(kind) + "/" + i
 
 // PHPName gives the name by which the PHP lock classes know a record, under the
 // [KeyPrefix] "str_exlock_" or "str_lock_": PHPName("order", "9") is "order_9".
-// It refuses an id with an underscore, whose name another pair would share.
+// It refuses an id with an underscore, whose name another pair would share,
+// and a slash, which those prefixes do not take.
 func PHPName(biz, id string) (string, error) {
 	if err := checkLabel("biz", biz, 1, maxName); err != nil {
 		return "", err
@@ -35,6 +36,10 @@ func PHPName(biz, id string) (string, error) {
 	}
 	if strings.Contains(id, "_") {
 		return "", invalid("id", "must not contain an underscore: %q would also be the name of another record", biz+"_"+id)
+	}
+	if strings.Contains(biz+id, "/") {
+		return "", invalid("id", "must not contain a slash, which marks a name from Record: use the whole key %q as the name, with an empty key prefix",
+			"str_exlock_"+biz+"_"+id)
 	}
 	return biz + "_" + id, nil
 }
@@ -69,7 +74,7 @@ func (c *Client) key(name string) (store.Key, error) {
 		return store.Key{}, err
 	}
 	if c.store.Reserved(name) {
-		return store.Key{}, invalid("name", "must not lie under %q, where dibs keeps its own keys", c.cfg.store.Namespace+":sys:")
+		return store.Key{}, invalid("name", "must not lie under %q, where dibs keeps its own keys", store.Sys(c.cfg.store.Namespace))
 	}
 	// A lock that PHP does not look at would exclude nobody, and nothing would show it.
 	prefix := c.cfg.store.KeyPrefix

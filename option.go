@@ -44,11 +44,11 @@ const (
 
 type options struct {
 	store.Request
-	wait             time.Duration
-	onWait           func(Lock, int)
-	fixed            bool
-	maxHold, grace   time.Duration
-	shared, hasLimit bool
+	wait           time.Duration
+	onWait         func(Lock, int)
+	fixed          bool
+	maxHold, grace time.Duration
+	hasWait        bool
 }
 
 func (o *options) read(call string, uses use, opts []Option) error {
@@ -61,8 +61,8 @@ func (o *options) read(call string, uses use, opts []Option) error {
 		}
 	}
 	switch {
-	case o.shared && o.hasLimit:
-		return invalid("limit", "cannot be combined with shared: a hold is one or the other")
+	case o.onWait != nil && o.wait == 0 && !o.hasWait:
+		return invalid("option", "OnWait does not apply to %s without Wait", call)
 	case o.grace > o.TTL/3:
 		return invalid("grace", "must be at most a third of the TTL of %v, got %v", o.TTL, o.grace)
 	case o.maxHold > 0 && o.Keep > o.maxHold:
@@ -89,7 +89,7 @@ func TTL(d time.Duration) Option {
 // never cuts short the first answer, nor the work of [Client.Do].
 func Wait(d time.Duration) Option {
 	return Option{"Wait", useLeaseWait | useClaimWait, func(o *options) error {
-		o.wait = d
+		o.wait, o.hasWait = d, true
 		if d < 0 {
 			return invalid("wait", "must not be negative, got %v", d)
 		}
@@ -98,8 +98,9 @@ func Wait(d time.Duration) Option {
 }
 
 // OnWait has f called on joining a queue and about once a second in it, with the
-// lock and the caller's place, 1 at the front. f runs on the caller's goroutine,
-// and must return quickly: a waiter that is silent for 3 s loses its place.
+// lock and the caller's place, 1 at the front. f runs on the caller's goroutine.
+// It must not close the client, and must return quickly: a waiter that is silent
+// for 3 s loses its place.
 func OnWait(f func(lock Lock, place int)) Option {
 	return Option{"OnWait", useLeaseWait | useClaimWait, func(o *options) error {
 		o.onWait = f
@@ -161,8 +162,7 @@ func checkFence(fence int64) error {
 // Shared asks for a lease that any number of shared leases may hold together.
 func Shared() Option {
 	return Option{"Shared", useLease, func(o *options) error {
-		o.shared, o.Limit = true, Unlimited
-		return nil
+		return o.setLimit(Unlimited)
 	}}
 }
 
@@ -170,12 +170,19 @@ func Shared() Option {
 // held with one limit, asking with another is an [ErrInvalid].
 func Limit(n int) Option {
 	return Option{"Limit", useLease, func(o *options) error {
-		o.hasLimit, o.Limit = true, n
 		if n < 1 || n > maxLimit {
 			return invalid("limit", "must be from 1 to %d, got %d", maxLimit, n)
 		}
-		return nil
+		return o.setLimit(n)
 	}}
+}
+
+func (o *options) setLimit(limit int) error {
+	if o.Limit != 0 && (o.Limit == Unlimited) != (limit == Unlimited) {
+		return invalid("limit", "cannot be combined with shared: a hold is one or the other")
+	}
+	o.Limit = limit
+	return nil
 }
 
 // NoRenewal makes a lease end with its TTL, unless [Lease.Renew] is called.

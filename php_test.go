@@ -151,7 +151,7 @@ func TestNamesForRecordsNeverCollide(t *testing.T) {
 
 func TestAnyValueIsBusyAndLeftAlone(t *testing.T) {
 	server, locks := start(t, dibs.KeyPrefix(""))
-	for _, write := range [][]any{{"set", "k", "cache"}, {"set", "k", `{"a":1}`, "ex", 60}, {"hset", "k", "a", 1}, {"rpush", "k", "a"}} {
+	for _, write := range [][]any{{"set", "k", "cache"}, {"set", "k", `{"uid":"ada","cart":[1]}`, "ex", 60}, {"hset", "k", "a", 1}, {"rpush", "k", "a"}} {
 		server.Do(write...)
 		before := server.Do("dump", "k")
 		holder := detail[*dibs.BusyError](t, got(locks.Claim(bg, "k", "ada")).err).Locks[0].Holders[0]

@@ -87,3 +87,12 @@ func TestLimitAdmitsThatManyAndMustBeAgreed(t *testing.T) {
 	receive(t, fourth).must(t)
 	equal(t, "holders", state(t, locks, "gpu").Held, 3)
 }
+
+func TestDamagedPoolIsBusyUntilItIsBroken(t *testing.T) {
+	server, locks := start(t)
+	got(locks.Acquire(bg, "gpu", dibs.Limit(2))).must(t)
+	server.Do("del", server.Keys("*:holds")[0])
+	got(locks.TryAcquire(bg, "gpu", dibs.Limit(3))).fails(t, dibs.ErrBusy)
+	got(locks.ForceBreak(bg, "gpu", "")).must(t)
+	got(locks.TryAcquire(bg, "gpu", dibs.Limit(3))).must(t)
+}

@@ -28,9 +28,13 @@ const (
 type waiting struct {
 	// answered is set once Redis has been reached. From then on outages are ridden out.
 	answered bool
-	blockers []store.View // as last seen
-	outage   error        // why there is no newer word
-	had      int          // how many of the names the caller held before the call
+	refused  *BusyError // the last word on who is in the way
+	outage   error      // why there is no newer word
+	paused   bool       // the last word was that grants are held back
+	// limitOn says that the Wait option applies to the next step. It never cuts
+	// short the first request for a name, nor a pause that a try would sit out.
+	limitOn bool
+	had     int // how many of the names the caller held before the call
 
 	// limited is the call's context, ended by the Wait option too.
 	limited context.Context
@@ -59,10 +63,9 @@ func (a *acquisition) wake(n store.Notice) {
 	}
 }
 
-// bounded gives the context for the next step. The Wait option applies only once
-// the lock has been seen busy, or Redis has failed.
+// bounded gives the context for the next step.
 func (a *acquisition) bounded(ctx context.Context) context.Context {
-	if a.wait == Forever || a.blockers == nil && a.outage == nil {
+	if a.wait == Forever || !a.limitOn {
 		return ctx
 	}
 	if a.limited == nil {
@@ -80,35 +83,33 @@ func (a *acquisition) queue(ctx context.Context, key store.Key) error {
 		a.client.mu.Unlock()
 	}
 	keys := []store.Key{key}
+	a.limitOn = false
 	for late := 0; ; {
 		results, err := a.beat(ctx, keys)
-		if err != nil {
-			if err = a.rideOut(ctx, err); err != nil {
-				return err
-			}
-			continue
+		if err == nil {
+			a.answered, a.outage = true, nil
+			a.paused, err = heldBack(results...)
 		}
-		res := &results[0]
-		a.answered, a.outage = true, nil
-		again, err := heldBack(*res)
 		switch {
 		case err != nil:
-			return err
-		case again:
-			a.blockers = nil
+			// An unconfirmed grant stays while it is asked for again, and so keeps its turn.
+			err = a.rideOut(ctx, err)
+		case a.paused:
+			a.limitOn = false
 			err = a.pause(ctx, retryPause)
-		case res.Status == store.OtherLimit:
-			return a.otherLimit(res.Views[0])
-		case res.Status == store.OK:
-			if again, err = a.accept(keys, results, late); !again {
+		case results[0].Status == store.OtherLimit:
+			return a.otherLimit(results[0].Views[0])
+		case results[0].Status != store.OK:
+			if err = a.stand(ctx, &results[0]); a.handed {
+				return nil
+			}
+		case len(a.keys) > 1:
+			return nil
+		default:
+			if again, err := a.accept(keys, results, late); !again {
 				return err
 			}
 			late++
-		default:
-			var handed bool
-			if handed, err = a.stand(ctx, res); handed {
-				return nil
-			}
 		}
 		if err != nil {
 			return err
@@ -117,45 +118,54 @@ func (a *acquisition) queue(ctx context.Context, key store.Key) error {
 }
 
 // beat asks for the lock, which also keeps the place in its queue.
-func (a *acquisition) beat(ctx context.Context, keys []store.Key) ([]store.Result, error) {
-	step, sent := a.bounded(ctx), time.Now()
-	var results []store.Result
-	err := a.keepTaken(step)
-	if err == nil {
-		results, err = a.run(step, store.NewOp(store.Wait, a.Request, keys...))
-	}
-	if err != nil && step.Err() != nil && a.answered && time.Since(sent) < quietRedis {
-		err = a.ranOut(step)
-	}
+func (a *acquisition) beat(ctx context.Context, keys []store.Key) (results []store.Result, err error) {
+	err = a.step(ctx, func(ctx context.Context) error {
+		if err = a.keepTaken(ctx); err == nil {
+			results, err = a.run(ctx, store.NewOp(store.Wait, a.Request, keys...))
+		}
+		return err
+	})
 	return results, err
+}
+
+// step runs a part of the wait. If the wait runs out in the middle of it, Redis
+// gets the blame only if it has been quiet for long.
+func (a *acquisition) step(ctx context.Context, part func(context.Context) error) error {
+	ctx, began := a.bounded(ctx), time.Now()
+	err := part(ctx)
+	if errors.Is(err, ErrUnavailable) && ctx.Err() != nil && a.answered && time.Since(began) < quietRedis {
+		return a.ranOut(ctx)
+	}
+	return err
 }
 
 // rideOut returns nil, after a pause, if the wait goes on despite the error.
 func (a *acquisition) rideOut(ctx context.Context, err error) error {
-	final := !errors.Is(err, ErrUnavailable) || a.bounded(ctx).Err() != nil ||
+	final := !errors.Is(err, ErrUnavailable) || errors.Is(err, context.DeadlineExceeded) ||
 		errors.Is(err, ErrMisconfigured) || errors.Is(err, ErrClosed) || errors.Is(err, store.ErrFull)
-	if final || !a.answered && !errors.Is(err, link.ErrMoving) {
+	reached := a.answered || errors.Is(err, link.ErrMoving) || errors.Is(err, link.ErrUnacknowledged)
+	if final || !reached {
 		return err
 	}
-	a.answered, a.outage = true, err
+	a.answered, a.outage, a.limitOn = true, err, true
 	return a.pause(ctx, 2*retryPause)
 }
 
 // stand waits in the queue until it is time to ask again, or the lock is handed over.
-func (a *acquisition) stand(ctx context.Context, res *store.Result) (handed bool, err error) {
-	a.blockers = res.Views
+func (a *acquisition) stand(ctx context.Context, res *store.Result) error {
+	a.refused, a.limitOn = a.busy(res.Views), true
 	a.client.store.Listen()
 	if a.onWait != nil {
 		a.onWait(a.client.lockOf(res.Views[0]), res.Place)
 	}
 	notice, err := a.await(ctx, a.nextBeat(res))
 	if err != nil || !a.trusts(notice, res) {
-		return false, err
+		return err
 	}
 	hold := a.Granted(notice.Fence, notice.Since, time.Duration(notice.Until-notice.Since)*time.Millisecond)
 	a.holds = []Hold{holdOf(a.client.store.Name(res.Views[0].Key), hold)}
 	a.sent, a.life, a.handed = res.Sent, store.Liveness, true
-	return true, nil
+	return nil
 }
 
 // trusts reports whether work may start on the notice alone, a round trip sooner.
@@ -172,9 +182,6 @@ func (a *acquisition) trusts(n store.Notice, res *store.Result) bool {
 func (a *acquisition) nextBeat(res *store.Result) time.Duration {
 	due := res.Sent.Sub(a.client.born) + heartbeat
 	d := due.Truncate(beatGrid) + beatGrid - time.Since(a.client.born)
-	if len(a.taken) > 0 {
-		d = min(d, a.keepInterval()-time.Since(a.keptAt))
-	}
 	if !a.client.store.Listening() {
 		d = min(d, time.Duration(res.Place)*retryPause)
 	}
@@ -221,10 +228,11 @@ func (a *acquisition) ranOut(ctx context.Context) error {
 		return ctx.Err()
 	case a.outage != nil:
 		return fmt.Errorf("%w: %w", a.outage, ctx.Err())
-	case a.blockers == nil:
+	case a.paused:
 		return interrupted(ctx, needSettled)
+	case a.refused == nil:
+		return interrupted(ctx, needAnswer)
 	}
-	busy := a.busy(a.blockers)
-	busy.timeout = ctx.Err()
-	return busy
+	a.refused.timeout = ctx.Err()
+	return a.refused
 }

@@ -10,7 +10,9 @@ import (
 // release is one try at freeing a lease's holds.
 type release struct {
 	done chan struct{}
-	err  error // set before done is closed
+	// These two are set before done is closed.
+	err        error
+	unanswered bool
 	// again says that an earlier try may have got through.
 	again bool
 }
@@ -69,7 +71,7 @@ func (l *Lease) startRelease(block bool) *release {
 func (r *release) failed() bool {
 	select {
 	case <-r.done:
-		return errors.Is(r.err, ErrUnavailable)
+		return r.unanswered
 	default:
 		return false
 	}
@@ -77,9 +79,13 @@ func (r *release) failed() bool {
 
 func (l *Lease) released(r *release, ops []*store.Op) {
 	defer close(r.done)
-	// Until here the client lists the lease, so that Close waits for its release.
-	l.forget()
 	results, err := l.client.results(ops)
+	// Until here the client lists the lease, so that Close waits for its release.
+	if r.unanswered = err != nil; r.unanswered {
+		l.forgetAtExpiry()
+	} else {
+		l.forget()
+	}
 	for i := range results {
 		res := &results[i]
 		// A hold that is gone after an unanswered try, and that nobody took, went by that try.

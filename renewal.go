@@ -32,7 +32,7 @@ func (l *Lease) schedule() {
 		return
 	}
 	next := l.deadline()
-	if !l.fixed && !l.renewing && l.renewAt.Before(next) {
+	if !l.fixed && l.renewAt.Before(next) {
 		next = l.renewAt
 	}
 	if l.timer == nil {
@@ -47,8 +47,11 @@ func (l *Lease) tick() {
 		return
 	}
 	l.mu.Lock()
-	due := !l.fixed && !l.renewing && time.Until(l.renewAt) <= 0
-	l.renewing = l.renewing || due
+	due := !l.fixed && time.Until(l.renewAt) <= 0
+	if due {
+		// If this one is stuck on its connection, the next goes by another.
+		l.renewAt = time.Now().Add(max(time.Until(l.expiry.Add(-l.reserve))/3, retryPause))
+	}
 	l.schedule()
 	l.mu.Unlock()
 	if !due {
@@ -62,11 +65,6 @@ func (l *Lease) tick() {
 			unconfirmed = errors.New(needSettled)
 		}
 		l.renewed(results, cmp.Or(err, unconfirmed))
-
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		l.renewing = false
-		l.schedule()
 	}, ops...)
 }
 
@@ -99,38 +97,23 @@ func (l *Lease) heedLoss(results []store.Result) bool {
 			// Nobody took it, so Redis may have lost more than this.
 			signal(l.client.keeper.alarm)
 		}
+		if len(l.keys) == 1 {
+			l.forget()
+		}
 		return true
 	}
 	return false
 }
 
-// verify asks Redis whether the holds are still there, without renewing them.
-func (l *Lease) verify() {
-	ops, heed := l.verification()
-	l.client.store.Start(heed, ops...)
-}
-
-// verification gives the operations of verify, and what to call after them.
-func (l *Lease) verification() (ops []*store.Op, heed func()) {
-	l.mu.Lock()
-	promised := l.expiry
-	l.mu.Unlock()
-	ops = l.ops(store.Check)
-	return ops, func() {
-		results, _ := l.client.results(ops) // no answer is the deadline's business
-		if l.heedLoss(results) {
-			return
-		}
-		for _, res := range results {
-			if res.Status != store.OK {
-				continue
-			}
-			// A server that came back with old data has an earlier expiry than it confirmed.
-			h := res.Views[0].Holds[0]
-			if !h.Expires.IsZero() && time.Until(promised)-h.Left > l.reserve-l.grace {
-				l.shorten(res.Sent.Add(h.Left))
-			}
-		}
+// verified takes in a check of one hold, which was to last until promised.
+func (l *Lease) verified(res store.Result, promised time.Time) {
+	if l.heedLoss([]store.Result{res}) || res.Status != store.OK {
+		return // no answer is the deadline's business
+	}
+	// A server that came back with old data has an earlier expiry than it confirmed.
+	h := res.Views[0].Holds[0]
+	if !h.Expires.IsZero() && time.Until(promised)-h.Left > l.reserve-l.grace {
+		l.shorten(res.Sent.Add(h.Left))
 	}
 }
 

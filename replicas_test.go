@@ -2,6 +2,7 @@ package dibs_test
 
 import (
 	"context"
+	"errors"
 	"testing"
 	"time"
 
@@ -88,4 +89,45 @@ func TestReplicaIsNeverAsked(t *testing.T) {
 		result.fails(t, dibs.ErrUnavailable)
 		contains(t, result.err.Error(), "replica")
 	}
+}
+
+func TestSlowReplicaCostsNoWaiterItsTurn(t *testing.T) {
+	server, locks := start(t)
+	replica := server.Replica()
+	lease := got(locks.Acquire(bg, "job")).must(t)
+	first := enqueue(bg, t, connect(t, server.Client()), "job", dibs.Owner("first"))
+	enqueue(bg, t, connect(t, server.Client()), "job", dibs.Owner("second"))
+	replica.Freeze()
+	noError(t, lease.Release(bg))
+	time.Sleep(900 * time.Millisecond)
+	replica.Thaw()
+	receive(t, first).must(t)
+}
+
+func TestTwoFailedClaimsOfOneOwnerLeaveNothing(t *testing.T) {
+	server, locks := start(t)
+	server.Replica().Freeze()
+	claim := func() (dibs.Hold, error) {
+		return connect(t, server.Client()).Claim(bg, "order/9", "ada", dibs.TTL(time.Hour))
+	}
+	for _, click := range []<-chan outcome[dibs.Hold]{later(claim), later(claim)} {
+		receive(t, click).fails(t, dibs.ErrUnavailable)
+	}
+	awaitFree(t, locks, "order/9")
+}
+
+func TestReplicasAreCountedWithoutInfo(t *testing.T) {
+	server, _ := start(t)
+	replica := server.Replica()
+	server.Do("acl", "setuser", "blind", "on", ">pw", "+@all", "-info", "allkeys", "allchannels")
+	var log logBook
+	testbed.Eventually(t, "a client has counted the replica", func() bool {
+		server.Do("incr", "other traffic")
+		locks := connect(t, asUser(t, server.Addr, "blind", "pw"), log.option())
+		got(locks.Claim(bg, "a", "ada")).must(t)
+		replica.Freeze()
+		defer replica.Thaw()
+		return errors.Is(got(locks.Claim(within(t, 1500*time.Millisecond), "b", "ada")).err, dibs.ErrUnavailable)
+	})
+	contains(t, log.String(), "INFO is not allowed")
 }

@@ -103,9 +103,13 @@ func TestLeaseSurvivesARestartThatKeptItsData(t *testing.T) {
 func TestServerThatMayEvictIsRefused(t *testing.T) {
 	server, locks := start(t)
 	server.Do("config", "set", "maxmemory-policy", "volatile-lru")
-	lease := got(locks.Acquire(bg, "without a limit")).must(t)
+	lease, idle := got(locks.Acquire(bg, "without a limit")).must(t), connect(t, server.Client())
+	got(idle.Claim(bg, "a", "ada")).must(t)
 	server.Do("config", "set", "maxmemory", "1gb")
 	testbed.Eventually(t, "a running client notices", func() bool { return got(locks.Claim(bg, "a", "ada")).err != nil })
+	time.Sleep(500 * time.Millisecond)
+	got(idle.Claim(bg, "b", "ada")).fails(t, dibs.ErrUnavailable, dibs.ErrMisconfigured)
+	equal(t, "holders", state(t, locks, "b").Held, 0)
 
 	_, err := connect(t, server.Client()).Acquire(bg, "job")
 	wantError(t, err, dibs.ErrUnavailable, dibs.ErrMisconfigured)
@@ -210,4 +214,21 @@ func useEverything(t *testing.T, locks *dibs.Client) {
 	equal(t, "listed", fmt.Sprint(listed(t, locks, dibs.Filter{})), "[a b c]")
 	noError(t, group.Release(bg))
 	noError(t, locks.Do(bg, "job", func(context.Context, int64) error { return nil }))
+}
+
+func TestClaimThatOldDataBringsBackWaitsOutThePause(t *testing.T) {
+	t.Parallel()
+	server := testbed.Start(t)
+	locks, holder := withDefaults(t, server.Client()), withDefaults(t, server.Client())
+	got(locks.Claim(bg, "x", "ada")).must(t)
+	server.Do("save")
+	noError(t, locks.Release(bg, "x", "ada"))
+	lease := got(holder.Acquire(bg, "x")).must(t)
+	server.Restart()
+	for _, call := range []<-chan outcome[error]{
+		later(func() (error, error) { _, err := locks.Claim(bg, "x", "ada"); return lease.Context().Err(), err }),
+		later(func() (error, error) { _, err := locks.Renew(bg, "x", "ada"); return lease.Context().Err(), err }),
+	} {
+		equal(t, "the lease by then", receive(t, call).must(t), context.Canceled)
+	}
 }

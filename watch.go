@@ -70,9 +70,10 @@ type watches struct {
 
 // watched is one name that someone watches.
 type watched struct {
-	key    store.Key
-	state  Lock
-	logged int64 // the fence of the last grant seen in the log
+	key     store.Key
+	state   Lock
+	reading bool
+	logged  int64 // the fence of the last grant seen in the log
 	// current watchers have the state. Others wait for a reading after their round.
 	current map[*watcher]bool
 	behind  map[*watcher]int
@@ -164,25 +165,24 @@ func (c *Client) readWatched(all bool) {
 	var ops []*store.Op
 	ws.mu.Lock()
 	ws.round++
+	round := ws.round
 	for _, n := range ws.names {
-		if all || len(n.behind) > 0 {
+		if !n.reading && (all || len(n.behind) > 0) {
+			n.reading = true
 			names, ops = append(names, n), append(ops, store.NewOp(store.Watch, store.Request{Fence: n.logged}, n.key))
 		}
 	}
 	ws.mu.Unlock()
-	if len(ops) == 0 || c.store.Run(c.life, ops...) != nil {
-		return
-	}
-	results, _ := c.results(ops)
-	ws.mu.Lock()
-	defer ws.mu.Unlock()
-	for i, res := range results {
-		if res.Err != nil {
-			names[i].fail(unavailable(res.Err))
-		} else {
-			names[i].update(c.lockOf(res.Views[0]), c.lockOf(res.Views[1]).Holders, ws.round)
+	c.store.StartEach(ops, func(i int) {
+		n, res := names[i], c.store.Result(ops[i])
+		ws.mu.Lock()
+		defer ws.mu.Unlock()
+		if n.reading = false; res.Err == nil {
+			n.update(c.lockOf(res.Views[0]), c.lockOf(res.Views[1]).Holders, round)
+		} else if c.life.Err() == nil {
+			n.fail(unavailable(res.Err))
 		}
-	}
+	})
 }
 
 func (n *watched) fail(err error) {

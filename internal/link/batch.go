@@ -174,7 +174,10 @@ func (n *node) deliver(c *call, outcome Outcome, known facts) {
 	for i, r := range c.reqs {
 		outcome.Reply, outcome.Doubt = replies[i+1], r.Doubt
 		r.Outcome = outcome
-		if r.Unconfirmed == nil && n.settling(r.Effect, outcome.Sent, known) {
+		switch {
+		case r.Effect == Grant && known.evicts != nil: // as this very round trip found
+			r.Unconfirmed = known.evicts
+		case r.Unconfirmed == nil && n.settling(r.Effect, outcome.Sent, known):
 			r.Unconfirmed, r.Replicated = ErrSettling, true
 		}
 	}

@@ -11,22 +11,30 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-// factsLife is how old facts may be before a batch asks for them again.
-const factsLife = 400 * time.Millisecond
+const (
+	// factsLife is how old facts may be before a batch asks for them again.
+	factsLife = 400 * time.Millisecond
+
+	rollCallEvery = 5 * time.Second
+	rollCallTime  = 50 * time.Millisecond
+	everyReplica  = 1000
+)
 
 var errReplica = errors.New("this server is a replica, and locks live on the primary")
 
 // facts is what the link knows about the server behind a node.
 type facts struct {
-	at        time.Time // when they were asked for; zero if they can't be relied on
-	runID     string
-	replica   bool
-	online    int       // replicas
-	settled   time.Time // see settling
-	compareAt time.Time // see compareCount
-	evicts    error     // why grants are refused
-	noInfo    bool
-	noScript  bool
+	at         time.Time // when they were asked for; zero if they can't be relied on
+	runID      string
+	replica    bool
+	online     int       // replicas
+	settled    time.Time // see settling
+	unverified bool      // see askSentinels
+	compareAt  time.Time // see compareCount
+	evicts     error     // why grants are refused
+	rollCall   time.Time // see probeCommand
+	noInfo     bool
+	noScript   bool
 }
 
 type server struct {
@@ -54,7 +62,7 @@ func (n *node) factsFor(ctx context.Context, effect Effect) (facts, error) {
 			return known, err
 		}
 	}
-	return n.compareCount(ctx, known)
+	return n.checkSentinel(ctx, known)
 }
 
 func (n *node) probe(ctx context.Context, known facts) (facts, error) {
@@ -72,12 +80,17 @@ func (n *node) afterProbe(ctx context.Context, probe command, sent time.Time) (f
 	return learnt, err
 }
 
-// probeCommand falls back on WAIT, which gives a lower bound on the replicas.
+// probeCommand falls back on WAIT, which gives a lower bound on the replicas. On a
+// busy server only one that waits for them counts them all, so that is done at
+// first, after a failure, and now and then.
 func probeCommand(ctx context.Context, known facts) command {
-	if known.noInfo {
-		return newCommand(ctx, "wait", 0, 1)
+	switch {
+	case !known.noInfo:
+		return newCommand(ctx, "info")
+	case known.at.IsZero() || time.Since(known.rollCall) > rollCallEvery:
+		return newCommand(ctx, "wait", everyReplica, rollCallTime.Milliseconds())
 	}
-	return newCommand(ctx, "info")
+	return newCommand(ctx, "wait", 0, 1)
 }
 
 // isUnsupported reports whether the command is denied, renamed or missing.
@@ -106,8 +119,12 @@ func (n *node) learn(probe command, sent time.Time) (facts, error) {
 			f.readInfo(answer, n.link.cfg.AllowEviction)
 		case int64:
 			f.replica = false
+			rollCall := probe.Args()[1] == everyReplica
+			if rollCall {
+				f.rollCall = sent
+			}
 			// A lower bound shows a fall only once a real WAIT has come up short.
-			if before.at.IsZero() || int(answer) > f.online {
+			if rollCall && before.at.IsZero() || int(answer) > f.online {
 				f.online = int(answer)
 			}
 		default:
@@ -119,9 +136,9 @@ func (n *node) learn(probe command, sent time.Time) (facts, error) {
 			f.compareAt = time.Time{}
 		}
 		if f.runID != before.runID {
-			f.settled = time.Time{}
+			f.settled, f.unverified = time.Time{}, false
 		} else if f.online < before.online && n.link.cfg.Replicas == AllReplicas {
-			f.settled = time.Now().Add(settleTime)
+			f.settleFor(settleTime)
 		}
 		if f.replica {
 			f.at = time.Time{}

@@ -13,9 +13,9 @@ const (
 	// have been promoted, and then the client needs this long to hear of it.
 	settleTime = 3 * time.Second
 	// A primary keeps its count of replicas for countLife after a client last
-	// compared it, which a busy client does every countRefresh.
+	// compared it, which a client that writes does every countRefresh.
 	countLife    = 24 * time.Hour
-	countRefresh = time.Hour
+	countRefresh = 2 * time.Second
 )
 
 //go:embed count.lua
@@ -28,16 +28,59 @@ func usesSentinel(rdb *redis.Client) bool { return rdb.Options().Addr == "Failov
 // A client with a fixed address would never hear of a new one, so its holders
 // would pay for the doubt with their leases and gain nothing.
 func (n *node) settling(effect Effect, sent time.Time, known facts) bool {
-	follows := n.link.cluster != nil || usesSentinel(n.origin)
-	return (effect == Grant || effect == Renewal && follows) && sent.Before(known.settled)
+	if usesSentinel(n.origin) {
+		return effect > Plain && (known.unverified || sent.Before(known.settled))
+	}
+	return (effect == Grant || effect == Renewal && n.link.cluster != nil) && sent.Before(known.settled)
 }
 
-// compareCount tells a new client of a fall that it was not there to see. It is
-// for Sentinel, which leaves a deposed primary open to writes for some seconds.
-func (n *node) compareCount(ctx context.Context, known facts) (facts, error) {
-	if !usesSentinel(n.origin) || n.link.cfg.Replicas != AllReplicas || known.noInfo || time.Until(known.compareAt) > 0 {
+func (f *facts) settleFor(d time.Duration) {
+	if until := time.Now().Add(d); until.After(f.settled) {
+		f.settled, f.unverified = until, true
+	}
+}
+
+// checkSentinel brings the facts up to date before a write. Sentinel leaves a
+// deposed primary open to writes for some seconds, and the only sign of it there
+// is that a replica has gone.
+func (n *node) checkSentinel(ctx context.Context, known facts) (_ facts, err error) {
+	if !usesSentinel(n.origin) || n.link.cfg.Replicas != AllReplicas {
 		return known, nil
 	}
+	if known.unverified && time.Until(known.settled) < 0 {
+		if known, err = n.askSentinels(ctx, known); err != nil {
+			return known, err
+		}
+	}
+	if known.noInfo || time.Until(known.compareAt) > 0 {
+		return known, nil
+	}
+	if time.Since(known.at) > factsLife {
+		if known, err = n.probe(ctx, known); err != nil {
+			return known, err
+		}
+	}
+	return n.compareCount(ctx, known)
+}
+
+// askSentinels ends the time to settle. go-redis may have missed the news of a
+// failover; it asks for the primary whenever it dials, and then drops its
+// connections to any other. Only a subscription is sure to be dialled anew.
+func (n *node) askSentinels(ctx context.Context, known facts) (facts, error) {
+	ps := n.origin.Subscribe(ctx)
+	err := ps.Ping(ctx)
+	if _ = ps.Close(); err != nil {
+		return known, n.link.classify(err)
+	}
+	return n.probe(ctx, n.server.update(func(f *facts) {
+		if f.settled.Equal(known.settled) {
+			f.settled, f.unverified = time.Now(), false
+		}
+	}))
+}
+
+// compareCount tells a client of a fall that it was not there to see.
+func (n *node) compareCount(ctx context.Context, known facts) (facts, error) {
 	cmd := newCommand(ctx, "eval", countScript, 1, n.link.cfg.CountKey+known.runID,
 		known.online, countLife.Milliseconds(), settleTime.Milliseconds())
 	_ = n.rdb.Process(ctx, cmd)
@@ -51,10 +94,7 @@ func (n *node) compareCount(ctx context.Context, known facts) (facts, error) {
 		}
 		f.compareAt = time.Now().Add(countRefresh)
 		if left > 0 {
-			f.compareAt = time.Now().Add(time.Duration(left) * time.Millisecond)
-			if f.compareAt.After(f.settled) {
-				f.settled = f.compareAt
-			}
+			f.settleFor(time.Duration(left) * time.Millisecond)
 		}
 	}), nil
 }

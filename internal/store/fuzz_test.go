@@ -62,6 +62,9 @@ func FuzzName(f *testing.F) {
 	f.Add("{app}*", "a")
 	cluster, plain := testbed.Start(f, "--cluster-enabled", "yes"), testbed.Start(f)
 	f.Fuzz(func(t *testing.T, prefix, name string) {
+		if strings.HasPrefix(prefix, Sys("dibs")) {
+			return
+		}
 		s, err := New(plain.Admin, Config{Namespace: "dibs", KeyPrefix: prefix})
 		if err != nil {
 			t.Fatal(err)

@@ -29,12 +29,13 @@ func (s *Store) Key(name string) Key {
 // Name is the reverse of Key.
 func (s *Store) Name(key Key) string { return key.Lock[len(s.prefix):] }
 
+// Sys gives what the keys and channels of dibs's own start with.
+func Sys(namespace string) string { return namespace + ":sys:" }
+
 // Reserved reports whether the name's lock key would lie among the side keys.
 func (s *Store) Reserved(name string) bool {
-	if len(s.prefix) >= len(s.sys) {
-		return strings.HasPrefix(s.prefix, s.sys)
-	}
-	return strings.HasPrefix(s.sys, s.prefix) && strings.HasPrefix(name, s.sys[len(s.prefix):])
+	rest, ok := strings.CutPrefix(s.sys, s.prefix)
+	return ok && strings.HasPrefix(name, rest)
 }
 
 // tagged starts a key that lies in the slot, whatever text follows.

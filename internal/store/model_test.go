@@ -27,6 +27,7 @@ type taken struct {
 type modelHold struct {
 	Request       // Fence is the hold's own
 	since, expiry int64
+	askers        []string // the requests that may undo it
 }
 
 // answer is what a caller may rely on in a Result.
@@ -35,6 +36,7 @@ type answer struct {
 	Fences  []int64 // granted
 	Blocked []string
 	Place   int
+	Had     int
 	By      string
 }
 
@@ -102,7 +104,7 @@ func (m *model) nextFence() int64 {
 
 func (m *model) grant(l *modelLock, r Request, expiry int64) *modelHold {
 	r.Fence = m.nextFence()
-	h := &modelHold{r, m.now, expiry}
+	h := &modelHold{r, m.now, expiry, []string{r.ID}}
 	l.holds = append(l.holds, h)
 	if r.Kind == Claim {
 		delete(l.takenBy, identity(r))
@@ -122,11 +124,13 @@ func (m *model) take(l *modelLock, r Request) int64 {
 	switch {
 	case h == nil:
 		h = m.grant(l, r, expiry)
-	case h.ID == r.ID && (h.Kind == Lease || h.expiry-m.now <= Liveness.Milliseconds()):
+	case h.Kind == Lease || slices.Equal(h.askers, []string{r.ID}) && h.expiry-m.now <= Liveness.Milliseconds():
 		h.expiry = expiry
 	default:
-		if h.ID != r.ID {
-			h.ID = ""
+		if h.askers != nil && !slices.Contains(h.askers, r.ID) {
+			if h.askers = append(h.askers, r.ID); len(h.askers) > 4 {
+				h.askers = nil
+			}
 		}
 		if h.Fence == 0 {
 			h.Fence = m.nextFence()
@@ -147,8 +151,10 @@ func (m *model) apply(verb Verb, r Request, names []string) answer {
 		for _, name := range names {
 			l := m.lock(name)
 			l.dequeue(r)
-			if h := l.mine(r); h != nil && h.ID == r.ID {
+			if h := l.mine(r); h != nil && slices.Equal(h.askers, []string{r.ID}) {
 				l.remove(h)
+			} else if h != nil && h.expiry > m.now {
+				h.askers = slices.DeleteFunc(h.askers, func(id string) bool { return id == r.ID })
 			}
 			m.handOff(l)
 		}
@@ -179,6 +185,9 @@ func (m *model) try(verb Verb, r Request, names []string) answer {
 	for _, name := range names {
 		l := m.lock(name)
 		m.handOff(l)
+		if h := l.mine(r); h != nil && !slices.Equal(h.askers, []string{r.ID}) {
+			a.Had++
+		}
 		switch {
 		case l.mine(r) != nil || l.open(r):
 			if verb == Any {
@@ -191,7 +200,7 @@ func (m *model) try(verb Verb, r Request, names []string) answer {
 		}
 	}
 	if a.Blocked == nil {
-		a.Status = OK
+		a.Status, a.Had = OK, 0
 		for _, name := range names {
 			a.Fences = append(a.Fences, m.take(m.lock(name), r))
 		}
@@ -241,7 +250,7 @@ func (m *model) renew(l *modelLock, r Request, extend bool) answer {
 	if extend {
 		h.expiry = max(h.expiry, m.now+cmp.Or(r.TTL.Milliseconds(), h.TTL.Milliseconds(), 60_000))
 		if h.Kind == Claim {
-			h.ID = ""
+			h.askers = nil
 		}
 		if h.Limit != 0 {
 			m.handOff(l)

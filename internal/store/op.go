@@ -143,6 +143,19 @@ func NewOp(verb Verb, r Request, keys ...Key) *Op {
 // all have a Result, and must not block.
 func (s *Store) Start(done func(), ops ...*Op) { s.link.Send(requests(done, ops)...) }
 
+// StartEach is Start with a call of done for each operation, so that a primary
+// that does not answer holds up only its own.
+func (s *Store) StartEach(ops []*Op, done func(i int)) {
+	reqs := make([]*link.Request, len(ops))
+	for i, op := range ops {
+		op.link.Done = func() { done(i) }
+		reqs[i] = &op.link
+	}
+	if len(reqs) > 0 {
+		s.link.Send(reqs...)
+	}
+}
+
 func requests(done func(), ops []*Op) []*link.Request {
 	each := done
 	if len(ops) > 1 {

@@ -66,7 +66,7 @@ func (m *machine) run(verb Verb, r Request, names ...string) Result {
 }
 
 func (m *machine) answer(verb Verb, res Result) answer {
-	a := answer{Status: res.Status, Place: res.Place, By: res.By}
+	a := answer{Status: res.Status, Place: res.Place, Had: res.Had, By: res.By}
 	for _, v := range res.Views {
 		if res.Status == OK && verb != Release && verb != Break {
 			a.Fences = append(a.Fences, v.Holds[0].Fence)

@@ -50,7 +50,7 @@ type Result struct {
 	// of its lock, whose Holds are the grants after Request.Fence.
 	Views []View
 
-	Had   int   // Busy: how many of the locks the caller holds already
+	Had   int   // Busy: how many of the locks the caller had claimed before
 	Place int   // Queued: 1 at the front
 	Until int64 // Queued: the end of the place, in the server's Unix ms
 

@@ -38,7 +38,7 @@ var Script = sync.OnceValue(func() string {
 
 // Config is fixed for the life of a Store.
 type Config struct {
-	Namespace, KeyPrefix string
+	Namespace, KeyPrefix string // the prefix does not start with Sys
 	Replicas             int
 	AllowEviction        bool
 	NoRestartPause       bool
@@ -69,7 +69,7 @@ type Store struct {
 // New does no I/O.
 func New(rdb redis.UniversalClient, cfg Config) (*Store, error) {
 	s := &Store{
-		prefix: cfg.KeyPrefix, sys: cfg.Namespace + ":sys:",
+		prefix: cfg.KeyPrefix, sys: Sys(cfg.Namespace),
 		client: rand.Text()[:20], restartPause: !cfg.NoRestartPause,
 	}
 	var err error

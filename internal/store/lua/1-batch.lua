@@ -43,7 +43,8 @@ local function next_fence()
 end
 
 -- A server that has just started may have lost holds whose holders don't know
--- yet. Uptime counts whole seconds, so only 3 proves that 2 have passed.
+-- yet. Uptime counts whole seconds, so only 3 proves that 2 have passed. A Cluster
+-- node turns everyone away for its first 2, so they need 2 more to find out.
 -- No server restarts within a millisecond: a fence that recent spares the INFO.
 local function too_young()
   if young == nil then
@@ -51,7 +52,7 @@ local function too_young()
     if flags:find('p', 1, true) and math.abs(now_us - read_counter()) > 1000 then
       local info = try_call('INFO', 'server')
       local uptime = type(info) == 'string' and info:match('uptime_in_seconds:(%d+)')
-      young = uptime and tonumber(uptime) < 3 or false
+      young = uptime and tonumber(uptime) < (flags:find('c', 1, true) and 5 or 3) or false
     end
   end
   return young

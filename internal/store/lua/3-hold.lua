@@ -36,10 +36,10 @@ local function decode(value)
   if #value <= 65536 then ok, h = pcall(cjson.decode, value) end
   if not ok or type(h) ~= 'table' then return {kind = 'foreign'} end
   if h.dibs == 1 and is_ours(h) then return h end
-  local owner = h.dibs == nil and uid_text(value, h.uid)
-  if not owner or owner == '' then return {kind = 'foreign'} end
-  local seconds = tonumber(h.localTime)
-  return {kind = 'claim', uid = h.uid, owner = owner, since = in_range(seconds, 0, 1e11) and seconds * 1000 or nil}
+  -- Plenty of data has a uid. Only with PHP's time beside it is it a lock.
+  local owner, seconds = h.dibs == nil and uid_text(value, h.uid), tonumber(h.localTime or '')
+  if not owner or owner == '' or not in_range(seconds, 0, 1e11) then return {kind = 'foreign'} end
+  return {kind = 'claim', uid = h.uid, owner = owner, since = seconds * 1000}
 end
 
 local function encode(h)

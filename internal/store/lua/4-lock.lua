@@ -27,10 +27,11 @@ local function load_lock(k, index)
   if h.kind == 'pool' then
     open_pool(lock, h)
     lock.held = call('ZCOUNT', lock.expiries, now, '+inf')
-    if lock.held > 0 then return lock end
+    local whole = call('EXISTS', lock.expiries, lock.holds) == 2
+    if whole and lock.held > 0 then return lock end
     lock.pool = nil
-    if call('EXISTS', lock.expiries) == 1 then return lock end
-    h = {kind = 'foreign', since = h.since} -- another namespace's pool
+    if whole then return lock end
+    h = {kind = 'foreign', since = h.since} -- another namespace's pool, or a damaged one
   end
   h.left = call('PTTL', lock.key)
   lock.hold, lock.held = h, 1

@@ -1,15 +1,33 @@
 -- Taking locks. Every verb here may run twice: the second run finds its own hold.
 
+-- A new claim lists the requests that were given it, and goes only if they all
+-- fail. After a few, or a renewal, it has no list and stays.
+local function without(requests, req)
+  local others = {}
+  for other in requests:gmatch('%S+') do
+    if other ~= req then others[#others + 1] = other end
+  end
+  return others
+end
+
 -- Gives a hold that is asked for again its TTL, counted from now.
 local function ask_again(lock, h, who)
   if h.kind == 'lease' then
-    expire_in(lock, h, who.ttl)
+    if h.ttl == who.ttl then
+      expire_in(lock, h, who.ttl)
+    else
+      h.ttl = who.ttl
+      save(lock, h, who.ttl)
+    end
     return h
   end
   -- A hand-off may outlast a short TTL; any other expiry only moves later.
   local handed = h.req == who.req and h.left <= LIVENESS
-  -- Once a second request relies on the claim, the first may not undo it.
-  if h.req ~= who.req then h.req = nil end
+  if h.req then
+    local requests = without(h.req, who.req)
+    requests[#requests + 1] = who.req
+    h.req = #requests <= 4 and table.concat(requests, ' ') or nil
+  end
   h.fence = h.fence or format('%d', next_fence())
   h.since, h.tab, h.ttl = h.since or now, who.tab, who.ttl
   h.note, h.display = who.note or h.note, who.display or h.display
@@ -39,14 +57,24 @@ local function paused(lock, who)
   return admits(lock, who) and too_young()
 end
 
--- All of the locks or none. The number in a refusal counts those already held.
+-- Old data can bring back a claim that was over, on a lock that a lease has had
+-- since. So during the pause a claim is not confirmed either.
+local function revived(h)
+  return h ~= nil and h.kind == 'claim' and too_young()
+end
+
+-- All of the locks or none. The number in a refusal counts the claims that the
+-- caller had before this request.
 function verbs.try(locks, who)
-  local mine, had, blockers = {}, 0, {}
+  local mine, had, new, blockers = {}, 0, false, {}
   for i, lock in ipairs(locks) do
     hand_off(lock)
     mine[i] = hold_of(lock, who)
-    if mine[i] then
-      had = had + 1
+    new = new or not mine[i]
+    if revived(mine[i]) then
+      return {'early'}
+    elseif mine[i] then
+      if mine[i].req ~= who.req then had = had + 1 end
     elseif not is_open(lock, who) and not paused(lock, who) then
       local mismatch = other_limit(lock, who)
       if mismatch then return mismatch end
@@ -54,7 +82,7 @@ function verbs.try(locks, who)
     end
   end
   if #blockers > 0 then return {'busy', blockers, {had}} end
-  local refusal = had < #locks and no_new_grant()
+  local refusal = new and no_new_grant()
   if refusal then return refusal end
   local views = {}
   for i, lock in ipairs(locks) do views[i] = take(lock, mine[i], who) end
@@ -65,7 +93,7 @@ end
 function verbs.any(locks, who)
   for _, lock in ipairs(locks) do
     local mine = hold_of(lock, who)
-    if mine then return {'ok', {take(lock, mine, who)}} end
+    if mine then return revived(mine) and {'early'} or {'ok', {take(lock, mine, who)}} end
   end
   local blockers = {}
   for i, lock in ipairs(locks) do
@@ -88,6 +116,7 @@ function verbs.wait(locks, who, ticket)
   if queued then stay_alive(lock, ticket) end
   hand_off(lock, ticket)
   local mine = hold_of(lock, who)
+  if revived(mine) then return {'early'} end
   local mismatch = not mine and other_limit(lock, who)
   if mine or mismatch then
     dequeue(lock, ticket)
@@ -110,7 +139,12 @@ function verbs.leave(locks, who, ticket)
     load_queue(lock)
     dequeue(lock, ticket)
     local mine = hold_of(lock, who)
-    if mine and mine.req == who.req then remove(lock, mine) end
+    if mine and mine.req == who.req then
+      remove(lock, mine)
+    elseif mine and mine.req and mine.left > 0 then
+      mine.req = table.concat(without(mine.req, who.req), ' ')
+      save(lock, mine, mine.left)
+    end
     hand_off(lock)
   end
   return {'ok'}

@@ -33,9 +33,10 @@ function verbs.renew(locks, who)
   local lock = locks[1]
   local h = named_hold(lock, who)
   if not h then return lost(lock, who) end
+  if revived(h) then return {'early'} end
   local ms = math.max(h.left, who.ttl or h.ttl or PHP_TTL)
   if h.req then
-    h.req = nil -- the request that created it may no longer undo it
+    h.req = nil -- no request may undo it now
     save(lock, h, ms)
   else
     expire_in(lock, h, ms)
