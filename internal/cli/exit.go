@@ -118,3 +118,12 @@ func interruptible(parent context.Context) (context.Context, func()) {
 		cancel(nil)
 	}
 }
+
+// explained is an error of the library's kind, in the command's own words.
+type explained struct {
+	text string
+	kind error
+}
+
+func (e explained) Error() string { return e.text }
+func (e explained) Unwrap() error { return e.kind }

@@ -2,12 +2,17 @@ package cli
 
 import (
 	"errors"
+	"fmt"
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/dibs/dibs"
 )
 
 // durationValue is a flag of 90s, 5m, 2d or a bare number of seconds.
@@ -65,3 +70,34 @@ func (v decimalValue[T]) Set(text string) error {
 func (v decimalValue[T]) String() string { return strconv.FormatInt(int64(*v.n), 10) }
 
 func (decimalValue[T]) Type() string { return "N" }
+
+// ifGiven gives the options whose flags the user set, in the order of the flags.
+func ifGiven(f *pflag.FlagSet, options map[string]dibs.Option) (given []dibs.Option) {
+	f.Visit(func(flag *pflag.Flag) {
+		if opt, ok := options[flag.Name]; ok {
+			given = append(given, opt)
+		}
+	})
+	return given
+}
+
+// names checks that a command has at least one NAME, and at most most.
+func names(most int) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return errors.New("want the NAME of a lock")
+		}
+		if len(args) > most {
+			return fmt.Errorf("want one NAME, got %d", len(args))
+		}
+		return nil
+	}
+}
+
+var oneName, someNames = names(1), names(math.MaxInt)
+
+func require(cmd *cobra.Command, flags ...string) {
+	for _, name := range flags {
+		cobra.CheckErr(cmd.MarkFlagRequired(name))
+	}
+}

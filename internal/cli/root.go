@@ -14,6 +14,8 @@ import (
 	"github.com/redis/go-redis/v9/logging"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/dibs/dibs/internal/child"
 )
 
 // app is one run of the program: its global flags, and what it has opened.
@@ -45,8 +47,9 @@ const (
 
 func (a *app) commands() []*cobra.Command {
 	return slices.Concat(
-		inGroup(groupHold),
-		inGroup(groupInspect),
+		inGroup(groupHold, a.runCommand(), a.claimCommand(), a.renewCommand(), a.releaseCommand(), a.checkCommand()),
+		inGroup(groupInspect, a.lsCommand(), a.showCommand(), a.watchCommand(), a.takeOverCommand(), a.breakCommand(), a.doctorCommand()),
+		inGroup(groupServe, a.devCommand(), a.serveCommand(), a.tokenCommand()),
 	)
 }
 
@@ -60,6 +63,9 @@ func inGroup(group string, commands ...*cobra.Command) []*cobra.Command {
 // Main runs the program and returns its exit status. A command's context ends at
 // the first INT, TERM, HUP or QUIT.
 func Main(version string, args []string) int {
+	if child.Guard() {
+		return 0
+	}
 	logging.Disable()
 	a := &app{stdout: os.Stdout, stderr: os.Stderr, results: os.Stdout}
 	a.logger = slog.New(warnings{a: a})

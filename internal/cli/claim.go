@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dibs/dibs"
+	"github.com/dibs/dibs/internal/wire"
+)
+
+// claimFlags are the flags of the commands that act as the owner of a claim.
+type claimFlags struct {
+	owner, tab, note string
+	fence            int64
+	ttl, wait        time.Duration
+}
+
+// newClaimFlags gives the command --owner and --tab. It adds others by itself.
+func newClaimFlags(cmd *cobra.Command) *claimFlags {
+	c := &claimFlags{}
+	cmd.Flags().StringVar(&c.owner, "owner", "", "`ID` of the claim's owner (required)")
+	cmd.Flags().StringVar(&c.tab, "tab", "", "`TEXT` that tells apart the places where the owner works; never shown")
+	require(cmd, "owner")
+	return c
+}
+
+// newHeldFlags is for a command about a claim that exists.
+func newHeldFlags(cmd *cobra.Command) *claimFlags {
+	c := newClaimFlags(cmd)
+	cmd.Flags().Var(decimal(&c.fence), "fence", "act only on the claim with this fence")
+	return c
+}
+
+// addGrantFlags is for a command that makes a claim.
+func (c *claimFlags) addGrantFlags(cmd *cobra.Command) {
+	cmd.Flags().Var(duration(&c.ttl), "ttl", "how long the claim lasts unless it is renewed (default 1m)")
+	cmd.Flags().StringVar(&c.note, "note", "", "`TEXT` that others see with the claim")
+}
+
+func (c *claimFlags) options(cmd *cobra.Command) []dibs.Option {
+	return ifGiven(cmd.Flags(), map[string]dibs.Option{"tab": dibs.Tab(c.tab), "note": dibs.Note(c.note), "ttl": dibs.TTL(c.ttl)})
+}
+
+func (c *claimFlags) heldOptions(cmd *cobra.Command) []dibs.Option {
+	return append(c.options(cmd), ifGiven(cmd.Flags(), map[string]dibs.Option{"fence": dibs.Fence(c.fence)})...)
+}
+
+func (a *app) claimCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "claim NAME... --owner ID",
+		Short: "Take a lock for an owner, beyond the life of this process",
+		Long: `Take all the locks for the owner, or none. A claim lasts until it is released or
+its TTL is over. Claiming it again gives the same hold, with a later expiry.`,
+		Example: `  dibs claim order/9 --owner ada --ttl 15m --note 'fixing the address'
+  dibs claim staging-1 staging-2 --any --owner "$USER" --json | jq -r .name`,
+		Args:              someNames,
+		ValidArgsFunction: a.completeNames,
+	}
+	c := newClaimFlags(cmd)
+	c.addGrantFlags(cmd)
+	cmd.Flags().VarP(duration(&c.wait), "wait", "w", "wait this long for a busy lock (default not at all)")
+	firstFree := cmd.Flags().Bool("any", false, "take only the first name that is free")
+
+	cmd.RunE = func(cmd *cobra.Command, names []string) error {
+		if *firstFree && c.wait > 0 {
+			return invalid("wait", "cannot be combined with --any, which never waits")
+		}
+		ctx := cmd.Context()
+		holds, err := ask(ctx, a, func(locks *dibs.Client) ([]dibs.Hold, error) {
+			if *firstFree {
+				hold, err := locks.ClaimAny(ctx, names, c.owner, c.options(cmd)...)
+				return []dibs.Hold{hold}, err
+			}
+			line := a.newWaitLine()
+			defer line.end()
+			return locks.ClaimAll(ctx, names, c.owner, append(c.options(cmd), dibs.Wait(c.wait), dibs.OnWait(line.update))...)
+		})
+		switch {
+		case err != nil:
+			return err
+		case *firstFree || len(names) == 1:
+			return a.print(wire.HoldOf(holds[0]), holdTable(holds...))
+		}
+		return a.print(wire.HoldsOf(holds), holdTable(holds...))
+	}
+	return cmd
+}

@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dibs/dibs"
+)
+
+// none stands in a table for what is unknown or absent.
+const none = "-"
+
+func who(owner, ownerName string) string {
+	if ownerName != "" {
+		return fmt.Sprintf("%s (%s)", ownerName, owner)
+	}
+	return cmp.Or(owner, "unknown")
+}
+
+// heldBy says in a few words who has the lock.
+func heldBy(lock dibs.Lock) string {
+	if len(lock.Holders) == 0 {
+		return "free"
+	}
+	h := lock.Holders[0]
+	text := "held by " + who(h.Owner, h.OwnerName)
+	if h.Host != "" && !strings.HasPrefix(h.Owner, h.Host+":") {
+		text += " on " + h.Host
+	}
+	if lock.Held > 1 {
+		text += fmt.Sprintf(" and %d more", lock.Held-1)
+	}
+	return text
+}
+
+func kindOf(h dibs.Hold) string {
+	switch {
+	case h.Limit == dibs.Unlimited:
+		return "shared"
+	case h.Limit > 0:
+		return fmt.Sprintf("1 of %d", h.Limit)
+	}
+	return string(h.Kind)
+}
+
+func fenceOf(h dibs.Hold) string {
+	if h.Fence == 0 {
+		return none
+	}
+	return strconv.FormatInt(h.Fence, 10)
+}
+
+// heldFor goes by the server's clock alone, so that this host's may be wrong.
+func heldFor(h dibs.Hold) string {
+	if h.Since.IsZero() || h.Expires.IsZero() {
+		return none
+	}
+	return span(h.Expires.Add(-h.Left).Sub(h.Since).Truncate(time.Second))
+}
+
+func timeLeft(h dibs.Hold) string {
+	if h.Expires.IsZero() {
+		return "no expiry"
+	}
+	return span(h.Left)
+}
+
+func localTime(t time.Time) string { return t.Local().Format(time.DateTime + " MST") }
+
+// holdTable has a row for each hold.
+func holdTable(holds ...dibs.Hold) string {
+	rows := [][]string{{"NAME", "OWNER", "FENCE", "HELD", "LEFT"}}
+	for _, h := range holds {
+		rows = append(rows, []string{h.Name, who(h.Owner, h.OwnerName), fenceOf(h), heldFor(h), timeLeft(h)})
+	}
+	return table(rows)
+}
+
+// queueTable has a row for each waiter, after an empty line.
+func queueTable(waiters []dibs.Waiter) string {
+	if len(waiters) == 0 {
+		return ""
+	}
+	rows := [][]string{{"PLACE", "WAITER", "HOST", "SINCE", "NOTE"}}
+	for i, w := range waiters {
+		rows = append(rows, []string{strconv.Itoa(i + 1), who(w.Owner, w.OwnerName), cmp.Or(w.Host, none), localTime(w.Since), w.Note})
+	}
+	return "\n" + table(rows)
+}

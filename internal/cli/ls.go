@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dibs/dibs"
+	"github.com/dibs/dibs/internal/wire"
+)
+
+const (
+	// noteWidth keeps a long note from wrapping every row. `dibs show` has it whole.
+	noteWidth = 40
+	// completionTime is how long a Tab key may wait for Redis.
+	completionTime = time.Second
+)
+
+func (a *app) lsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:               "ls [PREFIX]",
+		Aliases:           []string{"list"},
+		Short:             "List the locks that are held",
+		Long:              "List the held locks whose names start with PREFIX, which is taken literally.",
+		Example:           "  dibs ls\n  dibs ls order/ --owner ada",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: a.completeNames,
+	}
+	owner := cmd.Flags().String("owner", "", "list only the locks that this `ID` holds")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if cmd.Flags().Changed("owner") && *owner == "" {
+			return invalid("owner", "must not be empty")
+		}
+		found, err := a.list(cmd.Context(), dibs.Filter{Prefix: strings.Join(args, ""), Owner: *owner})
+		if err != nil {
+			return err
+		}
+		if len(found) == 0 && !a.json {
+			a.say("no locks found")
+			return nil
+		}
+		return a.print(wire.LocksOf(found, ""), lockTable(found))
+	}
+	return cmd
+}
+
+// list gives the locks by name, and with an error those that were found before it.
+func (a *app) list(ctx context.Context, filter dibs.Filter) ([]dibs.Lock, error) {
+	return ask(ctx, a, func(locks *dibs.Client) (found []dibs.Lock, err error) {
+		for lock, err := range locks.List(ctx, filter) {
+			if err != nil {
+				return found, err
+			}
+			found = append(found, lock)
+		}
+		slices.SortFunc(found, func(a, b dibs.Lock) int { return cmp.Compare(a.Name, b.Name) })
+		return found, nil
+	})
+}
+
+func lockTable(locks []dibs.Lock) string {
+	rows := [][]string{{"NAME", "OWNER", "KIND", "HELD", "LEFT", "WAITING", "FENCE", "NOTE"}}
+	for _, lock := range locks {
+		for _, h := range lock.Holders {
+			rows = append(rows, []string{
+				lock.Name, who(h.Owner, h.OwnerName), kindOf(h), heldFor(h), timeLeft(h),
+				strconv.Itoa(lock.Waiting), fenceOf(h), cut(plain(h.Note), noteWidth),
+			})
+		}
+	}
+	return table(rows)
+}
+
+// completeNames offers a shell the names of held locks.
+func (a *app) completeNames(cmd *cobra.Command, _ []string, typed string) (names []string, _ cobra.ShellCompDirective) {
+	ctx, cancel := context.WithTimeout(cmd.Context(), completionTime)
+	defer cancel()
+	found, _ := a.list(ctx, dibs.Filter{Prefix: typed}) // a shell has no place for an error
+	for _, lock := range found {
+		// Anyone may name a lock, and bash expands what it is offered.
+		if !strings.ContainsFunc(lock.Name, actsOnTerminal) && !strings.ContainsAny(lock.Name, "$`\\\"'<>(){};&|!*?[]~") {
+			names = append(names, lock.Name)
+		}
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}

@@ -1,0 +1,60 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/rivo/uniseg"
+	"golang.org/x/term"
+
+	"github.com/dibs/dibs"
+	"github.com/dibs/dibs/internal/child"
+)
+
+const eraseLine = "\r\x1b[K"
+
+// waitLine tells a person what a wait is for: one line that is kept up to date on
+// a terminal, and elsewhere written once. With --json it says nothing.
+type waitLine struct {
+	app         *app
+	began       time.Time
+	said, drawn bool
+}
+
+func (a *app) newWaitLine() *waitLine { return &waitLine{app: a, began: time.Now()} }
+
+func (w *waitLine) update(lock dibs.Lock, place int) {
+	columns, _, err := term.GetSize(int(os.Stderr.Fd()))
+	switch {
+	case w.app.json:
+	case err == nil && os.Getenv("TERM") != "dumb" && child.OwnsTerminal():
+		// What changes comes first, so that a narrow terminal cuts off the rest.
+		line := fmt.Sprintf("dibs: waited %v, place %d in the queue for %q, %s",
+			time.Since(w.began).Round(time.Second), place, lock.Name, heldBy(lock))
+		fmt.Fprint(w.app.stderr, eraseLine+cut(plain(line), columns-1))
+		w.said, w.drawn = true, true
+	case !w.said:
+		w.app.say("waiting for %q, %s; place %d in the queue", lock.Name, heldBy(lock), place)
+		w.said = true
+	}
+}
+
+func (w *waitLine) end() {
+	if w.drawn && child.OwnsTerminal() {
+		fmt.Fprint(w.app.stderr, eraseLine)
+	}
+}
+
+// cut shortens a line that would wrap, since only its last row could be erased.
+// A width below 1 is that of a terminal that does not know its size.
+func cut(line string, width int) string {
+	if width < 1 || uniseg.StringWidth(line) <= width {
+		return line
+	}
+	kept := 0
+	for g := uniseg.NewGraphemes(line); g.Next() && g.Width() < width; width -= g.Width() {
+		_, kept = g.Positions()
+	}
+	return line[:kept] + "…"
+}
