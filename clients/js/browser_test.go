@@ -210,6 +210,7 @@ func aLongListSharesItsRequests(s *site) {
 	}
 	s.divert("locks", badGateway)
 	bob.Wait("document.querySelectorAll('[state=unknown]').length === 1200")
+	bob.shoot("unknown")
 }
 
 func textsFollowTheLanguage(s *site) {

@@ -63,7 +63,7 @@ export class ClaimElement extends HTMLElement {
     get stale(): boolean;
     /** The form that `for` names, or else the one around the element. @returns {HTMLFormElement | null} */
     get form(): HTMLFormElement | null;
-    /** Asks for the record once. */
+    /** Asks for the record, and does not wait if it is busy. */
     claim(): void;
     /** Joins the record's queue. */
     wait(): void;

@@ -306,12 +306,13 @@ const STYLE = `
     border-radius: 50%; background: var(--tone); vertical-align: .06em }
   [part=badge] { display: inline-block; padding: .15em .75em; border-radius: 1em; font-size: .875em; overflow-wrap: anywhere }
   [part=box] {
-    display: flex; flex-wrap: wrap; align-items: center; gap: .6em 1em; padding: .7em 1em; min-height: 2.2em; line-height: 1.4;
+    display: flex; flex-wrap: wrap; align-items: center; gap: .6em 1em; padding: .7em 1em; min-height: 2.7em; line-height: 1.4;
     border: 1px solid color-mix(in srgb, var(--tone) 45%, transparent); border-radius: var(--dibs-radius, .5em); outline: 0 }
   [role=status] { flex: 1 1 16em; padding-inline-start: 1.1em; overflow-wrap: anywhere }
   [part=title] { font-weight: 600; text-indent: -1.1em }
-  [part=detail] { font-size: .9em; opacity: .85 }
+  [part=detail] { font-size: .9em; opacity: .85; white-space: pre-line }
   .actions, form { display: flex; flex-wrap: wrap; gap: .5em; align-items: end; margin: 0 }
+  .actions { margin-inline-start: auto }
   .actions:not(:has(> :not([hidden]))) { display: none }
   form { flex-basis: 100% }
   label { flex: 1 1 14em; display: grid; gap: .2em; font-size: .9em }
@@ -522,7 +523,7 @@ export class ClaimElement extends Base {
     return id ? /** @type {Document} */ (this.getRootNode()).querySelector(`form#${CSS.escape(id)}`) : this.closest("form");
   }
 
-  /** Asks for the record once. */
+  /** Asks for the record, and does not wait if it is busy. */
   claim() {
     if (!this.#hold) this.#begin("claiming");
   }
@@ -561,7 +562,11 @@ export class ClaimElement extends Base {
     addStyle(root, ":where([data-dibs-locked]) { opacity: .65; cursor: not-allowed }");
     for (const type of ["input", "keydown", "click", "wheel"]) root.addEventListener(type, (e) => this.#onUse(e), { ...options, passive: true });
     for (const type of ["submit", "formdata"]) root.addEventListener(type, (e) => this.#onSubmit(e), options);
-    document.addEventListener("visibilitychange", () => document.hidden || this.#tick(), options);
+    document.addEventListener("visibilitychange", () => {
+      if (document.hidden) return;
+      if (this.#hold) this.#due = 0; // who comes back should learn of a take-over before typing
+      this.#tick();
+    }, options);
 
     let resume = false;
     addEventListener("pagehide", () => {
@@ -683,7 +688,8 @@ export class ClaimElement extends Base {
   #onUse(event) {
     this.#tick(); // a key that wakes the laptop must not revive a claim that is past its limit
     this.#usedAt = now();
-    if (event.type === "input" && this.form && /** @type {HTMLInputElement} */ (event.target).form === this.form) this.#typed = true;
+    const field = /** @type {HTMLInputElement} */ (event.target);
+    if (event.type === "input" && event.target !== this && field.form === this.form) this.#typed = true;
   }
 
   /** @param {Event} event */
@@ -785,7 +791,7 @@ export class ClaimElement extends Base {
     for (const tab of this.#forerunners) {
       try {
         const { fence } = await clientOf(this).post("check", { name: this.#name, tab }, signal);
-        return await this.#take("take-over", { fence, reason: "reloaded" }, signal);
+        return await this.#take("take-over", { fence, reason: "continued on the next page" }, signal);
       } catch (error) {
         if (!(error instanceof DibsError && error.code === "lost")) throw error;
       }
@@ -871,6 +877,7 @@ export class ClaimElement extends Base {
       if (asking) reason.focus();
     };
     const buttons = [
+      button("takeOver", () => askWhy(true), ""), // first: it appears late, and must not move the others
       button("edit", () => this.claim()),
       button("retry", () => this.claim()),
       button("wait", () => this.wait()),
@@ -878,7 +885,6 @@ export class ClaimElement extends Base {
       button("keepEditing", () => this.#render()), // any click counts as use
       button("reload", () => this.reload()),
       button("stopWaiting", () => this.#giveUp("busy"), ""),
-      button("takeOver", () => askWhy(true), ""),
     ];
     const [title, detail, label] = [make("div", { part: "title" }), make("div", { part: "detail" }), make("span", {})];
     const reason = make("input", { part: "reason", required: "", pattern: ".*\\S.*", maxlength: "300", autocomplete: "off" });
@@ -923,8 +929,8 @@ export class ClaimElement extends Base {
       state === "error" && ending?.detail,
       (over || state === "unconfirmed") && this.#typed && say("kept"),
     ];
-    show(view.detail, details.filter(Boolean).join(" "));
-    view.box.dataset.tone = warning || (held && (this.#stale || this.#fault)) ? "warn" : (TONES[state] ?? "");
+    show(view.detail, details.filter(Boolean).join("\n"));
+    view.box.dataset.tone = warning || this.#fault || (held && this.#stale) ? "warn" : (TONES[state] ?? "");
 
     /** @type {Record<string, unknown>} */
     const offered = {
@@ -933,7 +939,7 @@ export class ClaimElement extends Base {
       wait: state === "busy",
       continueHere: state === "elsewhere" && holder?.fence,
       keepEditing: warning,
-      reload: held && this.#stale && !warning,
+      reload: held && this.#stale && !warning && !this.#typed,
       stopWaiting: state === "waiting",
       takeOver: (state === "busy" || state === "waiting") && this.#role === "admin" && holder?.fence && this.#holders.length === 1,
     };

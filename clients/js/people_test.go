@@ -62,8 +62,8 @@ func aVanishedHolderLapsesWithItsSinceUnchanged(s *site) {
 	s.lapse()
 	bob.reaches("free")
 	bob.Wait("document.querySelector('dibs-holder[state=free]')")
-	for lock := range s.locks.List(s.Context(), dibs.Filter{}) {
-		s.Errorf("still listed: %+v", lock)
+	for lock, err := range s.locks.List(s.Context(), dibs.Filter{}) {
+		s.Errorf("the list has %+v, %v", lock, err)
 	}
 	bob.shoot("free")
 	bob.choose("edit")
@@ -187,9 +187,9 @@ func aTakeOverSaysWhoAndWhy(s *site) {
 		return Promise.all(["check", "renew", "release"].map((verb) => client.post(verb, body).catch((error) => error.problem)));
 	})`)
 	ada.expect(`(await refusals).every(p => p.code === "lost" && p.taken_by === "sam" && p.reason === "the van is leaving")`)
-	ada.run("skip(21)")
+	ada.run("hide(false)") // coming back to the tab is enough to find out
 	ada.reaches("lost")
-	ada.says("Sam took this over.\nReason: “the van is leaving” What you typed is still here.")
+	ada.says("Sam took this over.\nReason: “the van is leaving”\nWhat you typed is still here.")
 	ada.shoot("lost")
 	ada.expect("text.value === 'half a thought'")
 	ada.expect("claim.form.dispatchEvent(new SubmitEvent('submit', { cancelable: true })) === false")
@@ -199,6 +199,7 @@ func aTakeOverSaysWhoAndWhy(s *site) {
 	}
 	sam.renew()
 	sam.says("ops ended your editing.")
+	sam.expect("!claim.shadowRoot.textContent.includes('What you typed')") // a reason is not part of the form
 	sam.shoot("broken")
 }
 

@@ -34,7 +34,7 @@ func day(t *testing.T, chromium *browser.Browser, lang, scheme string) {
 	signIn := func(account string) *browser.Tab {
 		tab := chromium.User(t).Open(url + "/static/desk.css")
 		browser.Eval[string](tab, "document.cookie = "+browser.Quote(languageCookie+"="+lang+"; path=/"))
-		tab.Resize(960, 640)
+		tab.Resize(960, 680)
 		tab.Scheme(scheme)
 		tab.Go(url)
 		shoot(tab, "accounts")

@@ -19,6 +19,5 @@
 
   window.states = [];
   addEventListener("dibs-change", (event) => window.states.push(event.detail.state));
-  addEventListener("pageshow", (event) => (window.restored = event.persisted));
   Object.defineProperty(window, "claim", { get: () => document.querySelector("dibs-claim") });
 }
