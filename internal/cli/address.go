@@ -151,6 +151,8 @@ func (ad *address) openSentinel() (redis.UniversalClient, string, error) {
 	if o.ReplicaOnly || o.RouteByLatency || o.RouteRandomly {
 		return nil, "", invalid("redis", "the URL routes to replicas, and locks live on the primary")
 	}
+	// go-redis waits for every sentinel, also one that hangs, before it uses an answer.
+	o.ReadTimeout = cmp.Or(o.ReadTimeout, connectTime/2)
 	o.Username, o.Password = ad.username, ad.password
 	if ad.username+ad.password == "" {
 		o.Username, o.Password = o.SentinelUsername, o.SentinelPassword

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/user"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -41,7 +42,12 @@ The holder is told who did it and why, but may still be at work when the next be
 			if *force {
 				return locks.ForceBreak(ctx, name, *reason, dibs.Owner(*owner))
 			}
-			return nil, locks.Break(ctx, name, fence, *reason, dibs.Owner(*owner))
+			// Break does not say whose hold it ended. It also meets any error that Get does.
+			var ended []dibs.Hold
+			if found, err := locks.Get(ctx, name); err == nil {
+				ended = slices.DeleteFunc(found[0].Holders, func(h dibs.Hold) bool { return h.Fence != fence })
+			}
+			return ended, locks.Break(ctx, name, fence, *reason, dibs.Owner(*owner))
 		})
 		if err != nil {
 			return err

@@ -72,9 +72,8 @@ its TTL is over. Claiming it again gives the same hold, with a later expiry.`,
 				hold, err := locks.ClaimAny(ctx, names, c.owner, c.options(cmd)...)
 				return []dibs.Hold{hold}, err
 			}
-			line := a.newWaitLine()
-			defer line.end()
-			return locks.ClaimAll(ctx, names, c.owner, append(c.options(cmd), dibs.Wait(c.wait), dibs.OnWait(line.update))...)
+			defer a.eraseWaitLine()
+			return locks.ClaimAll(ctx, names, c.owner, append(c.options(cmd), dibs.Wait(c.wait), dibs.OnWait(a.newWaitLine().update))...)
 		})
 		switch {
 		case err != nil:

@@ -78,6 +78,7 @@ func (a *app) dial(ctx context.Context) (redis.UniversalClient, error) {
 		return nil, err
 	}
 	a.where, a.closers = where, append(a.closers, rdb)
+	a.sentinel = ad.url.Query().Has("master_name")
 	server, ok := rdb.(*redis.Client)
 	if !ok {
 		return rdb, nil

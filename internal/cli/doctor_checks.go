@@ -36,7 +36,7 @@ func checkTopology(p primary) finding {
 	switch {
 	case p.hello["role"] == "replica" || p.info["role"] == "slave":
 		return finding{"topology", statusFail, "a replica", "Locks live on the primary.", "Point --redis at the primary, or at its Sentinels with ?master_name=."}
-	case p.topology == "one server":
+	case p.topology == oneServer:
 		return finding{"topology", statusOK, p.topology, "While it is down, no lock is granted or renewed.", ""}
 	}
 	return finding{"topology", statusOK, p.topology, "dibs follows a failover.", ""}
@@ -63,7 +63,7 @@ func (a *app) checkReplicas(p primary) finding {
 		return finding{"replicas", statusWarn, found, "A failover may promote a replica that lacks a lock.", "Leave --replicas out, to wait for all of them."}
 	case online > 0:
 		return finding{"replicas", statusOK, found, "A grant counts once all have it, so it survives a failover.", ""}
-	case p.topology != "one server":
+	case p.topology != oneServer:
 		return finding{"replicas", statusWarn, found, "Nothing can take over from a primary that fails.", "Give each primary a replica."}
 	}
 	return finding{"replicas", statusOK, found, "No failover can promote a server that lacks a lock.", ""}
@@ -128,5 +128,5 @@ func checkRoundTrip(p primary) finding {
 	if p.roundTrip > slowRoundTrip {
 		return finding{"round trip", statusWarn, precise(p.roundTrip), "Every grant takes this long, and a short TTL is hard to keep.", "Move closer to Redis, and keep TTLs at several seconds."}
 	}
-	return finding{"round trip", statusOK, precise(p.roundTrip), "A grant takes about one.", ""}
+	return finding{"round trip", statusOK, precise(p.roundTrip), "Each grant, renewal and release takes about this long.", ""}
 }

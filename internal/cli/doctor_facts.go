@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -14,6 +16,8 @@ import (
 
 	"github.com/dibs/dibs"
 )
+
+const oneServer = "one server"
 
 // primary is what doctor has learnt of a server that holds locks.
 type primary struct {
@@ -39,15 +43,15 @@ func (a *app) examine(ctx context.Context, rdb redis.UniversalClient) (primaries
 		primaries = append(primaries, p)
 		return err
 	}
-	topology := "one server"
+	topology := oneServer
 	switch rdb := rdb.(type) {
 	case *redis.ClusterClient:
 		if err = rdb.ForEachMaster(ctx, read); err == nil && len(primaries) == 0 {
-			err = fmt.Errorf("no node of the Cluster serves a slot")
+			err = errors.New("no node of the Cluster serves a slot")
 		}
 		topology = fmt.Sprintf("Cluster of %d primaries", len(primaries))
 	case *redis.Client:
-		if err = read(ctx, rdb); strings.Contains(a.where, "(Sentinel") {
+		if err = read(ctx, rdb); a.sentinel {
 			topology = "a primary under Sentinel"
 		}
 	}
@@ -67,7 +71,7 @@ func (a *app) readPrimary(ctx context.Context, server *redis.Client) (p primary,
 	for i := range trips {
 		sent := time.Now()
 		if p.hello, err = hello(ctx, server); err != nil {
-			return p, fmt.Errorf("%s: %w", p.addr, err)
+			return p, err
 		}
 		trips[i] = time.Since(sent)
 	}
@@ -80,7 +84,7 @@ func (a *app) readPrimary(ctx context.Context, server *redis.Client) (p primary,
 	settings := []*redis.MapStringStringCmd{pipe.ConfigGet(ctx, "appendfsync"), pipe.ConfigGet(ctx, "save")}
 	optional := []redis.Cmder{info, pipe.Scan(ctx, 0, channel, 1), pipe.Publish(ctx, channel, "")}
 	if _, err := pipe.Exec(ctx); err != nil && !isRefusal(err) {
-		return p, fmt.Errorf("%s: %w", p.addr, err)
+		return p, err
 	}
 	for _, cmd := range optional {
 		if cmd.Err() != nil {
@@ -94,9 +98,7 @@ func (a *app) readPrimary(ctx context.Context, server *redis.Client) (p primary,
 	}
 
 	for _, setting := range settings {
-		for name, value := range setting.Val() {
-			p.config[name] = value
-		}
+		maps.Copy(p.config, setting.Val())
 	}
 	if info.Err() == nil {
 		p.info = map[string]string{}

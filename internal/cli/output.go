@@ -17,6 +17,7 @@ import (
 
 // say writes one line to stderr.
 func (a *app) say(format string, args ...any) {
+	a.eraseWaitLine()
 	fmt.Fprintln(a.stderr, "dibs: "+plain(fmt.Sprintf(format, args...)))
 }
 

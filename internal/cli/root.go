@@ -10,6 +10,8 @@ import (
 	"os"
 	"runtime/debug"
 	"slices"
+	"sync/atomic"
+	"time"
 
 	"github.com/redis/go-redis/v9/logging"
 	"github.com/spf13/cobra"
@@ -33,9 +35,11 @@ type app struct {
 	replicas               int
 	allowEviction, json    bool
 
-	started bool   // the command line was understood
-	where   string // the address of Redis, with no password
-	closers []io.Closer
+	started  bool   // the command line was understood
+	where    string // the address of Redis, with no password
+	sentinel bool   // the address is that of Sentinels
+	closers  []io.Closer
+	drawn    atomic.Bool // stderr ends in a wait line, with no newline
 }
 
 // The headings under which help lists the commands.
@@ -157,9 +161,20 @@ func builtVersion() string {
 	return "(devel)"
 }
 
+// closeTime keeps a connection that is stuck from holding up the exit.
+const closeTime = 2 * time.Second
+
 // close also leaves any queue, and releases any lease.
 func (a *app) close() {
-	for _, c := range slices.Backward(a.closers) {
-		_ = c.Close() // what cannot be released lapses
+	closed := make(chan struct{})
+	go func() {
+		defer close(closed)
+		for _, c := range slices.Backward(a.closers) {
+			_ = c.Close() // what cannot be released lapses
+		}
+	}()
+	select {
+	case <-closed:
+	case <-time.After(closeTime):
 	}
 }

@@ -135,9 +135,8 @@ func (r *runner) run(ctx context.Context, f *pflag.FlagSet, name string, args []
 	}
 	defer command.Close()
 	lease, err := ask(ctx, r.app, func(locks *dibs.Client) (*dibs.Lease, error) {
-		line := r.newWaitLine()
-		defer line.end()
-		return locks.Acquire(ctx, name, append(opts, dibs.OnWait(line.update))...)
+		defer r.eraseWaitLine()
+		return locks.Acquire(ctx, name, append(opts, dibs.OnWait(r.newWaitLine().update))...)
 	})
 	if err != nil {
 		return err
@@ -181,6 +180,7 @@ func (r *runner) runUnder(lease *dibs.Lease, command *child.Command) error {
 		ctx, cancel = context.WithTimeout(ctx, lostReleaseTime)
 		defer cancel()
 	}
+	r.closers = nil // after this release nothing is left that is worth a wait for Redis
 	switch err := lease.Release(ctx); {
 	case stopped:
 		status = exitLost

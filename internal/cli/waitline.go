@@ -17,9 +17,9 @@ const eraseLine = "\r\x1b[K"
 // waitLine tells a person what a wait is for: one line that is kept up to date on
 // a terminal, and elsewhere written once. With --json it says nothing.
 type waitLine struct {
-	app         *app
-	began       time.Time
-	said, drawn bool
+	app   *app
+	began time.Time
+	said  bool
 }
 
 func (a *app) newWaitLine() *waitLine { return &waitLine{app: a, began: time.Now()} }
@@ -33,16 +33,17 @@ func (w *waitLine) update(lock dibs.Lock, place int) {
 		line := fmt.Sprintf("dibs: waited %v, place %d in the queue for %q, %s",
 			time.Since(w.began).Round(time.Second), place, lock.Name, heldBy(lock))
 		fmt.Fprint(w.app.stderr, eraseLine+cut(plain(line), columns-1))
-		w.said, w.drawn = true, true
+		w.app.drawn.Store(true)
+		w.said = true
 	case !w.said:
 		w.app.say("waiting for %q, %s; place %d in the queue", lock.Name, heldBy(lock), place)
 		w.said = true
 	}
 }
 
-func (w *waitLine) end() {
-	if w.drawn && child.OwnsTerminal() {
-		fmt.Fprint(w.app.stderr, eraseLine)
+func (a *app) eraseWaitLine() {
+	if a.drawn.Swap(false) && child.OwnsTerminal() {
+		fmt.Fprint(a.stderr, eraseLine)
 	}
 }
 

@@ -1,0 +1,140 @@
+//go:build unix
+
+package cli_test
+
+import (
+	"fmt"
+	"strings"
+	"syscall"
+
+	"github.com/rivo/uniseg"
+
+	"github.com/dibs/dibs/internal/testbed"
+	"github.com/dibs/dibs/internal/wire"
+)
+
+// as runs a command on the user's lock for an owner.
+func (u *user) as(owner, command string, flags ...string) *process {
+	return u.dibs(append([]string{command, u.lock, "--owner", owner}, flags...)...)
+}
+
+func answer[T any](p *process, status int) T {
+	p.u.Helper()
+	return decode[T](p.u, p.exits(status).stdout.String())
+}
+
+func (u *user) TestClaimIsRenewedCheckedAndReleasedByItsOwnerAlone() {
+	hold := answer[wire.Hold](u.as("ada", "claim", "--ttl", "300", "--tab", "secret-tab", "--json"), 0)
+	fence := fmt.Sprint(*hold.Fence)
+	u.as("ada", "claim", "--tab", "secret-tab").exits(0).prints(fence).omits("secret-tab")
+	u.equal("elsewhere", answer[wire.Problem](u.as("ada", "claim", "--json"), 75).Elsewhere, true)
+	for _, command := range []string{"renew", "check", "release"} {
+		u.equal("code", answer[wire.Problem](u.as("bob", command, "--json"), 76).Code, "lost")
+		u.as("ada", command, "--tab", "secret-tab", "--fence", "1").exits(76)
+	}
+	waiter := u.as("bob", "claim", "--wait", "5m").says("waiting")
+	renewed := answer[wire.Checked](u.as("ada", "renew", "--tab", "secret-tab", "--ttl", "2d", "--json"), 0)
+	u.equal("hours left", (*renewed.TTL+60_000)/3_600_000, int64(48))
+	u.as("ada", "check", "--tab", "secret-tab", "--fence", fence).exits(0).prints("WAITER", "bob")
+	u.as("ada", "release", "--tab", "secret-tab").exits(0)
+	waiter.exits(0).prints("bob")
+	u.as("bob", "release").exits(0)
+	u.as("bob", "release").exits(0)
+}
+
+func (u *user) TestClaimTakesAllOrAny() {
+	a, b, c := u.lock+"/a", u.lock+"/b", u.lock+"/c"
+	u.equal("holds", len(answer[wire.Holds](u.dibs("claim", a, b, "--owner", "ada", "--json"), 0).Holds), 2)
+	u.dibs("claim", c, b, "--owner", "bob").exits(75).says(b)
+	u.equal("name", answer[wire.Hold](u.dibs("claim", a, c, "--any", "--owner", "eve", "--json"), 0).Name, c)
+	u.dibs("claim", a, c, "--any", "--owner", "bob").exits(75).says("none free")
+}
+
+func (u *user) TestTakeOverAndBreakEndOnlyTheHoldThatWasSeen() {
+	u.as("ada", "claim").exits(0)
+	seen := u.fence()
+	u.as("grace", "take-over", "--fence", seen, "--reason", "gone home").exits(0).prints("grace")
+	u.as("ada", "check").exits(76).says("grace", "gone home")
+	u.dibs("break", u.lock, "--fence", seen).exits(76)
+	u.equal("the ended hold", *answer[wire.Holds](u.dibs("break", u.lock, "--fence", u.fence(), "--json"), 0).Holds[0].Owner, "grace")
+	u.dibs("break", u.lock, "--force").exits(0).prints("no hold")
+}
+
+func (u *user) TestEmptyKeyPrefixSeesOtherProgramsLocks() {
+	u.server.Do("set", u.lock, "token")
+	u.run("true", "-n").exits(0)
+	u.run("true", "-n", "--key-prefix", "").exits(75)
+	u.dibs("show", u.lock, "--key-prefix", "").exits(0).prints("foreign", "never")
+	u.dibs("break", u.lock, "--force", "--key-prefix=").exits(0)
+	u.equal("the key", u.server.Do("get", u.lock), nil)
+}
+
+func (u *user) TestLsIsSortedFilteredAndAligned() {
+	in := func(args ...string) *process { return u.dibs(append(args, "--namespace", u.lock)...).exits(0) }
+	u.equal("an empty list", in("ls", "--json").stdout.String(), `{"locks":[],"next_cursor":null}`+"\n")
+	in("claim", "订单/9", "a*", "ab", "--owner", "ada")
+	in("claim", "b", "--owner", "李雷")
+	var order string
+	for line := range strings.Lines(in("ls").stdout.String()) {
+		order += strings.Fields(line)[0] + " "
+		before, _, _ := strings.Cut(strings.Replace(line, "KIND", "claim", 1), "claim")
+		u.equal("the column of "+line, uniseg.StringWidth(before), len("123456  OWNER  "))
+	}
+	u.equal("the order", order, "NAME a* ab b 订单/9 ")
+	in("ls", "a*").prints("a*").omits("ab")
+	in("ls", "--owner", "李雷").prints("李雷").omits("ada")
+	u.dibs("__complete", "show", "--namespace", u.lock, "a").exits(0).prints("ab\n").omits("a*")
+}
+
+func (u *user) TestTextFromRedisStaysText() {
+	const nasty = "\x1b[2J\u009b\u202e\a\x7f\rend"
+	u.server.Do("set", "dibs:lock:"+u.lock+"/php", `{"uid":"\u001b[2J\u009b","localTime":1}`)
+	u.as("ada", "claim", "--note", nasty).exits(0)
+	watch := u.dibs("watch", u.lock).prints("end")
+	outputs := []*process{
+		u.dibs("ls", u.lock).exits(0).prints(`\x1b[2J`), u.dibs("show", u.lock, u.lock+"/php").exits(0), u.dibs("ls", u.lock, "--json").exits(0),
+		u.dibs("run", "-w", "0.1", u.lock+"/php", "--", "true").exits(75), watch,
+	}
+	u.equal("the note", *u.state().Holders[0].Note, nasty)
+	u.dibs("break", u.lock, "--force", "--reason", nasty).exits(0)
+	for _, p := range append(outputs, u.as("ada", "check").exits(76)) {
+		p.omits("\x1b", "\u009b", "\u202e", "\a", "\x7f", "\r")
+	}
+}
+
+func (u *user) TestWatchShowsChangesAndRidesOutAnOutage() {
+	proxy := testbed.StartProxy(u, u.server.Addr)
+	text, lines := u.dibs("watch", u.lock, "--redis", proxy.URL()).prints("free"), u.dibs("watch", u.lock, "--json").prints("\n")
+	u.equal("the first state", decode[wire.Lock](u, lines.stdout.String()).Name, u.lock)
+	proxy.Cut()
+	text.says("still watching")
+	u.as("ada", "claim").exits(0)
+	proxy.Heal()
+	text.prints("held by ada").signal(syscall.SIGINT).exits(130)
+	lines.prints(`"owner":"ada"`)
+}
+
+func (u *user) TestBadInputExits64WithoutRedis() {
+	u.url = testbed.FreeAddr(u)
+	for line, cause := range map[string]string{
+		"lss": "unknown command", "help lss": "unknown command", "completion tcsh": "unknown command", "ls --bogus": "--bogus",
+		"run x true": "then --", "run x --": "command after", "run x y -- true": "one NAME", "run '' -- true": "name",
+		"run --ttl 0 x -- true": "ttl", "run --ttl soon x -- true": "duration", "run -w -1 x -- true": "negative",
+		"run --ttl 1e18 x -- true": "duration", "run --kill-after 11 x -- true": "kill-after", "run -n -w 1 x -- true": "--nonblock",
+		"run -s --limit 2 x -- true": "shared", "run --limit 0 x -- true": "limit", "run -E 256 x -- true": "255",
+		"run --at-least 2 --at-most 1 x -- true": "at-least", "claim x": "owner", "claim x --owner ''": "owner",
+		"claim x y --any --wait 1 --owner a": "--any", "break x": "--force", "break x --force --fence 1": "--force",
+		"release x --owner a --fence 0": "fence", "take-over x --owner a --fence 1": "reason", "show": "NAME",
+		"ls --replicas -1": "replicas", "ls --redis ''": "empty", "watch ''": "name", "ls --tls-ca ca.pem": "rediss://",
+	} {
+		u.equal("stdout of "+line, u.sh("dibs "+line).exits(64).says(cause).stdout.String(), "")
+	}
+	u.equal("code", answer[wire.Problem](u.dibs("ls", "--bogus", "--json"), 64).Code, "invalid")
+}
+
+func (u *user) TestHelpVersionAndCompletion() {
+	u.url = "redis://:hunter2@" + u.server.Addr
+	u.dibs("--version").exits(0).prints("v9.8.7")
+	u.dibs("run", "--help").exits(0).prints("Examples:", "--at-least").omits("hunter2")
+	u.dibs("completion", "bash").exits(0).prints("__start_dibs")
+}
