@@ -142,7 +142,7 @@ func (a *acquisition) survey(ctx context.Context) (mine *store.Key, views []stor
 	for i, key := range a.keys {
 		ops[i] = store.NewOp(store.Check, a.Request, key)
 	}
-	results, err := a.client.run(ctx, ops...)
+	results, err := (&exchange{client: a.client}).run(ctx, ops...) // it leaves nothing to undo
 	if err != nil {
 		return nil, nil, err
 	}
