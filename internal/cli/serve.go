@@ -107,7 +107,7 @@ func (s *service) open(ctx context.Context, a *app, tokens *dibshttp.Tokens, dia
 	if err != nil {
 		return err
 	}
-	// No hold has the fence 1, so this writes nothing. But it is refused as any grant
+	// No hold has the fence 1, so this takes nothing. But it is refused as any grant
 	// would be by a server that may evict locks, which is better found before a user does.
 	if _, err := locks.TakeOver(ctx, "dibs-probe", "dibs", 1, "probe"); err != nil && !errors.Is(err, dibs.ErrLost) {
 		return err

@@ -1,0 +1,163 @@
+//go:build unix
+
+package cli_test
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"io"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/dibs/dibs/internal/testbed"
+)
+
+const testSecret = "0123456789abcdef0123456789abcdef"
+
+// withEnv is [user.dibs] with one more variable.
+func (u *user) withEnv(variable string, args ...string) *process {
+	cmd := u.command(filepath.Join(u.bin, "dibs"), args...)
+	cmd.Env = append(cmd.Env, variable)
+	return u.start(cmd)
+}
+
+func (u *user) withSecret(args ...string) *process {
+	return u.withEnv("DIBS_SECRET="+testSecret, args...)
+}
+
+// served is a running service, and an admin who calls it.
+type served struct {
+	*process
+	web        *http.Client
+	url, token string
+}
+
+func (u *user) calling(p *process, url, token string) *served {
+	s := &served{p, &http.Client{Transport: &http.Transport{ForceAttemptHTTP2: true}}, url, token}
+	u.Cleanup(s.web.CloseIdleConnections)
+	return s
+}
+
+func (u *user) serve(flags ...string) *served {
+	u.Helper()
+	p := u.withSecret(append([]string{"serve", "--listen", "127.0.0.1:0"}, flags...)...).says(`"listening"`)
+	token := u.withSecret("token", "--owner", "root", "--role", "admin").exits(0).stdout.String()
+	_, rest, _ := strings.Cut(p.stderr.String(), `"url":"`)
+	url, _, _ := strings.Cut(rest, `"`)
+	return u.calling(p, url, strings.TrimSpace(token))
+}
+
+// send posts the body, or makes a GET if there is none. It gives the status and the answer.
+func (s *served) send(path, body string) string {
+	req, _ := http.NewRequestWithContext(s.u.Context(), http.MethodPost, s.url+path, strings.NewReader(body))
+	if body == "" {
+		req.Method = http.MethodGet
+	}
+	req.Header.Set("Authorization", "Bearer "+s.token)
+	res, err := s.web.Do(req)
+	if err != nil {
+		return err.Error()
+	}
+	defer func() { _ = res.Body.Close() }()
+	text, err := io.ReadAll(res.Body)
+	if err != nil {
+		return err.Error()
+	}
+	return res.Proto + " " + res.Status + " " + string(text)
+}
+
+func (s *served) expect(answer string, parts ...string) {
+	s.u.Helper()
+	for _, part := range parts {
+		if !strings.Contains(answer, part) {
+			s.u.Fatalf("%q lacks %q", answer, part)
+		}
+	}
+}
+
+func (s *served) claimsAndLists() {
+	s.u.Helper()
+	s.expect(s.send("/readyz", ""), "200 OK")
+	s.expect(s.send("/v1/claim-all", `{"names": ["a", "b", "c"], "ttl_ms": 600000}`), "200 OK")
+	s.expect(s.send("/v1/locks", ""), `"name":"a"`, `"name":"b"`, `"name":"c"`)
+	testbed.Eventually(s.u, "the page has all", func() bool { return strings.Contains(s.send("/v1/overview", ""), `"held":3`) })
+}
+
+// stopsGracefully needs the user's lock to be held.
+func (s *served) stopsGracefully() {
+	s.u.Helper()
+	wait, stream := make(chan string, 1), make(chan string, 1)
+	go func() { stream <- s.send("/v1/events?name="+s.u.lock, "") }()
+	go func() { wait <- s.send("/v1/claim", `{"name": "`+s.u.lock+`", "wait_ms": 600000}`) }()
+	testbed.Eventually(s.u, "both are open", func() bool {
+		return strings.Contains(s.send("/metrics", ""), "dibs_http_open_requests 2") && s.u.state().Waiting == 1
+	})
+	s.signal(syscall.SIGTERM).exits(0).omits("cutting off", testSecret, s.token)
+	s.expect(<-wait, "503", "shutting down")
+	s.expect(<-stream, "event: lock")
+	s.u.equal("the queue", s.u.state().Waiting, 0)
+}
+
+func (u *user) TestServeLogsCountsAndStopsGracefully() {
+	s := u.serve()
+	s.expect(s.send("/v1/claim", `{"name": "`+u.lock+`", "owner": 7}`), "200 OK")
+	u.dibs("check", u.lock, "--owner", "7").exits(0)
+	s.expect(s.send("/v1/break", `{"name": "`+u.lock+`", "force": true, "reason": "stuck"}`), "200 OK")
+	s.says(`"msg":"break"`, `"from":["7"]`, `"reason":"stuck"`)
+	s.expect(s.send("/metrics", ""), `dibs_grants_total{kind="claim"} 1`, "dibs_displacements_total 1", `dibs_http_requests_total{code="200"}`)
+
+	u.dibs("claim", u.lock, "--owner", "ada", "--ttl", "10m").exits(0)
+	s.stopsGracefully()
+	u.dibs("check", u.lock, "--owner", "ada").exits(0)
+	for line := range strings.Lines(s.stderr.String()) {
+		decode[map[string]any](u, line)
+	}
+}
+
+func (u *user) TestServeSpeaksHTTPS() {
+	testbed.Need(u, "openssl")
+	u.sh(`openssl req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=dibs -addext subjectAltName=IP:127.0.0.1`).exits(0)
+	s := u.serve("--https-cert", "cert", "--https-key", "key")
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM([]byte(u.file("cert")))
+	s.web.Transport.(*http.Transport).TLSClientConfig = &tls.Config{RootCAs: roots}
+	s.expect(s.send("/v1/claim", `{"name": "`+u.lock+`", "owner": "ada", "ttl_ms": 600000}`), "HTTP/2.0 200 OK")
+	s.stopsGracefully()
+}
+
+func (u *user) TestServeFollowsASentinelFailover() {
+	deployment := testbed.StartSentinel(u, 1)
+	s := u.serve("--redis", deployment.URL())
+	s.claimsAndLists()
+	deployment.Primary().Kill()
+	testbed.Eventually(u, "the claim is renewed on the new primary", func() bool {
+		return strings.Contains(s.send("/v1/renew", `{"name": "a"}`), "200 OK")
+	})
+}
+
+func (u *user) TestServeOnACluster() {
+	u.serve("--redis", testbed.StartCluster(u, 0).URL()).claimsAndLists()
+}
+
+func (u *user) TestServeDoesNotStartUnsafely() {
+	u.dibs("serve").exits(64).says("DIBS_SECRET", "not set")
+	u.withEnv("DIBS_SECRET=hunter2", "serve").exits(64).says("32 bytes").omits("hunter2")
+	u.dibs("serve", "--help").exits(0).prints(`default "127.0.0.1:`)
+
+	away := "--redis=" + testbed.FreeAddr(u)
+	for flag, cause := range map[string]string{
+		"--listen=8080": "HOST:PORT", "--listen=": "HOST:PORT", "--allow-origin=*": "wildcard",
+		"--https-cert=cert": "--https-key", "--max-open=0": "at least 1",
+	} {
+		u.withSecret("serve", away, flag).exits(64).says(cause)
+	}
+	u.withSecret("serve", "--listen", u.server.Addr).exits(1).says("in use", "--listen")
+	u.withSecret("serve", "--listen=127.0.0.1:0", away).exits(69)
+
+	evicting := testbed.Start(u, "--maxmemory", "50mb", "--maxmemory-policy", "allkeys-lru")
+	u.withSecret("serve", "--listen=127.0.0.1:0", "--redis", evicting.URL()).exits(69).says("noeviction", "--allow-eviction")
+	u.serve("--redis", evicting.URL(), "--allow-eviction")
+	u.equal("the locks that starting took", len(evicting.Keys("dibs:lock:*")), 0)
+}
