@@ -59,6 +59,11 @@ func (u *user) TestSentinel() {
 	d := testbed.StartSentinel(u, 1)
 	confine(d.Servers[0].Mature())
 	u.works(d.URL() + "&username=app&password=hunter2")
+	for _, s := range d.Sentinels {
+		s.Do("acl", "setuser", "app", "on", ">hunter2", "&*", "+@all")
+	}
+	u.url = strings.Replace(d.URL(), "//", "//app:hunter2@", 1)
+	u.run("true").exits(0).says("INFO is not allowed") // so the primary saw this user too
 	u.dibs("doctor", "--redis", d.URL()).exits(0).prints("under Sentinel", "1 online")
 	u.dibs("ls", "--redis", d.URL()+"&username=app&password=hunter3").exits(69).says(d.Addrs()[0]).omits("hunter3")
 	u.dibs("ls", "--redis", d.Sentinels[0].URL()).exits(69).says("master_name")
