@@ -33,9 +33,9 @@ const (
 
 // roundOf gives a topology's nth round, which no other round bears on.
 func roundOf(topology Topology, seed uint64, n int) Round {
-	round, kinds := Round{Workers: 3, Pace: 10 * time.Millisecond, Calm: 2 * time.Second}, shortKinds[topology]
+	round, kinds := Round{Workers: 3, Teams: 1, Pace: 10 * time.Millisecond, Calm: 2 * time.Second}, shortKinds[topology]
 	if *long {
-		round, kinds = Round{Workers: 4, Pace: 2 * time.Millisecond, Calm: 10 * time.Second}, Kinds(topology)
+		round, kinds = Round{Workers: 4, Teams: mostTeams, Pace: 2 * time.Millisecond, Calm: 10 * time.Second}, Kinds(topology)
 	}
 	if *faults != "" {
 		kinds = slices.DeleteFunc(strings.Split(*faults, ","), func(step string) bool {

@@ -118,8 +118,8 @@ func TestEachRuleCatchesWhatBreaksIt(t *testing.T) {
 		"a wait that an outage ends":     {Errors, History{Calls: waited(Unavailable, 0, 100, false), Faults: []Fault{cut(9, 0, 100)}}},
 		"a time-out that blames Redis":   {Errors, History{Calls: waited(Unavailable, 0, 100, true)}},
 		"a key that never expires":       {Leftovers, History{Keys: []Key{{"dibs:sys:{7}dibs:lock:fence", -1}}}},
-		"a lock that is still held":      {Leftovers, History{Keys: []Key{{"dibs:lock:quick/a", time.Second}}}},
-		"a queue that is still there":    {Leftovers, History{Keys: []Key{{"dibs:sys:{7}dibs:lock:quick/a:queue", time.Second}}}},
+		"a lock that is still held":      {Leftovers, History{Keys: []Key{{"dibs:lock:slow/a", time.Second}}}},
+		"a queue that is still there":    {Leftovers, History{Keys: []Key{{"dibs:sys:{7}dibs:lock:slow/a:queue", time.Second}}}},
 		"a lock that outlasts every TTL": {Leftovers, History{Keys: []Key{{"dibs:lock:fresh/1", time.Hour}}}},
 		"a goroutine":                    {Leftovers, History{Leaks: []string{"goroutine 7"}}},
 	} {

@@ -111,11 +111,11 @@ func (d *deployment) namesOn(primary *testbed.Server) func(string) bool {
 func (d *deployment) awaitPromotion(sh shard) (promoted *testbed.Server) {
 	d.t.Helper()
 	testbed.Eventually(d.t, "a replica is promoted", func() bool {
-		i := slices.IndexFunc(sh.replicas, isPrimary)
-		if i >= 0 {
-			promoted = sh.replicas[i]
+		promoted = sh.replicas[0] // a Cluster's only one
+		if d.sentinel != nil {
+			promoted = d.sentinel.Agreed()
 		}
-		return i >= 0 && (d.sentinel == nil || d.sentinel.Agreed() == promoted)
+		return slices.Contains(sh.replicas, promoted) && isPrimary(promoted)
 	})
 	return promoted
 }

@@ -138,22 +138,26 @@ func (r *run) loseWrites(sh shard, f *Fault, unreplicated func()) {
 	r.revive(sh.primary, r.servers.awaitPromotion(sh))
 }
 
+// manualFailover asks until it has happened. Another sentinel may demote the
+// replica again, and Cluster primaries that have just voted will not do so twice.
 func manualFailover(r *run, sh shard, f *Fault, rng *rand.Rand) {
 	f.Outage = true
-	ctx, failover := context.Background(), pick(rng, [][]any{{"cluster", "failover"}, {"cluster", "failover", "force"}})
-	var asked Instant
-	testbed.Eventually(r.t, "the failover begins", func() bool {
-		if d := r.servers.sentinel; d != nil {
-			return d.Sentinels[0].Admin.Do(ctx, "sentinel", "failover", testbed.MasterName).Err() == nil
+	ctx, sentinels := context.Background(), r.servers.sentinel
+	failover, asked := pick(rng, [][]any{{"cluster", "failover"}, {"cluster", "failover", "force"}}), -time.Hour
+	testbed.Eventually(r.t, "the failover is done", func() bool {
+		if sentinels != nil {
+			primary := sentinels.Agreed()
+			if primary == sh.primary {
+				sentinels.Sentinels[0].Admin.Do(ctx, "sentinel", "failover", testbed.MasterName)
+			}
+			return primary != nil && primary != sh.primary
 		}
-		// A node gives up after 5 s if the primaries, having just voted, will not do so again.
-		if now()-asked > 6*time.Second {
+		if now()-asked > 6*time.Second { // a node tries for 5 s
 			asked = now()
 			sh.replicas[0].Admin.Do(ctx, failover...)
 		}
 		return isPrimary(sh.replicas[0])
 	})
-	r.servers.awaitPromotion(sh)
 	r.leaveDeposed(sh.primary)
 }
 
@@ -176,7 +180,7 @@ func killReplica(r *run, sh shard, f *Fault, rng *rand.Rand) {
 // reshard moves the slots of three locks in use. Calls wait while a slot moves,
 // so only a move that takes long counts as an outage.
 func reshard(r *run, sh shard, f *Fault, rng *rand.Rand) {
-	for _, name := range []string{sh.name, pick(rng, mixer.names), pick(rng, raider.names)} {
+	for _, name := range []string{sh.name, pick(rng, mixer(0).names), pick(rng, raider.names)} {
 		from, began := r.servers.shardOf(name).primary, now()
 		others := slices.DeleteFunc(r.servers.primaries(), func(s *testbed.Server) bool { return s == from })
 		r.servers.cluster.MoveSlot(slotOf(name), pick(rng, others), nil)

@@ -1,6 +1,7 @@
 package chaos
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -32,11 +33,6 @@ var (
 	sprinter = role{names: []string{"fresh"}, ops: []Op{OpFresh}, ttls: shortTTLs}
 	// An anchor has the default TTL, which must carry it through any failover.
 	anchor = role{names: []string{"fresh"}, ops: []Op{OpFresh}, ttls: []time.Duration{anchorTTL}, hold: time.Minute}
-	// Mixers keep queues and hand-offs going.
-	mixer = role{
-		names: []string{"quick/a", "quick/b", "quick/c", "quick/d", "quick/e/shared", "quick/f/shared", "quick/g/limited", "quick/h/limited"},
-		ops:   everyMode, ttls: shortTTLs, hold: 2 * time.Millisecond, wait: 400 * time.Millisecond,
-	}
 	// Only raiders break holds, and on names of their own, so the others have no such excuse.
 	raider = role{
 		names: []string{"raided/a", "raided/b/shared", "raided/c/limited"},
@@ -55,10 +51,38 @@ var (
 		names: []string{"let/a", "let/b", "let/c"},
 		ops:   []Op{OpWait}, ttls: []time.Duration{longestTTL}, hold: 20 * time.Second, wait: 20 * time.Second,
 	}
-
-	cast        = []role{sprinter, sprinter, sprinter, anchor, mixer, mixer, mixer, mixer, raider, raider, sitter, sitter, tenant, tenant, tenant}
-	sharedNames = slices.Concat(mixer.names, raider.names, sitter.names, tenant.names)
 )
+
+// mixer gives the role of a team that keeps queues and hand-offs going.
+func mixer(team int) role {
+	r := role{ops: everyMode, ttls: shortTTLs, hold: 2 * time.Millisecond, wait: 400 * time.Millisecond}
+	for _, name := range []string{"a", "b", "c", "d", "e/shared", "f/shared", "g/limited", "h/limited"} {
+		r.names = append(r.names, fmt.Sprintf("quick/%d/%s", team, name))
+	}
+	return r
+}
+
+const mostTeams = 6
+
+// cast gives a worker's clients. More teams make for more calls, in larger batches.
+func cast(teams int) []role {
+	roles := []role{anchor, raider, raider, sitter, sitter, tenant, tenant, tenant}
+	for team := range teams {
+		roles = append(roles, sprinter, sprinter, mixer(team), mixer(team), mixer(team), mixer(team))
+	}
+	return roles
+}
+
+// sharedNames are all those that clients contend for.
+var sharedNames = func() (names []string) {
+	for _, r := range cast(mostTeams) {
+		if !slices.Contains(r.ops, OpFresh) {
+			names = append(names, r.names...)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}()
 
 // plan is one turn of a client. It is drawn whole, so that what a client does
 // next depends on the seed alone, and not on how its calls fare.

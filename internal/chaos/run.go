@@ -109,6 +109,7 @@ type Round struct {
 	Topology Topology
 	Seed     uint64
 	Workers  int
+	Teams    int           // see cast
 	Pace     time.Duration // a client's mean rest between turns
 	Calm     time.Duration // before the first fault
 	Schedule []Step
@@ -119,7 +120,7 @@ func (round Round) Play(t testing.TB) *History {
 	t.Helper()
 	r := newRun(t, deploy(t, round.Topology))
 	for range round.Workers {
-		r.join(spec{Lock: Defaults, Seed: round.Seed, Pace: round.Pace})
+		r.join(spec{Lock: Defaults, Seed: round.Seed, Teams: round.Teams, Pace: round.Pace})
 	}
 	r.orderAll(doPlay)
 	time.Sleep(round.Calm)

@@ -16,7 +16,7 @@ import (
 func TestASeedFixesFaultsAndChoices(t *testing.T) {
 	choices := func(seed uint64) (drawn []any) {
 		rng := rand.New(rand.NewPCG(seed, 0))
-		for _, r := range cast {
+		for _, r := range cast(1) {
 			drawn = append(drawn, r.draw(rng))
 		}
 		return drawn

@@ -41,6 +41,7 @@ type spec struct {
 	Process  int // a worker has a new one after each restart
 	Lock     Lock
 	Seed     uint64
+	Teams    int
 	Pace     time.Duration // a client's mean rest between turns
 	Topology Topology
 	Addrs    []string
@@ -127,8 +128,8 @@ func (w *worker) obey(o order) Outcome {
 	ctx, kept := w.turn, plan{op: OpTry, names: []string{o.Name}, ttl: 10 * time.Minute, hold: time.Hour}
 	switch o.Do {
 	case doPlay:
-		for i, r := range cast {
-			w.clients.Go(func() { w.play(ctx, r, rand.New(rand.NewPCG(w.Seed, uint64(w.Process*len(cast)+i)))) })
+		for i, r := range cast(w.Teams) {
+			w.clients.Go(func() { w.play(ctx, r, rand.New(rand.NewPCG(w.Seed, uint64(w.Process<<16|i)))) })
 		}
 	case doRecover:
 		names := make([]string, 24) // enough to fall on every primary of a Cluster
