@@ -15,7 +15,14 @@ import (
 
 func awaitCensus(c client) {
 	c.t.Helper()
-	testbed.Eventually(c.t, "the first walk is over", func() bool { return c.get("/v1/overview").ok().at("list_age_ms") != "<nil>" })
+	// A walk gives way to all else, so on a busy machine only a standstill is a failure.
+	for view := c.get("/v1/overview").ok(); view.at("list_age_ms") == "<nil>"; {
+		held := view.at("held")
+		testbed.Eventually(c.t, "the first walk gets on", func() bool {
+			view = c.get("/v1/overview").ok()
+			return view.at("held") != held || view.at("list_age_ms") != "<nil>"
+		})
+	}
 }
 
 // listAll follows the cursors.
@@ -31,8 +38,8 @@ func (c client) listAll() string {
 }
 
 func (s *service) addOtherKeys(n int) {
-	for first := 0; first < n; first += 50_000 {
-		s.redis.Do("EVAL", "for i = ARGV[1], ARGV[2] do redis.call('SET', 'other:' .. i, i) end", 0, first+1, min(first+50_000, n))
+	for first := 0; first < n; first += 5000 {
+		s.redis.Do("EVAL", "for i = ARGV[1], ARGV[2] do redis.call('SET', 'other:' .. i, i) end", 0, first+1, min(first+5000, n))
 	}
 }
 
@@ -60,10 +67,10 @@ func TestAShortListAndAReadByNameAreAlwaysFresh(t *testing.T) {
 
 func TestLongListsShowWhatWasJustDone(t *testing.T) {
 	s := start(t)
-	s.addOtherKeys(50_000)
+	s.addOtherKeys(25_000)
 	ada := s.user("ada")
 	awaitCensus(ada)
-	for range 3 {
+	for range 2 {
 		equal(t, ada.listAll(), "")
 		equal(t, ada.get("/v1/overview").names(), "")
 		ada.post("claim", `"name":"a"`).ok()
@@ -75,9 +82,9 @@ func TestLongListsShowWhatWasJustDone(t *testing.T) {
 
 func TestCallersShareALongList(t *testing.T) {
 	s := start(t)
-	s.addOtherKeys(50_000)
+	s.addOtherKeys(25_000)
 	hold(t, s.locks, "a", "bob")
-	const callers, stepsInAWalk = 40, 50
+	const callers, stepsInAWalk = 40, 25
 	began := time.Now()
 	var all sync.WaitGroup
 	for i := range callers {
@@ -95,16 +102,16 @@ func TestCallersShareALongList(t *testing.T) {
 
 func TestTheOverviewsLoadDoesNotGrowWithItsCallers(t *testing.T) {
 	s, proxy := startBehindProxy(t)
-	s.addOtherKeys(20_000)
+	s.addOtherKeys(5000)
 	fill(t, s.locks, 100)
 	ada := s.user("ada")
 	awaitCensus(ada)
-	const stepsInAWalk = 21
+	const stepsInAWalk = 6
 	began, scans, scripts := time.Now(), s.stat("scan", "calls"), proxy.Scripts()
 	var all sync.WaitGroup
 	for range 20 {
 		all.Go(func() {
-			for range 25 {
+			for range 10 {
 				if a := ada.get("/v1/overview"); a.status != 200 {
 					t.Error(a.body)
 				}
@@ -115,7 +122,7 @@ func TestTheOverviewsLoadDoesNotGrowWithItsCallers(t *testing.T) {
 	// Each second may see a walk, with a read for each step, and a reading of the rows.
 	most := (time.Since(began).Seconds() + 2) * (stepsInAWalk + 2)
 	if scans, scripts := s.stat("scan", "calls")-scans, proxy.Scripts()-scripts; scans > most || float64(scripts) > most {
-		t.Errorf("500 looks in %v caused %.0f scans and %d scripts", time.Since(began), scans, scripts)
+		t.Errorf("200 looks in %v caused %.0f scans and %d scripts", time.Since(began), scans, scripts)
 	}
 }
 

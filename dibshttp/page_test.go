@@ -18,6 +18,7 @@ import (
 
 var grace = dibshttp.Caller{Owner: "grace", Name: "Grace H.", Role: dibshttp.RoleAdmin}
 
+// The subtests take turns, since a page costs more processor time than it waits.
 // With DIBS_TEST_SCREENSHOTS set to a directory, this saves a picture of each state.
 func TestPage(t *testing.T) {
 	t.Parallel()
@@ -32,10 +33,7 @@ func TestPage(t *testing.T) {
 		"pages through 10,000 locks":           pagePages,
 		"says when Redis or the service fails": pageShowsOutages,
 	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			test(t, chromium.User(t))
-		})
+		t.Run(name, func(t *testing.T) { test(t, chromium.User(t)) })
 	}
 }
 
@@ -166,11 +164,11 @@ func office(t *testing.T, s *service) {
 	for i := range 3 {
 		lease("export/slots", fmt.Sprint("worker-", i+1), dibs.Limit(4), dibs.Note("Monthly statements"))
 	}
-	hold(t, s.locks, "customer/311", "grace", dibs.OwnerName("Grace H."), dibs.Note("Merging duplicates"), dibs.TTL(time.Hour))
+	hold(t, s.locks, "customer/311", "grace", dibs.OwnerName("Grace H."), dibs.Note("Merging duplicates"), dibs.TTL(36*time.Hour))
 	hold(t, s.locks, "order/9", "ada", dibs.OwnerName("Ada L."), dibs.Note("Checking the refund"), dibs.TTL(5*time.Minute))
 	hold(t, s.locks, "order/27", "alan", dibs.OwnerName("Alan T."), dibs.Note("Changing the address"))
-	hold(t, s.locks, "order/104", "lin", dibs.OwnerName("小林"), dibs.Note("审核中"), dibs.TTL(2*time.Minute))
-	s.redis.Do("SET", "dibs:lock:stock_42", time.Now().Unix()-754, "EX", 300)
+	hold(t, s.locks, "order/104", "lin", dibs.OwnerName("小林"), dibs.Note("审核中"))
+	s.redis.Do("SET", "dibs:lock:stock_42", time.Now().Unix()-7200, "EX", 300)
 	for i, owner := range []string{"alan", "lin"} {
 		waits.Go(func() { _, _ = s.locks.Claim(ctx, "order/9", owner, dibs.Wait(dibs.Forever)) })
 		s.awaitWaiting("order/9", i+1)
@@ -184,8 +182,8 @@ func pageShowsAndBreaks(t *testing.T, user *browser.Browser) {
 	const all = "backup/nightly catalog customer/311 export/slots order/9 order/27 order/104 stock_42"
 	awaitRows(tab, all)
 	tab.WaitText(row("order/9", ".queue"), "2 waiting")
-	tab.WaitText(row("order/9", ".left"), "4m ")
-	tab.WaitText(row("stock_42", ".age"), "12m ")
+	tab.WaitText(row("customer/311", ".left"), "1d 11h")
+	tab.WaitText(row("stock_42", ".age"), "2h 0")
 	tab.WaitText(row("export/slots", ".badge"), "3 of 4")
 	looks(t, tab, "full")
 
@@ -268,6 +266,7 @@ func fill(t testing.TB, locks *dibs.Client, n int) {
 func pagePages(t *testing.T, user *browser.Browser) {
 	s := startAlone(t)
 	fill(t, s.locks, 10_000)
+	awaitCensus(s.admin())
 	tab := s.visitAs(user, grace)
 	tab.WaitText("#range", "1–50 of 10,000 locks")
 	tab.Click("#next")

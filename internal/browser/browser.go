@@ -21,6 +21,8 @@ import (
 
 const patience = 30 * time.Second
 
+var screenshots = os.Getenv("DIBS_TEST_SCREENSHOTS")
+
 // Browser is one user's Chromium, with cookies, storage and connections of its own.
 type Browser struct {
 	t   testing.TB
@@ -184,10 +186,14 @@ func (tab *Tab) Press(keys string) {
 	must(tab, "pressing keys", chromedp.KeyEvent(keys))
 }
 
-// Resize sets the size of the viewport, at two device pixels to one.
+// Resize sets the size of the viewport.
 func (tab *Tab) Resize(width, height int64) {
 	tab.t.Helper()
-	must(tab, "resizing", chromedp.EmulateViewport(width, height, chromedp.EmulateScale(2)))
+	scale := 1.0
+	if screenshots != "" {
+		scale = 2
+	}
+	must(tab, "resizing", chromedp.EmulateViewport(width, height, chromedp.EmulateScale(scale)))
 }
 
 // Scheme sets the preferred colour scheme: "light" or "dark".
@@ -202,9 +208,9 @@ func (tab *Tab) Scheme(scheme string) {
 // Screenshot saves name.png in the directory DIBS_TEST_SCREENSHOTS, if that is set.
 func (tab *Tab) Screenshot(name string) {
 	tab.t.Helper()
-	if dir := os.Getenv("DIBS_TEST_SCREENSHOTS"); dir != "" {
+	if screenshots != "" {
 		image := must(tab, "taking a screenshot", chromedp.CaptureScreenshot())
-		if err := os.WriteFile(filepath.Join(dir, name+".png"), image, 0o644); err != nil {
+		if err := os.WriteFile(filepath.Join(screenshots, name+".png"), image, 0o644); err != nil {
 			tab.t.Fatal(err)
 		}
 	}
