@@ -92,3 +92,6 @@ func OwnsTerminal() bool {
 	var mode uint32
 	return windows.GetConsoleMode(windows.Stderr, &mode) == nil && mode&windows.ENABLE_VIRTUAL_TERMINAL_PROCESSING != 0
 }
+
+// DieOfInterrupt does nothing: no shell on Windows asks how a process ended.
+func DieOfInterrupt() {}

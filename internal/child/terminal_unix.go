@@ -127,3 +127,15 @@ func OwnsTerminal() bool {
 	group := foregroundOf(unix.Stderr)
 	return group == own || group == 0 // not the controlling terminal, so no shell minds
 }
+
+// DieOfInterrupt ends this process by INT, if a shell at a terminal started it.
+// The shell reports 130 either way, but only this stops its loop or script.
+func DieOfInterrupt() {
+	tty, err := os.Open("/dev/tty")
+	if session, _ := unix.Getsid(0); err != nil || tty.Close() != nil || session == os.Getpid() {
+		return
+	}
+	signal.Reset(unix.SIGINT)
+	_ = unix.Kill(os.Getpid(), unix.SIGINT)
+	time.Sleep(stopTime) // another thread may be the one to get it
+}

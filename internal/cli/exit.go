@@ -25,6 +25,7 @@ const (
 	exitBusy        = 75
 	exitLost        = 76
 	exitFailure     = 1
+	exitInterrupted = 128 + int(syscall.SIGINT)
 )
 
 // exitError sets the exit status. With no err, nothing is printed.

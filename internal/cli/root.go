@@ -70,6 +70,14 @@ func Main(version string, args []string) int {
 	if child.Guard() {
 		return 0
 	}
+	status := execute(version, args)
+	if status == exitInterrupted {
+		child.DieOfInterrupt()
+	}
+	return status
+}
+
+func execute(version string, args []string) int {
 	logging.Disable()
 	a := &app{stdout: os.Stdout, stderr: os.Stderr, results: os.Stdout}
 	a.logger = slog.New(warnings{a: a})

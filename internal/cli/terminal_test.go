@@ -81,6 +81,16 @@ func (u *user) TestPromptIsAnsweredAndCtrlCArrivesOnce() {
 	}
 }
 
+func (u *user) TestCtrlCStopsALoopOrScript() {
+	const loop = `for i in 1 2; do dibs run $L -- sh -c "echo round \$((40 + $i)); exec sleep 20"; done`
+	s := u.shell()
+	for _, line := range []string{loop, "bash -c '" + loop + "'"} {
+		s.types(line + "\n").sees("round 41").types(ctrlC).sees("prompt> ").types("echo status $?\n").sees("status 130")
+	}
+	s.omits("round 42")
+	u.run("true").exits(0)
+}
+
 func (u *user) TestWaitingLineIsLiveOnATerminal() {
 	holder := u.hold("--owner", "ada")
 	s := u.onTerminal(u.command("sh", "-c", "dibs run $L -- echo ran"))
