@@ -130,6 +130,11 @@ func (p *Proxy) Heal() {
 		return
 	}
 	listener, err := net.Listen("tcp", p.Addr)
+	// A process that is being started has a copy of any listener closed just now.
+	for end := time.Now().Add(5 * time.Second); err != nil && time.Now().Before(end); {
+		time.Sleep(5 * time.Millisecond)
+		listener, err = net.Listen("tcp", p.Addr)
+	}
 	if err != nil {
 		p.t.Error(err)
 		return
