@@ -88,6 +88,15 @@ func (n *node) compareCount(ctx context.Context, known facts) (facts, error) {
 	if err != nil {
 		return n.server.update(func(f *facts) { f.at = time.Time{} }), n.link.classify(err)
 	}
+	if left > 0 { // or a replica has joined, and others have counted it first
+		latest, err := n.probe(ctx, known)
+		if err != nil {
+			return latest, err
+		}
+		if latest.online > known.online {
+			return n.compareCount(ctx, latest)
+		}
+	}
 	return n.server.update(func(f *facts) {
 		if f.runID != known.runID || f.online != known.online {
 			return
