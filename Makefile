@@ -3,14 +3,41 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 # Under make, a test that lacks a program fails where it would otherwise be skipped.
 export DIBS_TEST_NO_SKIP := 1
 
-.PHONY: test lint
+.PHONY: test lint chaos compat fuzz bench dist test-tools
 
 # Most tests wait on a clock or a server, so more run at once than there are cores.
-test:
-	@scripts/install.sh cc redis-server php php-redis php-curl chromium
+test: test-tools
 	@set -e; for module in $(MODULES); do (set -x; go -C $$module test -race -count 1 -p 1 -parallel 8 ./...); done
 
+test-tools:
+	@scripts/install.sh cc redis-server php php-redis php-curl chromium npm openssl
+
 lint:
-	@scripts/install.sh golangci-lint luacheck
+	@scripts/install.sh golangci-lint luacheck shellcheck npm phpcs composer
 	@set -e; for module in $(MODULES); do (set -x; cd $$module; golangci-lint run ./...); done
 	cat internal/store/lua/*.lua | luacheck --no-color - internal/link/*.lua internal/store/testdata/*.lua
+	shellcheck .ci/run scripts/*.sh
+	npm ci --no-audit --no-fund
+	npm run lint
+	phpcs -q testdata/*.php --standard=PSR12 -n
+	cd clients/php && COMPOSER_ALLOW_SUPERUSER=1 composer validate --strict && phpcs
+
+chaos:
+	@scripts/install.sh redis-server
+	go test ./internal/chaos -run PromisesHold -count 1 -v -timeout 30m -chaos.long
+
+compat: test-tools
+	scripts/compat.sh
+
+fuzz:
+	@scripts/install.sh redis-server
+	go test ./internal/store -run '^$$' -fuzz FuzzStoredValue -fuzztime 1m
+	go test ./internal/store -run '^$$' -fuzz FuzzName -fuzztime 1m
+
+bench:
+	@scripts/install.sh redis-server
+	go -C bench test -run '^$$' -bench . -benchtime 1x -timeout 40m -update
+
+dist:
+	@scripts/install.sh zip shasum npm composer
+	scripts/dist.sh

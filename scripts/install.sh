@@ -27,6 +27,8 @@ with_apt() {
       cc) packages+=(gcc libc6-dev) ;;
       php) packages+=(php-cli) ;;
       luacheck) packages+=(lua-check) ;;
+      phpcs) packages+=(php-codesniffer) ;;
+      shasum) packages+=(perl) ;;
       chromium) if grep -qx 'ID=ubuntu' /etc/os-release; then packages+=(chromium-browser); else packages+=(chromium); fi ;;
       *) packages+=("$program") ;;
     esac
@@ -45,6 +47,7 @@ with_brew() {
       php-redis) printf '\n\n\n\n\n\n\n' | pecl install redis ;;
       php-*) brew install php ;;
       npm) brew install node ;;
+      phpcs) brew install php-code-sniffer ;;
       chromium) brew install --cask google-chrome ;;
       *) brew install "$program" ;;
     esac

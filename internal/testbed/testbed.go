@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"strconv"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -110,5 +111,9 @@ func loopback(port int) string { return "127.0.0.1:" + strconv.Itoa(port) }
 
 func isFree(port int) bool {
 	listener, err := net.Listen("tcp", loopback(port))
-	return err == nil && listener.Close() == nil
+	free := err == nil && listener.Close() == nil
+	// A child that was forked meanwhile keeps the listener open until it execs.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	return free
 }

@@ -1,0 +1,202 @@
+package bench
+
+import (
+	"flag"
+	"fmt"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/dibs/dibs/internal/testbed"
+)
+
+var (
+	rounds = flag.Int("rounds", 7, "rounds to take the median of")
+	length = flag.Duration("length", 2*time.Second, "length of a round")
+	only   = flag.String("only", "", "measure only the contenders whose names contain this")
+)
+
+// entry is a contender on a deployment.
+type entry struct {
+	contender
+	addr    string
+	servers []*testbed.Server // whose time and reads are counted
+}
+
+// score has an entry's medians.
+type score struct {
+	contender
+	round
+	redisTime float64 // µs of CPU for each grant and release
+	trips     float64 // reads by Redis for each grant and release
+}
+
+func entries(addr string, server *testbed.Server) []entry {
+	var all []entry
+	for _, c := range contenders {
+		if strings.Contains(c.name, *only) {
+			all = append(all, entry{c, addr, []*testbed.Server{server}})
+		}
+	}
+	return all
+}
+
+func total(servers []*testbed.Server, fields ...string) (sum float64) {
+	for _, s := range servers {
+		for _, field := range fields {
+			sum += must(strconv.ParseFloat(s.Info(field), 64))
+		}
+	}
+	return sum
+}
+
+// race runs the entries in turn, round after round, so that they share whatever
+// else the machine does.
+func race(b *testing.B, w workload, field []entry) []score {
+	clients, results := make([][]acquire, len(field)), make([][]score, len(field))
+	for i, e := range field {
+		clients[i] = w.connect(b, e.contender, e.addr)
+		must(w.run(clients[i], *length/4))
+	}
+	for r := range *rounds {
+		for turn := range field {
+			i := (turn + r) % len(field)
+			e := field[i]
+			runtime.GC()
+			cpu, reads := total(e.servers, "used_cpu_sys", "used_cpu_user"), total(e.servers, "total_reads_processed")
+			result, err := w.run(clients[i], *length)
+			if err != nil {
+				b.Fatalf("%s: %v", e.name, err)
+			}
+			cpu, reads = total(e.servers, "used_cpu_sys", "used_cpu_user")-cpu, total(e.servers, "total_reads_processed")-reads
+			results[i] = append(results[i], score{round: result, redisTime: 1e6 * cpu / float64(result.grants), trips: reads / float64(result.grants)})
+		}
+	}
+	scores := make([]score, len(field))
+	for i, all := range results {
+		s := &scores[i]
+		s.contender, s.rate, s.p99 = field[i].contender, median(all, rate), median(all, p99)
+		s.fairness = median(all, func(s score) float64 { return s.fairness })
+		s.redisTime, s.trips = median(all, func(s score) float64 { return s.redisTime }), median(all, func(s score) float64 { return s.trips })
+		for _, one := range all {
+			s.timeouts += one.timeouts
+		}
+	}
+	return scores
+}
+
+func rate(s score) float64 { return s.rate }
+func p99(s score) float64  { return s.p99 }
+
+// peers gives a figure of each that is not dibs.
+func peers(scores []score, value func(score) float64) []float64 {
+	var values []float64
+	for _, s := range scores {
+		if !s.ours {
+			values = append(values, value(s))
+		}
+	}
+	if values == nil {
+		return []float64{value(scores[0])}
+	}
+	return values
+}
+
+func parallelTable(scores []score) *table {
+	t := newTable("", "Pairs a second", "× fastest peer", "Redis CPU, µs a pair")
+	for _, s := range scores {
+		t.add(s.name, count(s.rate), times(s.rate/slices.Max(peers(scores, rate))), fmt.Sprintf("%.1f", s.redisTime))
+	}
+	return t
+}
+
+func singleTable(scores []score) *table {
+	t := newTable("", "Pairs a second", "× bsm/redislock", "Round trips a pair")
+	base := scores[max(0, slices.IndexFunc(scores, func(s score) bool { return s.name == bsm.name }))]
+	for _, s := range scores {
+		t.add(s.name, count(s.rate), times(s.rate/base.rate), fmt.Sprintf("%.2f", s.trips))
+	}
+	return t
+}
+
+func contendedTable(scores []score) *table {
+	t := newTable("", "Grants a second", "× best peer", "p99 wait, ms", "× best peer", "Jain's index", "Waits timed out")
+	for _, s := range scores {
+		t.add(s.name, count(s.rate), times(s.rate/slices.Max(peers(scores, rate))), fmt.Sprintf("%.1f", s.p99),
+			times(s.p99/slices.Min(peers(scores, p99))), fmt.Sprintf("%.3f", s.fairness), count(s.timeouts))
+	}
+	return t
+}
+
+func BenchmarkPeers(b *testing.B) {
+	server := testbed.Start(b).Mature()
+	publish(b, "machine", describeMachine(server))
+	field := entries(server.Addr, server)
+	var panels []panel
+	b.Run("parallel", func(b *testing.B) {
+		primary := testbed.Start(b)
+		primary.Replica()
+		replicated := ours
+		replicated.name = "dibs, a replica acknowledging"
+		scores := race(b, parallel, slices.Insert(slices.Clone(field), min(2, len(field)), entry{replicated, primary.Mature().Addr, []*testbed.Server{primary}}))
+		publish(b, "parallel", parallelTable(scores))
+		panels = append(panels, panel{"256 goroutines, a name each: pairs a second", scores, rate})
+	})
+	b.Run("single", func(b *testing.B) {
+		scores := race(b, single, field)
+		publish(b, "single", singleTable(scores))
+		panels = append(panels, panel{"One goroutine: pairs a second", scores, rate})
+	})
+	b.Run("contended", func(b *testing.B) {
+		scores := race(b, contended, field)
+		publish(b, "contended", contendedTable(scores))
+		panels = append(panels, panel{"32 clients, one name: grants a second", scores, rate}, panel{"The same: p99 wait in ms (less is better)", scores, p99})
+	})
+	drawChart(b, panels)
+}
+
+func BenchmarkDistant(b *testing.B) {
+	server := testbed.Start(b).Mature()
+	proxy := testbed.StartProxy(b, server.Addr)
+	proxy.DelayReplies(time.Millisecond)
+	rdb, pings := proxy.Client(), make([]time.Duration, 201)
+	for i := range pings {
+		start := time.Now()
+		must(rdb.Ping(bg).Result())
+		pings[i] = time.Since(start)
+	}
+	field := entries(proxy.Addr, server)
+	many, one, crowd := race(b, parallel, field), race(b, single, field), race(b, contended, field)
+	t := newTable(fmt.Sprintf("A `PING` takes %.2f ms", 1000*median(pings, time.Duration.Seconds)),
+		"256 goroutines, pairs a second", "One goroutine", "32 clients, grants a second", "p99 wait, ms", "Jain's index")
+	for i, s := range crowd {
+		t.add(s.name, count(many[i].rate), count(one[i].rate), count(s.rate), fmt.Sprintf("%.1f", s.p99), fmt.Sprintf("%.3f", s.fairness))
+	}
+	publish(b, "distant", t)
+}
+
+func BenchmarkCapacity(b *testing.B) {
+	server, cluster := testbed.Start(b), testbed.StartCluster(b, 0)
+	for _, s := range append(cluster.Servers, server) {
+		s.Mature()
+	}
+	onCluster := func(name string, rename func(string) string) entry {
+		return entry{contender{name, true, func(tb testing.TB, _ string) acquire {
+			lock := withDibs(newDibs(tb, cluster.Client()))
+			return func(name string) (func() error, error) { return lock(rename(name)) }
+		}}, "", cluster.Servers}
+	}
+	scores := race(b, parallel, []entry{
+		{contender{"One server", true, ours.connect}, server.Addr, []*testbed.Server{server}},
+		onCluster("Cluster of three, any names", func(name string) string { return name }),
+		onCluster("Cluster of three, ten hash tags", func(name string) string { return "{" + name[len(name)-1:] + "}" + name }),
+	})
+	t := newTable("", "Pairs a second, measured", "Redis CPU, µs a pair, measured", "Pairs a second for each primary, calculated")
+	for _, s := range scores {
+		t.add(s.name, count(s.rate), fmt.Sprintf("%.1f", s.redisTime), count(1e6/s.redisTime))
+	}
+	publish(b, "capacity", t)
+}

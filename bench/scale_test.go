@@ -1,0 +1,145 @@
+package bench
+
+import (
+	"fmt"
+	"runtime"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/dibs/dibs"
+	"github.com/dibs/dibs/internal/link"
+	"github.com/dibs/dibs/internal/store"
+	"github.com/dibs/dibs/internal/testbed"
+)
+
+func heapInUse() float64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return float64(stats.HeapAlloc)
+}
+
+func BenchmarkHeld(b *testing.B) {
+	const n = 100_000
+	server := testbed.Start(b).Mature()
+	servers := []*testbed.Server{server}
+	locks, leases := newDibs(b, server.Client()), make([]*dibs.Lease, n)
+	heap, memory, before := heapInUse(), total(servers, "used_memory"), runtime.NumGoroutine()
+	var wg sync.WaitGroup
+	for g := range goroutines {
+		wg.Go(func() {
+			for i := g; i < n; i += goroutines {
+				leases[i] = must(locks.Acquire(bg, fmt.Sprint("order/", i)))
+			}
+		})
+	}
+	wg.Wait()
+	cpu := total(servers, "used_cpu_sys", "used_cpu_user")
+	// The half interval puts the reading between two waves of renewals.
+	const held = 3*ttl + ttl/6
+	time.Sleep(held)
+	cpu = total(servers, "used_cpu_sys", "used_cpu_user") - cpu
+	heap, memory = heapInUse()-heap, total(servers, "used_memory")-memory
+	lost := 0
+	for _, lease := range leases {
+		if lease.Context().Err() != nil {
+			lost++
+		}
+	}
+	t := newTable("Lost", "Still in Redis", "Goroutines in all", "Go heap, B each", "Redis memory, B each", "Redis CPU")
+	t.add(count(float64(lost)), count(float64(len(server.Keys("dibs:lock:*")))), count(float64(runtime.NumGoroutine()-before)),
+		count(heap/n), count(memory/n), fmt.Sprintf("%.0f%% of a core", 100*cpu/held.Seconds()))
+	publish(b, "held", t)
+}
+
+// queues drives the state machine directly, so that heartbeats are sent only
+// when they are the thing being timed.
+type queues struct {
+	b      *testing.B
+	server *testbed.Server
+	store  *store.Store
+	serial uint64
+}
+
+func (q *queues) requests(n, limit int) []store.Request {
+	all := make([]store.Request, n)
+	for i := range all {
+		q.serial++
+		all[i] = store.Request{Kind: store.Lease, ID: q.store.ID(q.serial), Owner: "host:1234", Host: "host", TTL: ttl, Limit: limit}
+	}
+	return all
+}
+
+// send gives the µs that Redis spent in the script, for each request.
+func (q *queues) send(verb store.Verb, name string, want store.Status, together bool, requests []store.Request) float64 {
+	q.server.Do("config", "resetstat")
+	ops := make([]*store.Op, len(requests))
+	for i, r := range requests {
+		if ops[i] = store.NewOp(verb, r, q.store.Key(name)); !together {
+			q.store.Run(bg, ops[i])
+		}
+	}
+	if together {
+		q.store.Run(bg, ops...)
+	}
+	for _, op := range ops {
+		if res := q.store.Result(op); res.Status != want {
+			q.b.Fatalf("%s gave %q, %v", verb, res.Status, res.Err)
+		}
+	}
+	var calls, micros float64
+	must(fmt.Sscanf(q.server.Info("cmdstat_evalsha"), "calls=%f,usec=%f", &calls, &micros))
+	return micros / float64(len(requests))
+}
+
+// measure gives the µs of a hand-off among n waiters, of one among n holders, of
+// admitting one of n waiting readers, and of a heartbeat.
+func (q *queues) measure(n int) (costs [4]float64) {
+	const handOffs, admitted = 50, 64
+	q.server.Do("flushall")
+	line := q.requests(n+1, 0)
+	q.send(store.Wait, "line", store.OK, false, line[:1])
+	for _, r := range line[1 : handOffs+1] { // these have to stand in order
+		q.send(store.Wait, "line", store.Queued, false, []store.Request{r})
+	}
+	q.send(store.Wait, "line", store.Queued, true, line[handOffs+1:])
+	costs[3] = q.send(store.Wait, "line", store.Queued, true, line[1:])
+	costs[0] = q.send(store.Release, "line", store.OK, false, line[:handOffs])
+
+	holders := q.requests(n, n)
+	q.send(store.Try, "pool", store.OK, true, holders)
+	q.send(store.Wait, "pool", store.Queued, true, q.requests(handOffs, n))
+	costs[1] = q.send(store.Release, "pool", store.OK, false, holders[:handOffs])
+
+	writer := q.requests(1, 0)
+	q.send(store.Try, "document", store.OK, false, writer)
+	q.send(store.Wait, "document", store.Queued, true, q.requests(n, store.Unlimited))
+	costs[2] = q.send(store.Release, "document", store.OK, false, writer) / admitted
+	return costs
+}
+
+func BenchmarkQueues(b *testing.B) {
+	server := testbed.Start(b).Mature()
+	q := &queues{b: b, server: server, store: must(store.New(server.Client(), store.Config{
+		Namespace: "dibs", KeyPrefix: "dibs:lock:", Replicas: link.AllReplicas,
+	}))}
+	b.Cleanup(q.store.Close)
+	sizes, results := []int{100, 1000, 10_000}, map[int][][4]float64{}
+	q.send(store.Try, "loads the script", store.OK, false, append(q.requests(1, store.Unlimited), q.requests(1, store.Unlimited)...))
+	for range *rounds {
+		for _, n := range sizes {
+			results[n] = append(results[n], q.measure(n))
+		}
+	}
+	t := newTable("Redis time, µs", "N = 100", "N = 1,000", "N = 10,000", "Most ÷ least")
+	for i, what := range []string{"A hand-off, with N waiting", "A hand-off, with N holding together", "Admitting each of N waiting readers", "A heartbeat, with N waiting"} {
+		row, least, most := []string{what}, 1e9, 0.0
+		for _, n := range sizes {
+			cost := median(results[n], func(costs [4]float64) float64 { return costs[i] })
+			row, least, most = append(row, fmt.Sprintf("%.0f", cost)), min(least, cost), max(most, cost)
+		}
+		t.add(append(row, times(most/least))...)
+	}
+	publish(b, "queues", t)
+}
