@@ -131,3 +131,15 @@ func TestReplicasAreCountedWithoutInfo(t *testing.T) {
 	})
 	contains(t, log.String(), "INFO is not allowed")
 }
+
+func TestReplicaThatIsReplacedCountsAsGone(t *testing.T) {
+	server, locks := start(t)
+	promoted := server.Replica()
+	got(locks.Claim(bg, "a", "ada")).must(t)
+	server.Replica()
+	promoted.Do("replicaof", "no", "one")
+	testbed.Eventually(t, "one replica is left", func() bool { return server.Info("connected_slaves") == "1" })
+	time.Sleep(500 * time.Millisecond)
+	got(locks.Claim(within(t, time.Second), "b", "ada")).fails(t, dibs.ErrUnavailable)
+	got(locks.Claim(bg, "b", "ada")).must(t)
+}

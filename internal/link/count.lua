@@ -1,15 +1,17 @@
--- Compares a client's count of replicas with the highest that this server has had.
--- The first client to see a fall starts the time to settle, and the rest share it.
+-- Compares the replicas that a client counts with those that this server has had.
+-- The first client to miss one starts the time to settle, and the rest share it.
 --
--- KEYS  the stored count.
--- ARGV  the client's count; how long to keep it, in ms; the time to settle, in ms.
+-- KEYS  the stored addresses.
+-- ARGV  the client's, separated by spaces; how long to keep them, and the time to
+--       settle, in ms.
 -- Reply the ms until writes count again.
 
-local count = tonumber(ARGV[1])
-if count >= (tonumber(redis.call('GET', KEYS[1])) or 0) then
-  if count > 0 then redis.pcall('SET', KEYS[1], count, 'PX', ARGV[2]) end -- a full server refuses
-  return 0
+for address in (redis.call('GET', KEYS[1]) or ''):gmatch('%S+') do
+  if not (' ' .. ARGV[1] .. ' '):find(' ' .. address .. ' ', 1, true) then
+    local left = math.min(redis.call('PTTL', KEYS[1]), tonumber(ARGV[3]))
+    redis.call('PEXPIRE', KEYS[1], left)
+    return left
+  end
 end
-local left = math.min(redis.call('PTTL', KEYS[1]), tonumber(ARGV[3]))
-redis.call('PEXPIRE', KEYS[1], left)
-return left
+if ARGV[1] ~= '' then redis.pcall('SET', KEYS[1], ARGV[1], 'PX', ARGV[2]) end -- a full server refuses
+return 0

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -28,6 +29,7 @@ type facts struct {
 	runID      string
 	replica    bool
 	online     int       // replicas
+	members    []string  // their addresses, where INFO gives them
 	settled    time.Time // see settling
 	unverified bool      // see askSentinels
 	compareAt  time.Time // see compareCount
@@ -132,12 +134,12 @@ func (n *node) learn(probe command, sent time.Time) (facts, error) {
 				f.noInfo, f.at = true, time.Time{}
 			}
 		}
-		if f.runID != before.runID || f.online != before.online {
+		if f.runID != before.runID || !slices.Equal(f.members, before.members) {
 			f.compareAt = time.Time{}
 		}
 		if f.runID != before.runID {
 			f.settled, f.unverified = time.Time{}, false
-		} else if f.online < before.online && n.link.cfg.Replicas == AllReplicas {
+		} else if f.lacksOneOf(before) && n.link.cfg.Replicas == AllReplicas {
 			f.settleFor(settleTime)
 		}
 		if f.replica {
@@ -151,9 +153,14 @@ func (n *node) learn(probe command, sent time.Time) (facts, error) {
 	return after, nil
 }
 
+// lacksOneOf reports whether a replica has gone, even if another has come.
+func (f *facts) lacksOneOf(before facts) bool {
+	return f.online < before.online || slices.ContainsFunc(before.members, func(m string) bool { return !slices.Contains(f.members, m) })
+}
+
 func (f *facts) readInfo(info string, allowEviction bool) {
 	var limit, policy string
-	f.online = 0
+	f.members = nil
 	for line := range strings.Lines(info) {
 		switch field, value, _ := strings.Cut(strings.TrimSpace(line), ":"); {
 		case field == "run_id":
@@ -165,9 +172,11 @@ func (f *facts) readInfo(info string, allowEviction bool) {
 		case field == "maxmemory_policy":
 			policy = value
 		case strings.HasPrefix(field, "slave") && strings.Contains(value, "state=online"):
-			f.online++
+			address, _, _ := strings.Cut(value, ",state=")
+			f.members = append(f.members, address)
 		}
 	}
+	f.online = len(f.members)
 	f.evicts = nil
 	if !allowEviction && limit != "0" && policy != "" && policy != "noeviction" {
 		f.evicts = misconfigured("Redis may evict a held lock, because its maxmemory-policy is %q and maxmemory is set: "+

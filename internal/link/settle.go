@@ -3,6 +3,8 @@ package link
 import (
 	"context"
 	_ "embed"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -82,7 +84,7 @@ func (n *node) askSentinels(ctx context.Context, known facts) (facts, error) {
 // compareCount tells a client of a fall that it was not there to see.
 func (n *node) compareCount(ctx context.Context, known facts) (facts, error) {
 	cmd := newCommand(ctx, "eval", countScript, 1, n.link.cfg.CountKey+known.runID,
-		known.online, countLife.Milliseconds(), settleTime.Milliseconds())
+		strings.Join(known.members, " "), countLife.Milliseconds(), settleTime.Milliseconds())
 	_ = n.rdb.Process(ctx, cmd)
 	left, err := cmd.Int64()
 	if err != nil {
@@ -93,12 +95,12 @@ func (n *node) compareCount(ctx context.Context, known facts) (facts, error) {
 		if err != nil {
 			return latest, err
 		}
-		if latest.online > known.online {
+		if known.lacksOneOf(latest) {
 			return n.compareCount(ctx, latest)
 		}
 	}
 	return n.server.update(func(f *facts) {
-		if f.runID != known.runID || f.online != known.online {
+		if f.runID != known.runID || !slices.Equal(f.members, known.members) {
 			return
 		}
 		f.compareAt = time.Now().Add(countRefresh)
