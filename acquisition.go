@@ -209,8 +209,17 @@ func limitOf(v store.View) int {
 // left, it has the caller ask again, which gives a whole TTL.
 func (a *acquisition) accept(keys []store.Key, results []store.Result, late int) (again bool, err error) {
 	a.holds, a.sent, a.life = make([]Hold, 0, len(keys)), firstSent(results), a.TTL
-	for _, v := range viewsInOrder(keys, results) {
-		a.holds = append(a.holds, holdOf(a.client.store.Name(v.Key), v.Holds[0]))
+	if res := &results[0]; len(keys) == 1 && res.Fence != 0 {
+		a.holds = append(a.holds, holdOf(a.client.store.Name(keys[0]), a.Granted(res.Fence, res.Now, a.TTL)))
+	} else {
+		for i, group := range a.client.store.Split(keys) {
+			if res := &results[i]; res.Fence != 0 {
+				res.Views = []store.View{{Key: group[0], Holds: []store.Hold{a.Granted(res.Fence, res.Now, a.TTL)}}}
+			}
+		}
+		for _, v := range viewsInOrder(keys, results) {
+			a.holds = append(a.holds, holdOf(a.client.store.Name(v.Key), v.Holds[0]))
+		}
 	}
 	if a.Kind != store.Lease {
 		return false, nil

@@ -58,9 +58,18 @@ func (w *waiting) stopWaiting() {
 // wake has the waiter look again. The caller holds the client's mutex.
 func (a *acquisition) wake(n store.Notice) {
 	select {
-	case a.notices <- n:
+	case a.mailbox() <- n:
 	default:
 	}
+}
+
+// mailbox is made on first use, since most calls never wait. The caller holds the
+// client's mutex.
+func (a *acquisition) mailbox() chan store.Notice {
+	if a.notices == nil {
+		a.notices = make(chan store.Notice, 1)
+	}
+	return a.notices
 }
 
 // bounded gives the context for the next step.
@@ -76,12 +85,6 @@ func (a *acquisition) bounded(ctx context.Context) context.Context {
 
 // queue waits for one lock, and records its grant.
 func (a *acquisition) queue(ctx context.Context, key store.Key) error {
-	if a.notices == nil {
-		notices := make(chan store.Notice, 1)
-		a.client.mu.Lock()
-		a.notices = notices
-		a.client.mu.Unlock()
-	}
 	keys := []store.Key{key}
 	a.limitOn = false
 	for late := 0; ; {
@@ -203,9 +206,12 @@ func (a *acquisition) await(ctx context.Context, d time.Duration) (store.Notice,
 	} else {
 		a.timer.Reset(d)
 	}
+	a.client.mu.Lock()
+	notices := a.mailbox()
+	a.client.mu.Unlock()
 	step := a.bounded(ctx)
 	select {
-	case n := <-a.notices:
+	case n := <-notices:
 		return n, nil
 	case <-a.timer.C:
 		return store.Notice{}, nil

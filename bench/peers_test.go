@@ -3,10 +3,10 @@ package bench
 import (
 	"flag"
 	"fmt"
+	"regexp"
 	"runtime"
 	"slices"
 	"strconv"
-	"strings"
 	"testing"
 	"time"
 
@@ -14,9 +14,9 @@ import (
 )
 
 var (
-	rounds = flag.Int("rounds", 7, "rounds to take the median of")
-	length = flag.Duration("length", 2*time.Second, "length of a round")
-	only   = flag.String("only", "", "measure only the contenders whose names contain this")
+	rounds = flag.Int("rounds", 5, "rounds to take the median of")
+	length = flag.Duration("length", 1500*time.Millisecond, "length of a round")
+	only   = flag.String("only", "", "measure only the contenders whose names match this")
 )
 
 // entry is a contender on a deployment.
@@ -37,7 +37,7 @@ type score struct {
 func entries(addr string, server *testbed.Server) []entry {
 	var all []entry
 	for _, c := range contenders {
-		if strings.Contains(c.name, *only) {
+		if regexp.MustCompile(*only).MatchString(c.name) {
 			all = append(all, entry{c, addr, []*testbed.Server{server}})
 		}
 	}
@@ -114,10 +114,10 @@ func parallelTable(scores []score) *table {
 }
 
 func singleTable(scores []score) *table {
-	t := newTable("", "Pairs a second", "× bsm/redislock", "Round trips a pair")
+	t := newTable("", "Pairs a second", "× bsm/redislock", "Round trips a pair", "Redis CPU, µs a pair")
 	base := scores[max(0, slices.IndexFunc(scores, func(s score) bool { return s.name == bsm.name }))]
 	for _, s := range scores {
-		t.add(s.name, count(s.rate), times(s.rate/base.rate), fmt.Sprintf("%.2f", s.trips))
+		t.add(s.name, count(s.rate), times(s.rate/base.rate), fmt.Sprintf("%.2f", s.trips), fmt.Sprintf("%.0f", s.redisTime))
 	}
 	return t
 }

@@ -5,8 +5,15 @@ import (
 	"testing"
 	"time"
 
+	"github.com/redis/go-redis/v9/logging"
+
 	"github.com/dibs/dibs/internal/testbed"
 )
+
+func TestMain(m *testing.M) {
+	logging.Disable()
+	m.Run()
+}
 
 var crowded = workload{workers: 4, ownClients: true, oneName: true, held: time.Millisecond}
 

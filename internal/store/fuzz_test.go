@@ -2,9 +2,11 @@ package store
 
 import (
 	"context"
+	"encoding/json"
 	"strings"
 	"testing"
 	"time"
+	"unicode/utf8"
 
 	"github.com/dibs/dibs/internal/testbed"
 )
@@ -86,6 +88,23 @@ func FuzzName(f *testing.F) {
 		plain.Admin.MSet(ctx, key.Lock, "", prefix+"decoy", "")
 		if found, _, err := s.Scan(ctx, name, ""); err != nil || len(found) != 1 || found[0] != name {
 			t.Fatalf("found %q, %v", found, err)
+		}
+	})
+}
+
+// A request is written by hand, so any text must come back from a JSON decoder.
+func FuzzRequest(f *testing.F) {
+	for _, text := range []string{"ada", "3", "-7", "007", `"`, `\`, "\x00\n\x7f", "订单", `","fence":"1`} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		r := Request{Kind: Claim, ID: "a-1", Owner: text, Display: text, Host: text, Note: text, Reason: text, NumericOwner: true}
+		var got struct{ Owner, Display, Host, Note, Reason, Fence string }
+		if err := json.Unmarshal([]byte("{"+r.encode()+"}"), &got); err != nil {
+			t.Fatal(err)
+		}
+		if all := got.Owner + got.Display + got.Host + got.Note + got.Reason + got.Fence; utf8.ValidString(text) && all != strings.Repeat(text, 5) {
+			t.Fatalf("read back as %+v", got)
 		}
 	})
 }

@@ -67,6 +67,9 @@ func (m *machine) run(verb Verb, r Request, names ...string) Result {
 
 func (m *machine) answer(verb Verb, res Result) answer {
 	a := answer{Status: res.Status, Place: res.Place, Had: res.Had, By: res.By}
+	if res.Fence != 0 {
+		a.Fences = []int64{res.Fence}
+	}
 	for _, v := range res.Views {
 		if res.Status == OK && verb != Release && verb != Break {
 			a.Fences = append(a.Fences, v.Holds[0].Fence)

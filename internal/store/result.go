@@ -49,6 +49,8 @@ type Result struct {
 	// Views has the locks granted, or those in the way. Watch adds a second view
 	// of its lock, whose Holds are the grants after Request.Fence.
 	Views []View
+	// Fence stands in place of Views for a lease that the shortcut granted at Now.
+	Fence int64
 
 	Had   int   // Busy: how many of the locks the caller had claimed before
 	Place int   // Queued: 1 at the front
@@ -67,20 +69,16 @@ func (s *Store) Result(op *Op) Result {
 	}
 	if fence, ok := res.Reply.(int64); ok {
 		// A bare number is a lease's release, or the fence of a shortcut grant.
-		res.Status = OK
-		if fence > 0 {
-			h := op.request.Granted(fence, res.Now, op.request.TTL)
-			res.Views = []View{{Key: op.Keys[0], Held: 1, Holds: []Hold{h}}}
-		}
+		res.Status, res.Fence = OK, fence
 		return res
 	}
 	reply := listOf(res.Reply)
 	detail := reply.list(2)
 	for _, v := range reply.list(1) {
 		v := listOf(v)
-		if i := v.number(0); i >= 0 && i < int64(len(op.Keys)) {
+		if i := v.number(0); i >= 0 && i < int64(len(op.keys)) {
 			res.Views = append(res.Views, View{
-				Key: op.Keys[i], Held: int(v.number(1)), Waiting: int(v.number(2)),
+				Key: op.keys[i], Held: int(v.number(1)), Waiting: int(v.number(2)),
 				Holds: v.list(3).holds(res.Now), Waiters: v.list(4).holds(res.Now),
 			})
 		}

@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/rand"
 	"embed"
-	"fmt"
 	"io/fs"
 	"log/slog"
 	"strconv"
@@ -77,14 +76,22 @@ func New(rdb redis.UniversalClient, cfg Config) (*Store, error) {
 		Script: Script(), Header: s.header, KeyIn: s.tagged, CountKey: s.sys + "replicas:",
 		Replicas: cfg.Replicas, AllowEviction: cfg.AllowEviction, Logger: cfg.Logger,
 		Channel: s.sys + "wake:" + s.client, OnGap: cfg.OnGap,
-		OnMessage: func(payload string) {
-			var n Notice
-			if fields, _ := fmt.Sscan(payload, &n.Serial, &n.Fence, &n.Since, &n.Until); fields > 0 {
-				cfg.OnNotice(n)
-			}
-		},
+		OnMessage: func(payload string) { cfg.OnNotice(readNotice(payload)) },
 	})
 	return s, err
+}
+
+// readNotice leaves at zero what is missing. No request has the serial 0.
+func readNotice(payload string) Notice {
+	var numbers [4]int64
+	for i := range numbers {
+		var word string
+		word, payload, _ = strings.Cut(payload, " ")
+		if word != "" {
+			numbers[i], _ = strconv.ParseInt(word, 10, 64)
+		}
+	}
+	return Notice{uint64(numbers[0]), numbers[1], numbers[2], numbers[3]}
 }
 
 func (s *Store) header(call link.Call) (keys, args []string) {

@@ -2,6 +2,11 @@
 
 local OPTIONAL_TEXT = {'display', 'note', 'host', 'tab', 'req'}
 
+local function next_fence()
+  last_fence = upcoming_fence()
+  return format('%d', last_fence)
+end
+
 local function in_range(n, low, high)
   return type(n) == 'number' and n >= low and n <= high
 end

@@ -147,7 +147,7 @@ end
 local function grant(lock, who, ms)
   local h = {
     kind = who.kind, uid = who.uid, owner = who.owner, display = who.display, tab = who.tab, host = who.host,
-    note = who.note, req = who.req, ttl = who.ttl, limit = who.limit, fence = format('%d', next_fence()), since = now,
+    note = who.note, req = who.req, ttl = who.ttl, limit = who.limit, fence = next_fence(), since = now,
   }
   if not h.limit then
     lock.hold = h

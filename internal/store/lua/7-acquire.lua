@@ -28,7 +28,7 @@ local function ask_again(lock, h, who)
     requests[#requests + 1] = who.req
     h.req = #requests <= 4 and table.concat(requests, ' ') or nil
   end
-  h.fence = h.fence or format('%d', next_fence())
+  h.fence = h.fence or next_fence()
   h.since, h.tab, h.ttl = h.since or now, who.tab, who.ttl
   h.note, h.display = who.note or h.note, who.display or h.display
   save(lock, h, handed and who.ttl or math.max(h.left, who.ttl))

@@ -16,7 +16,7 @@ local READS = {get = true, check = true, watch = true}
 local may_write = false
 
 local function run(k, a)
-  local verb, ticket = ARGV[a], ARGV[a + 2]
+  local verb, ticket = ARGV[a], '{' .. ARGV[a + 2] .. '}'
   if not may_write and not READS[verb] then
     -- A first write that a full server accepts lets all later ones through.
     call('PERSIST', counter)
@@ -27,8 +27,13 @@ local function run(k, a)
   return verbs[verb](locks, cjson.decode(ticket), ticket)
 end
 
-for _, op in ipairs(rest) do
-  local ok, reply = pcall(run, op[2], op[3])
-  replies[op[1]] = ok and reply or {'error', {}, {type(reply) == 'table' and reply.err or tostring(reply)}}
+local k = first_key
+for i = 2, #replies do
+  local a = 4 * i - 5
+  if not replies[i] then
+    local ok, reply = pcall(run, k, a)
+    replies[i] = ok and reply or {'error', {}, {type(reply) == 'table' and reply.err or tostring(reply)}}
+  end
+  k = k + 2 * ARGV[a + 1]
 end
 return finish()

@@ -18,10 +18,11 @@ local function with_clock(send)
     elseif command == 'PEXPIRE' then
       assert(tonumber(args[1]) > 0, 'PEXPIRE would delete')
       return real.call('ZADD', 'expiries', virtual_now + args[1], key)
-    elseif command == 'SET' and args[2] == 'PX' then
-      assert(tonumber(args[3]) > 0, 'SET would fail')
-      real.call('ZADD', 'expiries', virtual_now + args[3], key)
-      return send('SET', key, args[1])
+    elseif command == 'SET' and args[#args - 1] == 'PX' then
+      assert(tonumber(args[#args]) > 0, 'SET would fail')
+      local set = send('SET', key, unpack(args, 1, #args - 2))
+      if set then real.call('ZADD', 'expiries', virtual_now + args[#args], key) end
+      return set
     end
     return send(command, key, ...)
   end
