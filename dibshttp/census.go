@@ -35,11 +35,14 @@ type census struct {
 	life  context.Context
 	turn  chan struct{} // for one rereading at a time
 
-	mu       sync.Mutex
-	rows     map[string]*row // nil while nobody looks
-	sorted   []*row          // nil once rows has gained or lost a name
-	outdated map[string]bool
-	looked   time.Time
+	// Every claim and release takes this one, so it is never held for long.
+	outdatedMu sync.Mutex
+	outdated   map[string]bool
+
+	mu     sync.Mutex
+	rows   map[string]*row // nil while nobody looks
+	sorted []*row          // nil once rows has gained or lost a name
+	looked time.Time
 
 	walking  chan struct{} // closed when the walk in progress ends
 	nextWalk time.Time
@@ -62,14 +65,15 @@ type row struct {
 
 func (c *census) init(life context.Context, locks *dibs.Client) {
 	c.life, c.locks, c.turn = life, locks, make(chan struct{}, 1)
+	c.outdated = map[string]bool{}
 }
 
 // outdate has the next look read these names.
 func (c *census) outdate(names []string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	c.outdatedMu.Lock()
+	defer c.outdatedMu.Unlock()
 	for _, name := range names {
-		if c.rows != nil && len(c.outdated) < mostRereads {
+		if len(c.outdated) < mostRereads {
 			c.outdated[name] = true
 		}
 	}
@@ -107,7 +111,10 @@ func (c *census) wake() <-chan struct{} {
 	defer c.mu.Unlock()
 	c.looked = time.Now()
 	if c.rows == nil {
-		c.rows, c.outdated = map[string]*row{}, map[string]bool{}
+		c.rows = map[string]*row{}
+		c.outdatedMu.Lock()
+		clear(c.outdated) // the first walk finds them
+		c.outdatedMu.Unlock()
 		time.AfterFunc(forgetAfter, c.forget)
 	}
 	if c.walking != nil || c.looked.Before(c.nextWalk) {
@@ -125,7 +132,7 @@ func (c *census) forget() {
 		time.AfterFunc(forgetAfter, c.forget)
 		return
 	}
-	c.rows, c.sorted, c.outdated, c.walked, c.err = nil, nil, nil, time.Time{}, nil
+	c.rows, c.sorted, c.walked, c.err = nil, nil, time.Time{}, nil
 }
 
 func (c *census) walk() {
@@ -166,7 +173,10 @@ func (c *census) due(pick func([]*row) []*row) []string {
 		c.period, c.rereads = time.Now(), 0
 	}
 	var names []string
-	for _, r := range pick(c.inOrder()) {
+	inView := pick(c.inOrder())
+	c.outdatedMu.Lock()
+	defer c.outdatedMu.Unlock()
+	for _, r := range inView {
 		if time.Since(r.read) >= rowLife && !c.outdated[r.lock.Name] {
 			names = append(names, r.lock.Name)
 		}

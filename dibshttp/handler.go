@@ -33,6 +33,9 @@ type Handler struct {
 	end  context.CancelFunc
 }
 
+// statusCallerGone is nginx's. It keeps abandoned waits from counting as an outage.
+const statusCallerGone = 499
+
 type route struct {
 	method string
 	serve  func(http.ResponseWriter, *http.Request) error
@@ -76,6 +79,8 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err := h.serve(w, r); err != nil {
 		if errors.Is(err, context.Canceled) && h.life.Err() != nil {
 			err = errClosing
+		} else if errors.Is(err, context.Canceled) && r.Context().Err() != nil {
+			err = refuse(statusCallerGone, "unavailable", "the caller has gone")
 		}
 		writeProblem(w, err)
 	}

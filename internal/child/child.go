@@ -103,6 +103,9 @@ func (c *Command) Run(l Limits) (status int, err error) {
 	return g.status, nil
 }
 
+// Signalled reports whether a signal ended the command that has been run.
+func (c *Command) Signalled() bool { return c.group.signalled }
+
 // follow passes each new deadline on, until the group has gone or must go.
 func (g *group) follow(l Limits, deadline time.Time) (last time.Time, inTime bool) {
 	for {

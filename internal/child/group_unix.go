@@ -23,9 +23,10 @@ type group struct {
 	terminal *terminal // nil without a controlling terminal
 	signals  chan os.Signal
 
-	exited bool // the leader has
-	status int
-	gone   chan struct{}
+	exited    bool // the leader has
+	status    int
+	signalled bool
+	gone      chan struct{}
 }
 
 func newGroup() (*group, error) {
@@ -145,7 +146,7 @@ func (g *group) reap() {
 		case pid == g.guard.pid:
 			g.guard.pid = 0
 		case pid == g.id && status.Signaled():
-			g.exited, g.status = true, 128+int(status.Signal())
+			g.exited, g.signalled, g.status = true, true, 128+int(status.Signal())
 		case pid == g.id:
 			g.exited, g.status = true, status.ExitStatus()
 		}

@@ -14,9 +14,10 @@ const killedStatus = 128 + 9
 
 // group is a job object, whose processes Windows ends if this one dies.
 type group struct {
-	job    windows.Handle
-	status int
-	gone   chan struct{}
+	signalled bool // never: Windows has only exit codes
+	job       windows.Handle
+	status    int
+	gone      chan struct{}
 }
 
 // Guard returns false: the job object does the guard's work.

@@ -75,6 +75,9 @@ func (a *app) parseAddress(text string) (*address, error) {
 		return nil, badURL("the URL's scheme is not redis, rediss or unix")
 	case u.Scheme == "unix" && u.Host != "":
 		return nil, invalid("redis", "a socket's path must be absolute; the form is unix:///PATH[?db=N]")
+	case strings.ContainsAny(u.Host+strings.Join(query["addr"], ""), ",=@;"):
+		// Such as host,password=secret, which other clients take. Errors name the host.
+		return nil, badURL("the URL's host is not one name or address")
 	case query.Has("master_name") && query.Get("master_name") == "":
 		return nil, invalid("redis", "the URL's master_name is empty")
 	}

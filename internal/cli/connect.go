@@ -18,17 +18,7 @@ import (
 // connectTime bounds the first contact with Redis.
 const connectTime = 4 * time.Second
 
-// connect gives a client on the user's Redis, which has answered once. The
-// options come after those of the global flags. It is closed before exit.
-func (a *app) connect(ctx context.Context, opts ...dibs.ClientOption) (*dibs.Client, error) {
-	rdb, err := a.dial(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return a.client(rdb, opts...)
-}
-
-// client is connect for a Redis client that is already there.
+// client makes a client with the global flags and opts. It is closed before exit.
 func (a *app) client(rdb redis.UniversalClient, opts ...dibs.ClientOption) (*dibs.Client, error) {
 	global := []dibs.ClientOption{dibs.Namespace(a.namespace), dibs.Logger(a.logger)}
 	if a.flags.Changed("key-prefix") {
@@ -39,6 +29,9 @@ func (a *app) client(rdb redis.UniversalClient, opts ...dibs.ClientOption) (*dib
 	}
 	if a.allowEviction {
 		global = append(global, dibs.AllowEviction())
+	}
+	if a.numericOwners {
+		global = append(global, dibs.NumericOwners())
 	}
 	locks, err := dibs.New(rdb, append(global, opts...)...)
 	if err == nil {
@@ -61,7 +54,11 @@ func ask[T any](ctx context.Context, a *app, call func(*dibs.Client) (T, error))
 	if _, err = call(locks); errors.Is(err, dibs.ErrInvalid) {
 		return result, err
 	}
-	if locks, err = a.connect(ctx); err != nil {
+	rdb, err := a.dial(ctx)
+	if err != nil {
+		return result, err
+	}
+	if locks, err = a.client(rdb); err != nil {
 		return result, err
 	}
 	return call(locks)

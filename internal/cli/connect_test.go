@@ -116,6 +116,7 @@ func (u *user) TestWrongURLKeepsItsPassword() {
 	for _, form := range []string{
 		"redis://:hunter2/x@ADDR", "redis://ADDR/hunter2@ADDR", "redis://ADDR#hunter2@ADDR", "redis://ADDR?hunter2@ADDR", "redis://:%hunter2@ADDR",
 		"redis://app:hunter2", "http://:hunter2@ADDR", "redis://ADDR?master_name=m&password=a&hunter2", "redis://ADDR?password=%hunter2",
+		"localhost,password=hunter2", "redis://ADDR?addr=:hunter2@ADDR",
 	} {
 		u.dibs("ls", "--redis", strings.ReplaceAll(form, "ADDR", addr)).exits(64).omits("hunter2")
 	}
@@ -141,4 +142,12 @@ func (u *user) TestDoctorFailsWhatIsUnsafe() {
 	u.equal("safe", report.Safe, true)
 	u.equal("checks", len(report.Checks), 8)
 	u.equal("locks left", len(s.Keys("dibs:lock:*")), 0)
+}
+
+func (u *user) TestNumericOwnersAreStoredAsNumbers() {
+	s := testbed.Start(u).Mature()
+	u.url = s.URL()
+	u.dibs("claim", "order_9", "--owner", "3", "--key-prefix", "str_exlock_", "--numeric-owners").exits(0)
+	stored, _ := s.Do("get", "str_exlock_order_9").(string)
+	u.equal("the uid is a number in "+stored, strings.Contains(stored, `"uid":3,`), true)
 }

@@ -69,6 +69,7 @@ func (a *app) report(ctx context.Context, err error) int {
 		return exit.status
 	}
 	if sig, ok := errors.AsType[interruption](context.Cause(ctx)); ok && errors.Is(err, context.Canceled) {
+		a.signalled = true
 		return 128 + int(sig)
 	}
 	a.printError(err)

@@ -24,7 +24,7 @@ const (
 func (a *app) lsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "ls [PREFIX]",
-		Aliases:           []string{"list"},
+		SuggestFor:        []string{"list"},
 		Short:             "List the locks that are held",
 		Long:              "List the held locks whose names start with PREFIX, which is taken literally.",
 		Example:           "  dibs ls\n  dibs ls order/ --owner ada",

@@ -34,12 +34,14 @@ type app struct {
 	namespace, keyPrefix   string
 	replicas               int
 	allowEviction, json    bool
+	numericOwners          bool
 
-	started  bool   // the command line was understood
-	where    string // the address of Redis, with no password
-	sentinel bool   // the address is that of Sentinels
-	closers  []io.Closer
-	drawn    atomic.Bool // stderr ends in a wait line, with no newline
+	signalled bool   // the exit status stands for a signal
+	started   bool   // the command line was understood
+	where     string // the address of Redis, with no password
+	sentinel  bool   // the address is that of Sentinels
+	closers   []io.Closer
+	drawn     atomic.Bool // stderr ends in a wait line, with no newline
 }
 
 // The headings under which help lists the commands.
@@ -70,16 +72,16 @@ func Main(version string, args []string) int {
 	if child.Guard() {
 		return 0
 	}
-	status := execute(version, args)
-	if status == exitInterrupted {
+	logging.Disable()
+	a := &app{stdout: os.Stdout, stderr: os.Stderr, results: os.Stdout}
+	status := a.execute(version, args)
+	if a.signalled && status == exitInterrupted {
 		child.DieOfInterrupt()
 	}
 	return status
 }
 
-func execute(version string, args []string) int {
-	logging.Disable()
-	a := &app{stdout: os.Stdout, stderr: os.Stderr, results: os.Stdout}
+func (a *app) execute(version string, args []string) int {
 	a.logger = slog.New(warnings{a: a})
 	ctx, stop := interruptible(context.Background())
 	defer stop()
@@ -140,6 +142,7 @@ func (a *app) addGlobalFlags(root *cobra.Command) {
 	f.StringVar(&a.keyPrefix, "key-prefix", "", "`TEXT` before a name in its lock key (default <namespace>:lock:)")
 	f.Var(decimal(&a.replicas), "replicas", "count a grant once `N` replicas have it (default all that are online)")
 	f.BoolVar(&a.allowEviction, "allow-eviction", false, "accept a Redis that may evict a held lock")
+	f.BoolVar(&a.numericOwners, "numeric-owners", false, "store an owner that is an integer as a number, for PHP code that shares the locks")
 	f.BoolVar(&a.json, "json", false, "print JSON, errors included")
 	a.flags = f
 }

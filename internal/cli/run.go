@@ -174,6 +174,7 @@ func (r *runner) runUnder(lease *dibs.Lease, command *child.Command) error {
 		return err
 	}
 
+	r.signalled = command.Signalled()
 	ctx := context.Background()
 	if lease.Context().Err() != nil {
 		var cancel context.CancelFunc

@@ -88,6 +88,7 @@ func (u *user) TestCtrlCStopsALoopOrScript() {
 		s.types(line + "\n").sees("round 41").types(ctrlC).sees("prompt> ").types("echo status $?\n").sees("status 130")
 	}
 	s.omits("round 42")
+	s.types("for i in 1 2; do dibs run $L -- sh -c 'exit 130'; echo after $? $i; done\n").sees("after 130 2")
 	u.run("true").exits(0)
 }
 
