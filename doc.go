@@ -51,6 +51,7 @@
 // request is safe to resend, and the client resends it for up to 4 s.
 //
 // No lock can stop a process that is paused past its deadline from writing when
-// it wakes. Pass the fence to the storage, and have that refuse a lower one than
-// it has seen. docs/guarantees.md has the promises, their limits and the SQL.
+// it wakes. Record the fence in the storage when you read, and have that refuse
+// writes with an older one. docs/guarantees.md has the promises, their limits
+// and the SQL.
 package dibs

@@ -74,6 +74,18 @@ func ExampleMinHold() {
 	// Output: a runs it
 }
 
+func ExampleMaxHold() {
+	ctx, locks, stop := trial()
+	defer stop()
+
+	err := locks.Do(ctx, "import", func(ctx context.Context, _ int64) error {
+		<-ctx.Done() // work that hangs
+		return nil
+	}, dibs.MaxHold(100*time.Millisecond))
+	fmt.Println(err)
+	// Output: the lease reached its maximum hold
+}
+
 func ExampleShared() {
 	ctx, locks, stop := trial()
 	defer stop()

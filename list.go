@@ -71,8 +71,9 @@ type Filter struct {
 // List yields each held lock that the filter picks, once, in no set order. It
 // stops after an error. A lock that is taken or freed meanwhile may be missed.
 //
-// There is no index: List walks the database with SCAN, at a pace that leaves
-// Redis at least half its time. It leaves out keys that do not look like locks.
+// There is no index: List walks the database with SCAN, and rests after each
+// step for as long as it took, up to 10 ms. It leaves out keys that do not look
+// like locks.
 func (c *Client) List(ctx context.Context, filter Filter) iter.Seq2[Lock, error] {
 	return func(yield func(Lock, error) bool) {
 		seen := map[string]bool{}

@@ -62,7 +62,11 @@ done
 echo "Missing, and now being installed: ${missing[*]}"
 
 for program in "${missing[@]}"; do
-  if [ "$program" = golangci-lint ]; then
+  if [ "$program" = golangci-lint ] && on_path micromamba; then # minutes quicker than building it
+    micromamba create -q -y -p "$PWD/.tools/conda" -c conda-forge 'golangci-lint>=2.12'
+    mkdir -p .tools/bin
+    ln -sf ../conda/bin/golangci-lint .tools/bin/
+  elif [ "$program" = golangci-lint ]; then
     GOBIN="$PWD/.tools/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
   else
     packaged+=("$program")
