@@ -55,8 +55,8 @@ func TestHandOffCountsOnlyOnceEveryReplicaHasIt(t *testing.T) {
 }
 
 func TestReplicaCountFallsAndIsLoggedUnlessItIsSet(t *testing.T) {
-	var log logBook
-	server, locks := start(t, log.option())
+	var log testbed.Transcript
+	server, locks := start(t, logTo(&log))
 	replica := server.Replica()
 	fixed := connect(t, server.Client(), dibs.Replicas(1))
 	got(fixed.TryAcquire(bg, "a")).must(t)
@@ -120,10 +120,10 @@ func TestReplicasAreCountedWithoutInfo(t *testing.T) {
 	server, _ := start(t)
 	replica := server.Replica()
 	server.Do("acl", "setuser", "blind", "on", ">pw", "+@all", "-info", "allkeys", "allchannels")
-	var log logBook
+	var log testbed.Transcript
 	testbed.Eventually(t, "a client has counted the replica", func() bool {
 		server.Do("incr", "other traffic")
-		locks := connect(t, asUser(t, server.Addr, "blind", "pw"), log.option())
+		locks := connect(t, asUser(t, server.Addr, "blind", "pw"), logTo(&log))
 		got(locks.Claim(bg, "a", "ada")).must(t)
 		replica.Freeze()
 		defer replica.Thaw()

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -23,24 +22,7 @@ func withDefaults(t *testing.T, rdb redis.UniversalClient) *dibs.Client {
 	return locks
 }
 
-type logBook struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (b *logBook) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.Write(p)
-}
-
-func (b *logBook) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.String()
-}
-
-func (b *logBook) option() dibs.ClientOption {
+func logTo(b *testbed.Transcript) dibs.ClientOption {
 	return dibs.Logger(slog.New(slog.NewTextHandler(b, nil)))
 }
 
@@ -174,8 +156,8 @@ func TestEverythingWorksUnderANarrowACL(t *testing.T) {
 				rule = append(rule, word)
 			}
 			server.Do(rule...)
-			var log logBook
-			locks := got(dibs.New(asUser(t, server.Addr, "dibs", "pw"), log.option())).must(t)
+			var log testbed.Transcript
+			locks := got(dibs.New(asUser(t, server.Addr, "dibs", "pw"), logTo(&log))).must(t)
 			useEverything(t, locks)
 			noError(t, locks.Close())
 			if less == nil {

@@ -1,7 +1,6 @@
 package dibshttp_test
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -11,7 +10,6 @@ import (
 	"net/http/httptest"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -42,24 +40,7 @@ type service struct {
 	handler *dibshttp.Handler
 	web     *httptest.Server
 	url     string
-	log     *logBuffer
-}
-
-type logBuffer struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (b *logBuffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.Write(p)
-}
-
-func (b *logBuffer) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.String()
+	log     *testbed.Transcript
 }
 
 // start gives a parallel test a Redis and a service of its own.
@@ -94,7 +75,7 @@ func connect(t testing.TB, rdb *redis.Client) *dibs.Client {
 
 func serve(t testing.TB, server *testbed.Server, rdb *redis.Client, auth func(*http.Request) (dibshttp.Caller, error), opts ...dibshttp.Option) *service {
 	t.Helper()
-	s := &service{t: t, redis: server, locks: connect(t, rdb), log: &logBuffer{}}
+	s := &service{t: t, redis: server, locks: connect(t, rdb), log: &testbed.Transcript{}}
 	var err error
 	s.handler, err = dibshttp.New(s.locks, auth, append(opts, dibshttp.Logger(slog.New(slog.NewJSONHandler(s.log, nil))))...)
 	noError(t, err)

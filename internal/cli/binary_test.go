@@ -3,7 +3,6 @@
 package cli_test
 
 import (
-	"bytes"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -15,7 +14,6 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -70,28 +68,11 @@ func (u *user) command(program string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-type transcript struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (b *transcript) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.Write(p)
-}
-
-func (b *transcript) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.String()
-}
-
 type process struct {
 	u              *user
 	cmd            *exec.Cmd
 	stdin          io.WriteCloser
-	stdout, stderr transcript
+	stdout, stderr testbed.Transcript
 	done           chan struct{}
 }
 
@@ -179,7 +160,7 @@ func (p *process) exits(status int) *process {
 	return p
 }
 
-func (p *process) shows(b *transcript, texts []string) *process {
+func (p *process) shows(b *testbed.Transcript, texts []string) *process {
 	p.u.Helper()
 	for _, text := range texts {
 		testbed.Eventually(p.u, fmt.Sprintf("%q writes %q", p.cmd.Args, text), func() bool { return strings.Contains(b.String(), text) })
