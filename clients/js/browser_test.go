@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/dibs/dibs"
 	"github.com/dibs/dibs/dibshttp"
+	"github.com/dibs/dibs/internal/browser"
 	"github.com/dibs/dibs/internal/testbed"
 )
 
@@ -22,6 +24,10 @@ func TestWhatBrowsersDo(t *testing.T) {
 		aTabThatSleptDoesNotTakeTheRecordAgain,
 		aHiddenTabOutlastsItsThrottledTimers,
 		anOutageLocksTheFormBeforeTheClaimLapses,
+		aProxysAnswerDoesNotEndAClaim,
+		aLateFirstGrantWarnsOfOldValues,
+		aBadNameIsTheOnlyOneUnknown,
+		theManualsScriptOpensBeforeItSaves,
 		anExpiredTokenIsReplaced,
 		aSaveIsNotOvertakenByARelease,
 		goingBackClaimsAgain,
@@ -59,8 +65,10 @@ func tenTabsLeaveConnectionsForRenewals(s *site) {
 		if err := s.locks.Release(s.Context(), names[i], "bob"); err != nil {
 			s.Fatal(err)
 		}
+		tabs[i].retry()
 		tabs[i].reaches("held")
 	}
+	tabs[3].retry()
 	testbed.Eventually(s, "the fourth tab to be queued", func() bool { return must(s.locks.Get(s.Context(), names[3]))[0].Waiting == 1 })
 }
 
@@ -114,11 +122,98 @@ func anOutageLocksTheFormBeforeTheClaimLapses(s *site) {
 	ada.shoot("unconfirmed")
 
 	s.divert("renew", nil)
+	ada.retry()
 	ada.reaches("held")
 	ada.expect("text.value === 'unsaved' && document.activeElement === text && !claim.stale")
 	if s.holder("ada").Fence != hold.Fence {
 		s.Error("the outage cost the claim")
 	}
+}
+
+func aProxysAnswerDoesNotEndAClaim(s *site) {
+	ada := s.open("ada", "name="+record+"&ttl=600")
+	ada.reaches("held")
+	for _, proxy := range []http.HandlerFunc{
+		answer(http.StatusNotFound, "<h1>Not Found</h1>"),
+		answer(http.StatusForbidden, "<h1>Forbidden</h1>"),
+		answer(http.StatusBadRequest, `{"code": "BadRoute", "detail": "no upstream"}`),
+		answer(http.StatusOK, `{"maintenance": true}`),
+	} {
+		s.divert("renew", proxy)
+		ada.run("window.before = claim.hold; skip(201)")
+		ada.says("cannot be reached")
+		s.divert("renew", nil)
+		ada.retry()
+		ada.Wait("claim.hold !== before")
+	}
+	ada.expect("states.join() === 'claiming,held' && !claim.stale")
+
+	s.divert("renew", answer(http.StatusUnauthorized, "<h1>Sign in</h1>"))
+	ada.run("skip(201)")
+	ada.says("Your sign-in has expired.")
+	s.divert("renew", answer(http.StatusForbidden, `{"code": "forbidden", "detail": "outside the prefixes"}`))
+	ada.retry()
+	ada.reaches("error")
+}
+
+func aLateFirstGrantWarnsOfOldValues(s *site) {
+	s.divert("claim", badGateway)
+	ada := s.edit("ada", "claiming")
+	ada.says("cannot be reached")
+	s.divert("claim", nil)
+	ada.retry()
+	ada.reaches("held")
+	ada.says("It may have changed")
+
+	// Nothing fails here, but the page sleeps while it asks.
+	letArrive := s.delay("claim")
+	ada.run(`claim.setAttribute("name", "other"); skip(20)`)
+	ada.expect("!claim.stale")
+	letArrive()
+	ada.reaches("held")
+	ada.says("It may have changed")
+}
+
+func aBadNameIsTheOnlyOneUnknown(s *site) {
+	must(s.locks.Claim(s.Context(), record, "ada"))
+	rows := url.Values{"row": {"order/1", "invoice/1", record, "order/\t", "", "order/" + strings.Repeat("x", 600), "order/2"}}
+	olga := s.open("olga", rows.Encode())
+	const states = "[...document.querySelectorAll('dibs-holder')].map(e => e.getAttribute('state')).join()"
+	olga.Wait(states + " === 'free,unknown,held,unknown,unknown,unknown,free'")
+
+	// An invalid name is searched for once.
+	s.divert("locks", func(w http.ResponseWriter, r *http.Request) {
+		if strings.Contains(r.URL.RawQuery, "%09") {
+			s.Error("the page asked for the invalid name again")
+		}
+		s.serveLocks(w, r)
+	})
+	s.lapse()
+	olga.Wait(states + " === 'free,unknown,free,unknown,unknown,unknown,free'")
+}
+
+func theManualsScriptOpensBeforeItSaves(s *site) {
+	_, script, _ := strings.Cut(string(must(os.ReadFile("../../docs/browser.md"))), "```js\n// edit.js\n")
+	script, _, _ = strings.Cut(script, "```")
+	ada := s.edit("ada", "held")
+	s.divert("open", badGateway)
+	ada.run(`claim.form.action = "/orders/9"; text.name = "note"; window.alert = () => (window.alerted = true);
+		claim.form.append(Object.assign(document.createElement("input"), { type: "hidden", name: "was_note" }))`)
+	ada.run(script)
+	const submits = "claim.form.dispatchEvent(new SubmitEvent('submit', { cancelable: true }))"
+	ada.expect("!" + submits)
+	ada.Wait("alerted")
+
+	s.divert("open", func(w http.ResponseWriter, r *http.Request) {
+		fence, _ := strconv.ParseInt(r.FormValue("dibs_fence"), 10, 64)
+		if _, err := s.locks.Check(s.Context(), record, "ada", dibs.Fence(fence), dibs.Tab(r.FormValue("dibs_tab"))); err != nil {
+			s.Error(err)
+		}
+		fmt.Fprint(w, `{"note": "Bob's"}`)
+	})
+	ada.expect("!" + submits)
+	ada.Wait(`text.value === "Bob's" && !claim.stale`)
+	ada.expect(submits)
 }
 
 func anExpiredTokenIsReplaced(s *site) {
@@ -127,6 +222,7 @@ func anExpiredTokenIsReplaced(s *site) {
 	ada.says("Your sign-in has expired.")
 	ada.shoot("signed-out")
 	s.divert("token", nil)
+	ada.retry()
 	ada.reaches("held")
 
 	// The page cannot see this coming, and learns of it from a refusal.
@@ -205,7 +301,7 @@ func aLongListSharesItsRequests(s *site) {
 	bob := s.open("bob", rows.Encode())
 	bob.Wait("document.querySelectorAll('[state=free]').length === 1199")
 	bob.expect("document.querySelector('[state=held]').lock.name === '订单/1199'")
-	if n := len(s.answered("locks")); n > 120 {
+	if n := browser.Eval[int](bob.Tab, "firstReading"); n > 20 {
 		s.Errorf("1,200 rows took %d requests", n)
 	}
 	s.divert("locks", badGateway)

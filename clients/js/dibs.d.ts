@@ -18,10 +18,11 @@ export class Client {
         token?: string | undefined;
         refresh?: (() => Promise<string>) | undefined;
     });
-    /** Says who the service takes the caller for. @returns {Promise<{owner: string, role: "user" | "service" | "admin"}>} */
+    /** Says who the service takes the caller for. @returns {Promise<{owner: string, role: "user" | "service" | "admin", prefixes?: string[] | null}>} */
     me(): Promise<{
         owner: string;
         role: "user" | "service" | "admin";
+        prefixes?: string[] | null;
     }>;
     /**
      * Posts to /v1/`verb`. It rejects with a DibsError, or with the signal's reason.

@@ -43,6 +43,9 @@ const LONGEST_WAIT = 300_000; // browsers give up on a silent request after that
 const HIDDEN_TTL = 180_000; // a hidden tab's timers may fire only once a minute
 const MOST_QUEUED = 3; // HTTP/1.1 gives all tabs six connections, and renewals need some
 const LONGEST_QUERY = 4_000;
+const LONGEST_NAME = 512;
+const VERDICTS = ["busy", "lost", "invalid", "forbidden"]; // the codes that asking again does not cure
+const USES = ["input", "keydown", "click", "wheel"];
 
 // ---- The HTTP API
 
@@ -77,9 +80,9 @@ export class Client {
     this.#refresh = refresh;
   }
 
-  /** Says who the service takes the caller for. @returns {Promise<{owner: string, role: "user" | "service" | "admin"}>} */
+  /** Says who the service takes the caller for. @returns {Promise<{owner: string, role: "user" | "service" | "admin", prefixes?: string[] | null}>} */
   me() {
-    return this.#send("me", {}, TIMEOUT);
+    return this.#send("me", {}, "role", TIMEOUT);
   }
 
   /**
@@ -93,7 +96,8 @@ export class Client {
   post(verb, body, signal) {
     // A release has to outlive its page.
     const init = { method: "POST", body: JSON.stringify(body), keepalive: verb === "release" };
-    return this.#send(verb, init, TIMEOUT + (body.wait_ms ?? 0), signal);
+    const expect = verb === "release" || verb === "break" ? "" : verb === "claim-all" ? "holds" : "name";
+    return this.#send(verb, init, expect, TIMEOUT + (body.wait_ms ?? 0), signal);
   }
 
   /**
@@ -110,12 +114,16 @@ export class Client {
       else queries.unshift(part);
     }
     const locks = [];
-    for (const query of queries.reverse()) locks.push(...(await this.#send(`locks?${query}`, {}, TIMEOUT, signal)).locks);
+    for (const query of queries.reverse()) locks.push(...(await this.#send(`locks?${query}`, {}, "locks", TIMEOUT, signal)).locks);
     return locks;
   }
 
-  /** @param {string} path @param {RequestInit} init @param {number} limit @param {AbortSignal} [signal] */
-  async #send(path, init, limit, signal) {
+  /**
+   * @param {string} path @param {RequestInit} init
+   * @param {string} expect A field that the service's answer has, and a proxy's would not.
+   * @param {number} limit @param {AbortSignal} [signal]
+   */
+  async #send(path, init, expect, limit, signal) {
     const send = () =>
       fetch(`${this.#service}v1/${path}`, {
         ...init,
@@ -143,11 +151,12 @@ export class Client {
     }
     signal?.throwIfAborted();
     const answer = attempt(() => JSON.parse(text));
-    if (response.ok && answer) return answer;
+    if (response.ok && answer && (!expect || answer[expect] !== undefined)) return answer;
+    // A proxy's refusal says nothing about the lock, so only the service's own codes count.
     const { status } = response;
-    const passing = status < 400 || status >= 500 || status === 408 || status === 429;
-    const code = passing ? "unavailable" : ({ 401: "unauthorized", 403: "forbidden" }[status] ?? answer?.code ?? "invalid");
-    throw new DibsError({ detail: `${this.#service} answered ${status}, and not as dibs does`, ...answer, code });
+    const own = !response.ok && typeof answer?.code === "string" && typeof answer.detail === "string";
+    const code = status === 401 ? "unauthorized" : own && VERDICTS.includes(answer.code) ? answer.code : "unavailable";
+    throw new DibsError({ detail: `${this.#service} answered ${status}, and not as dibs does`, ...(own ? answer : {}), code });
   }
 
   // A refresh that fails leaves the old token, for the service to judge.
@@ -409,6 +418,14 @@ function lockForm(form, locked) {
   }
 }
 
+/** Finds frames at any depth, also in a shadow tree that has the focus.
+ * @param {Document | ShadowRoot | null | undefined} root @returns {HTMLIFrameElement[]} */
+function framesIn(root) {
+  if (!root) return [];
+  const frames = [...root.querySelectorAll("iframe")];
+  return [...frames, ...frames.flatMap((frame) => framesIn(frame.contentDocument)), ...framesIn(root.activeElement?.shadowRoot)];
+}
+
 /** @type {typeof HTMLElement} */
 const Base = globalThis.HTMLElement ?? class {};
 
@@ -420,6 +437,46 @@ const watching = new Map();
 let nextPoll;
 let polls = 0;
 
+/** The names that a client's service has called invalid, which they stay. @type {WeakMap<Client, Map<string, DibsError>>} */
+const invalidNames = new WeakMap();
+
+/** Gives each name its lock, or why that is unknown. The service refuses a whole request for one bad name.
+ * @param {Client} client @param {Set<string>} wanted */
+async function readEach(client, wanted) {
+  const invalid = invalidNames.get(client) ?? new Map();
+  invalidNames.set(client, invalid);
+  /** @type {Map<string, Lock | DibsError>} */
+  const answers = new Map();
+  /** @param {string[]} names */
+  const read = async (names) => {
+    try {
+      for (const lock of await client.get(names)) answers.set(lock.name, lock);
+    } catch (error) {
+      if (!(error instanceof DibsError)) throw error;
+      for (const name of names) answers.set(name, error);
+      if (error.code === "forbidden") {
+        const prefixes = await client.me().then((me) => me.prefixes, () => null);
+        const allowed = names.filter((name) => prefixes?.some((prefix) => name.startsWith(prefix)));
+        if (allowed.length < names.length) await read(allowed);
+      } else if (error.code === "invalid" && names.length > 1) {
+        await read(names.slice(0, names.length >> 1));
+        await read(names.slice(names.length >> 1));
+      } else if (error.code === "invalid") {
+        invalid.set(names[0], error);
+      }
+    }
+  };
+  for (const name of wanted) {
+    // These would not reach the service: a proxy refuses a long URL, and a URL mends a lone surrogate.
+    if (name.length > LONGEST_NAME || /\p{Cs}/u.test(name)) {
+      invalid.set(name, new DibsError({ code: "invalid", detail: `name must be UTF-8 of at most ${LONGEST_NAME} bytes` }));
+    }
+    if (invalid.has(name)) answers.set(name, invalid.get(name));
+  }
+  await read([...wanted].filter((name) => !answers.has(name)));
+  return answers;
+}
+
 // They all share short requests: an event stream would cost every tab a connection.
 async function poll() {
   if (document.hidden || !watching.size) return;
@@ -427,15 +484,15 @@ async function poll() {
   /** @type {Map<Client, Set<string>>} */
   const wanted = new Map();
   for (const element of watching.keys()) {
-    const [client, name] = [clientOf(element), element.getAttribute("name")];
-    if (name) wanted.set(client, (wanted.get(client) ?? new Set()).add(name));
+    const client = clientOf(element);
+    wanted.set(client, (wanted.get(client) ?? new Set()).add(element.getAttribute("name") ?? ""));
   }
   for (const [client, names] of wanted) {
-    const answer = await client.get(names).then((locks) => new Map(locks.map((lock) => [lock.name, lock])), (error) => error);
+    const answers = await readEach(client, names);
     if (own !== polls) return;
     for (const [element, update] of watching) {
-      const name = element.getAttribute("name") ?? "";
-      if (names.has(name) && clientOf(element) === client) update(answer instanceof Map ? answer.get(name) : answer);
+      const answer = answers.get(element.getAttribute("name") ?? "");
+      if (answer && clientOf(element) === client) update(answer);
     }
   }
   pollIn(POLL);
@@ -560,7 +617,7 @@ export class ClaimElement extends Base {
     const options = { signal: this.#life.signal, capture: true };
     const root = /** @type {Document | ShadowRoot} */ (this.getRootNode());
     addStyle(root, ":where([data-dibs-locked]) { opacity: .65; cursor: not-allowed }");
-    for (const type of ["input", "keydown", "click", "wheel"]) root.addEventListener(type, (e) => this.#onUse(e), { ...options, passive: true });
+    for (const type of USES) root.addEventListener(type, this.#onUse, { ...options, passive: true });
     for (const type of ["submit", "formdata"]) root.addEventListener(type, (e) => this.#onSubmit(e), options);
     document.addEventListener("visibilitychange", () => {
       if (document.hidden) return;
@@ -685,11 +742,24 @@ export class ClaimElement extends Base {
   }
 
   /** @param {Event} event */
-  #onUse(event) {
+  #onUse = (event) => {
+    if (!this.#life) return; // frames keep their listeners
     this.#tick(); // a key that wakes the laptop must not revive a claim that is past its limit
     this.#usedAt = now();
     const field = /** @type {HTMLInputElement} */ (event.target);
-    if (event.type === "input" && event.target !== this && field.form === this.form) this.#typed = true;
+    if (event.type !== "input" || event.target === this) return;
+    if (field.form === this.form || this.form?.contains(field) || field.ownerDocument !== document) this.#typed = true;
+  };
+
+  // Events stay inside a frame, and an editor may make or rewrite its frame at any time.
+  #watchFrames() {
+    for (const frame of framesIn(document)) {
+      if (frame.contentDocument) {
+        for (const type of USES) frame.contentDocument.addEventListener(type, this.#onUse, { capture: true, passive: true });
+      } else if (/** @type {Document} */ (frame.getRootNode()).activeElement === frame && frame.ownerDocument.hasFocus()) {
+        this.#usedAt = now(); // another origin's keys cannot be seen, so the focus has to do
+      }
+    }
   }
 
   /** @param {Event} event */
@@ -722,6 +792,7 @@ export class ClaimElement extends Base {
   #tick() {
     if (this.#state === "held" && now() >= this.#deadline) this.#enter("unconfirmed");
     if ((this.#hold || this.#state === "waiting") && this.#idleLeft <= 0) this.#giveUp("idle", now() < this.#submittedAt + SAVE_TIME);
+    this.#watchFrames();
     if (this.#state === "waiting") {
       const queued = mayQueue(this.#tab, this.#waitingSince);
       if (this.#queued && !queued) this.#request?.abort();
@@ -804,6 +875,7 @@ export class ClaimElement extends Base {
     const sent = now();
     const body = { name: this.#name, tab: this.#tab, ttl_ms: this.#ttl, note: this.getAttribute("note") ?? undefined, ...fields };
     const hold = await clientOf(this).post(verb, body, signal);
+    if (now() - sent > TIMEOUT) this.#stale = true; // the page waited, or slept
     this.#stopWaiting();
     this.#forerunners = [];
     this.#renewedHidden = false;
@@ -837,13 +909,13 @@ export class ClaimElement extends Base {
   #refused(problem) {
     const { code } = problem;
     this.#fault = undefined;
+    if (!this.#hold) this.#stale = true; // others can save until this page is granted
     if (code === "unavailable" || code === "unauthorized") {
       this.#fault = code;
       this.#due = now() + RETRY;
       this.#render();
     } else if (code === "busy") {
       this.#holders = problem.holders ?? [];
-      this.#stale = true;
       this.#learnRole();
       const rejoin = this.#waitingSince && !problem.elsewhere;
       if (this.#state === "waiting") this.#render();

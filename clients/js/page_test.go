@@ -56,6 +56,12 @@ func (p page) renew() {
 	p.Wait("claim.hold !== before")
 }
 
+// retry moves the page's clock past its pause between requests.
+func (p page) retry() {
+	p.site.Helper()
+	p.run("skip(3)")
+}
+
 // settle lets the element's timer fire twice, so that what it was going to do has begun.
 func (p page) settle() {
 	p.site.Helper()

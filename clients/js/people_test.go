@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/dibs/dibs"
@@ -25,6 +27,8 @@ func TestPeopleAtRecords(t *testing.T) {
 		aTakeOverSaysWhoAndWhy,
 		aHoldThatWasReplacedIsNeitherBrokenNorTaken,
 		anIdleTabIsWarnedAndThenLetsGo,
+		typingInAFrameIsUse,
+		theFocusInAFrameOfAnotherOriginIsUse,
 		aWaiterIsNamedAndIsNext,
 		anotherInstanceRenews,
 		aWaiterWhoLeavesHoldsNothing,
@@ -79,9 +83,11 @@ func aFailedRequestCostsTheHolderNothing(s *site) {
 	ada := s.edit("ada", "claiming")
 	ada.says("cannot be reached")
 	ada.shoot("claiming")
+	ada.retry()
 	s.awaitAnswers("claim", 2)
 	first := s.holder("ada")
 	s.divert("claim", nil)
+	ada.retry()
 	ada.reaches("held")
 	if s.holder("ada").Fence != first.Fence {
 		s.Error("asking again made a new hold")
@@ -237,6 +243,41 @@ func anIdleTabIsWarnedAndThenLetsGo(s *site) {
 	s.edit("bob", "held")
 }
 
+func typingInAFrameIsUse(s *site) {
+	ada := s.open("ada", "name="+record+"&idle=600&ttl=3600")
+	ada.reaches("held")
+	// As editors do it: late, in a shadow tree, and written again over the same document.
+	ada.run(`const host = claim.form.appendChild(document.createElement("div")).attachShadow({ mode: "open" });
+		window.editor = host.appendChild(document.createElement("iframe")).contentDocument`)
+	for range 2 {
+		ada.run(`editor.open(); editor.write("<body contenteditable>"); editor.close(); editor.defaultView.focus(); editor.body.focus(); skip(541)`)
+		ada.says("Still there?")
+		ada.Press("draft")
+		ada.says("You are editing this.")
+	}
+	ada.run("skip(601)")
+	ada.reaches("idle")
+	ada.says("What you typed is still here.")
+}
+
+func theFocusInAFrameOfAnotherOriginIsUse(s *site) {
+	ada := s.open("ada", "name="+record+"&idle=600&ttl=3600")
+	ada.reaches("held")
+	must(chromedp.Call(ada.Context, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true}))
+	ada.run(`window.editor = Object.assign(document.createElement("iframe"), { sandbox: "", srcdoc: "<textarea></textarea>" });
+		editor.onload = () => (window.loaded = true);
+		claim.form.append(editor)`)
+	ada.Wait("loaded && !editor.contentDocument")
+	ada.run("editor.focus()")
+	for range 2 {
+		ada.run("skip(541)")
+		ada.settle()
+	}
+	ada.reaches("held")
+	ada.run("text.focus(); skip(541)")
+	ada.says("Still there?")
+}
+
 func aWaiterIsNamedAndIsNext(s *site) {
 	ada, bob := s.edit("ada", "held"), s.edit("bob", "busy")
 	bob.choose("wait")
@@ -272,6 +313,7 @@ func anotherInstanceRenews(s *site) {
 		s.Errorf("the hold is %+v, and was %+v", now, first)
 	}
 	s.awaitAnswers("claim", 3) // Ada's, Bob's, and the wait that the old instance ended
+	bob.retry()
 	s.awaitLock(1, 1)
 	ada.run("claim.release()")
 	ada.reaches("released")

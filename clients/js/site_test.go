@@ -32,6 +32,7 @@ var (
 		"ada":  {Owner: "ada", Name: "Ada"},
 		"bob":  {Owner: "bob", Name: "Bob"},
 		"sam":  {Owner: "sam", Name: "Sam", Role: dibshttp.RoleAdmin},
+		"olga": {Owner: "olga", Name: "Olga", Prefixes: []string{"order/"}},
 		"html": {Owner: "html", Name: markup, Role: dibshttp.RoleAdmin},
 	}
 )
@@ -142,6 +143,10 @@ func (s *site) delay(verb string) func() {
 		s.serveLocks(w, r)
 	})
 	return letArrive
+}
+
+func answer(status int, body string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status); fmt.Fprint(w, body) }
 }
 
 func badGateway(w http.ResponseWriter, _ *http.Request) {

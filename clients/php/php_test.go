@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"reflect"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -30,10 +31,12 @@ func must[T any](v T, err error) T {
 	return v
 }
 
+var hasCurl = sync.OnceValue(func() bool { return exec.Command("php", "--ri", "curl").Run() == nil })
+
 func php(t *testing.T, arg string, env ...string) string {
 	t.Helper()
 	program := testbed.Need(t, "php")
-	if exec.Command(program, "--ri", "curl").Run() != nil {
+	if !hasCurl() {
 		testbed.Missing(t, "PHP's curl extension")
 	}
 	cmd := exec.CommandContext(t.Context(), program, "tests/cases.php", arg)
@@ -60,7 +63,7 @@ func serve(t *testing.T, rdb *redis.Client) string {
 
 func TestCases(t *testing.T) {
 	nowhere := testbed.FreeAddr(t)
-	noRedis := serve(t, testbed.Client(t, &redis.Options{Addr: nowhere}))
+	noRedis := serve(t, testbed.Client(t, &redis.Options{Addr: nowhere, MaxRetries: -1, DialerRetries: 1}))
 	for name := range strings.SplitSeq(php(t, "--list"), "\n") {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

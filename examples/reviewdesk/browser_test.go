@@ -19,6 +19,11 @@ func choose(tab *browser.Tab, button string) {
 	tab.Wait("(b => b.checkVisibility() && (b.click(), true))(" + claim + ".shadowRoot.querySelector('[name=" + button + "]'))")
 }
 
+// look has a list read its locks now, and not in 3 s.
+func look(tab *browser.Tab) {
+	browser.Eval[bool](tab, "document.dispatchEvent(new Event('visibilitychange'))")
+}
+
 func TestADayAtTheDesk(t *testing.T) {
 	t.Parallel()
 	chromium := browser.Start(t)
@@ -44,11 +49,13 @@ func day(t *testing.T, chromium *browser.Browser, lang, scheme string) {
 	}
 	ada, sam := signIn("ada"), signIn("sam")
 
-	// "Review next" hands its claim to the page.
+	// "Review next" hands its claim to the page, also after a click whose answer was not awaited.
+	browser.Eval[bool](ada, "(f => fetch(f.action, { method: 'POST', body: new URLSearchParams(new FormData(f)) }))(next.form).then(r => r.ok)")
 	ada.Click("#next")
-	ada.Wait(opened)
+	ada.Wait(opened + " && location.pathname === '/orders/1001'")
 	ada.Type("[name=note]", "Address checked by phone.")
 	shoot(ada, "editing")
+	look(sam)
 	sam.Wait("document.querySelector('#order-1001 [state=held]')")
 	shoot(sam, "list")
 	sam.Click("#order-1001 a")
@@ -74,6 +81,18 @@ func day(t *testing.T, chromium *browser.Browser, lang, scheme string) {
 	sam.WaitText("#notice", p.T("saved"))
 	ada.Wait(opened + " && review.address.value.includes('Back door') && review.status.value === 'approved' && !" + claim + ".stale")
 
+	// Her save is refused again, this time after another's. She keeps her change and gets his.
+	browser.Eval[bool](ada, "(window.fetch = () => new Promise(() => {}), true)")
+	sam.Click("#order-1001 a")
+	choose(sam, "takeOver")
+	sam.Press("One more thing" + kb.Enter)
+	sam.Wait(opened)
+	browser.Eval[string](sam, "review.address.value = 'Side gate'")
+	sam.Click("#save")
+	sam.WaitText("#notice", p.T("saved"))
+	browser.Eval[bool](ada, "(review.submit(), true)")
+	ada.Wait(opened + " && review.address.value === 'Side gate' && review.note.value === 'Address checked by phone.' && !" + claim + ".stale")
+
 	sam.Click("#order-1001 input")
 	sam.Click("#order-1005 input")
 	sam.Click("#ship")
@@ -89,6 +108,7 @@ func day(t *testing.T, chromium *browser.Browser, lang, scheme string) {
 	sam.WaitText("#notice", p.T("sent"))
 	sam.Click("#order-1001 a")
 	sam.WaitText("#saved-note", "Address checked by phone.")
+	sam.WaitText("#saved-address", "Side gate")
 	sam.WaitText("#saved-status", p.T("shipped"))
 	shoot(sam, "shipped")
 

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"maps"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,11 +29,18 @@ func (d desk) listWith(v visit, status int, n notice) error {
 	if err != nil {
 		return err
 	}
-	return v.render(status, "list", page{Orders: all, Notice: n, Ticked: v.PostForm["id"]})
+	return v.render(status, "list", page{Orders: all, Notice: n, Ticked: v.PostForm["id"], Tab: rand.Text()})
 }
 
+var errNoTab = &dibs.InvalidError{Field: "tab", Problem: "is missing: load the list again"}
+
 // next claims the oldest new order that nobody is at, so two who click together get two orders.
+// One who clicks twice sends the same tab, and gets the same order.
 func (d desk) next(v visit) error {
+	tab := v.FormValue("tab")
+	if tab == "" {
+		return errNoTab
+	}
 	all, err := d.orders.all(v.Context())
 	if err != nil {
 		return err
@@ -47,14 +55,13 @@ func (d desk) next(v visit) error {
 		return d.listWith(v, http.StatusOK, notice{Key: "noneFree"})
 	}
 	// The claim need only last until the order's page has loaded, and carries it on.
-	tab := rand.Text()
 	hold, err := d.locks.ClaimAny(v.Context(), names, v.user.Owner, dibs.Tab(tab), dibs.OwnerName(v.user.Name), dibs.TTL(30*time.Second))
 	if errors.Is(err, dibs.ErrNoneFree) {
 		return d.listWith(v, http.StatusOK, notice{Key: "noneFree"})
 	} else if err != nil {
 		return err
 	}
-	return v.redirect(fmt.Sprintf("/orders/%d?from=%s", ids[hold.Name], tab))
+	return v.redirect(fmt.Sprintf("/orders/%d?from=%s", ids[hold.Name], url.QueryEscape(tab)))
 }
 
 // ship sends all the ticked orders, or none if anyone is at one of them.
@@ -74,7 +81,10 @@ func (d desk) ship(v visit) error {
 		return d.listWith(v, http.StatusBadRequest, notice{Key: "noneTicked", Bad: true})
 	}
 
-	tab := dibs.Tab(rand.Text())
+	if v.FormValue("tab") == "" {
+		return errNoTab
+	}
+	tab := dibs.Tab(v.FormValue("tab"))
 	holds, err := d.locks.ClaimAll(v.Context(), slices.Sorted(maps.Keys(ids)), v.user.Owner, tab, dibs.OwnerName(v.user.Name))
 	if busy, ok := errors.AsType[*dibs.BusyError](err); ok {
 		var inTheWay []string
@@ -92,7 +102,7 @@ func (d desk) ship(v visit) error {
 		fences[ids[hold.Name]] = hold.Fence
 	}
 	err = d.orders.ship(v.Context(), v.user.Owner, fences)
-	if err := d.locks.ReleaseAll(v.Context(), holds, tab); err != nil {
+	if err := d.locks.ReleaseAll(v.Context(), holds, tab); errors.Is(err, dibs.ErrUnavailable) {
 		slog.Warn("a batch's claims are left to lapse", "err", err)
 	}
 	if errors.Is(err, errRefused) {

@@ -87,6 +87,7 @@ func (db orders) save(ctx context.Context, o order, holder string, fence int64) 
 }
 
 // ship marks all the orders shipped, or none. It takes a fence for each id.
+// What the holder has shipped already counts, so that a second click is not refused.
 func (db orders) ship(ctx context.Context, holder string, fences map[int64]int64) error {
 	tx, err := db.BeginTx(ctx, nil)
 	if err != nil {
@@ -94,7 +95,8 @@ func (db orders) ship(ctx context.Context, holder string, fences map[int64]int64
 	}
 	for id, fence := range fences {
 		err := changedOne(tx.ExecContext(ctx,
-			"UPDATE orders SET status = 'shipped', fence = ?1, holder = ?2 WHERE id = ?3 AND fence <= ?1 AND status = 'approved'", fence, holder, id))
+			`UPDATE orders SET status = 'shipped', fence = max(fence, ?1), holder = ?2
+			WHERE id = ?3 AND (status = 'approved' AND fence <= ?1 OR status = 'shipped' AND holder = ?2)`, fence, holder, id))
 		if err != nil {
 			return errors.Join(err, tx.Rollback())
 		}

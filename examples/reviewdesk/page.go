@@ -36,9 +36,12 @@ type page struct {
 
 	Orders []order
 	Ticked []string
+	Tab    string // of the list's forms, so that a second click is the same claim
 
-	Order, Draft order // as it is saved, and as it is in the form
-	FromTab      string
+	Order   order // as it is saved
+	Draft   order // as it is in the form
+	Was     order // what the draft started from
+	FromTab string
 }
 
 // T gives a text in the page's language.

@@ -85,10 +85,13 @@ func TestReviewNextHandsEachOrderOutOnce(t *testing.T) {
 	url := start(t, "")
 	for i, id := range []string{"ada", "bo", "ada", "sam"} {
 		u := user{t, url, id}
-		u.sees(u.post("/next", "", http.StatusSeeOther), fmt.Sprintf("/orders/%d?", 1001+i))
+		for range 2 { // a double click
+			u.sees(u.post("/next", fmt.Sprint("tab=list", i), http.StatusSeeOther), fmt.Sprintf("/orders/%d?from=list%d", 1001+i, i))
+		}
 	}
 	bo := user{t, url, "bo"}
-	bo.sees(bo.post("/next", "", http.StatusOK), texts["noneFree"].en)
+	bo.sees(bo.post("/next", "tab=another", http.StatusOK), texts["noneFree"].en)
+	bo.post("/next", "", http.StatusBadRequest)
 }
 
 func TestABatchShipsWholeOrNotAtAll(t *testing.T) {
@@ -97,10 +100,13 @@ func TestABatchShipsWholeOrNotAtAll(t *testing.T) {
 	ada, bo := user{t, url, "ada"}, user{t, url, "bo"}
 	fence := ada.fence("claim", `{"name": "order/1006"}`)
 	ada.post("/orders/1006/open", form(fence, ""), http.StatusOK)
-	bo.sees(bo.post("/ship", "id=1005&id=1006", http.StatusConflict), "1006 (Ada)")
-	bo.sees(bo.post("/ship", "id=1005&id=1001", http.StatusConflict), texts["changed"].en)
+	bo.sees(bo.post("/ship", "tab=t&id=1005&id=1006", http.StatusConflict), "1006 (Ada)")
+	bo.sees(bo.post("/ship", "tab=t&id=1005&id=1001", http.StatusConflict), texts["changed"].en)
 	bo.post("/ship", "", http.StatusBadRequest)
 	ada.post("/locks/v1/release", `{"name": "order/1006"}`, http.StatusOK)
-	bo.post("/ship", "id=1005&id=1006", http.StatusSeeOther)
+	for range 2 { // a double click
+		bo.post("/ship", "tab=t&id=1005&id=1006", http.StatusSeeOther)
+	}
+	ada.post("/ship", "tab=t&id=1005", http.StatusConflict)
 	ada.sees(ada.post("/orders/1006", form(fence, "too+late"), http.StatusConflict), "too late")
 }

@@ -26,12 +26,19 @@ func (v visit) claim() (fence int64, opts []dibs.Option) {
 	return fence, []dibs.Option{dibs.Fence(fence), dibs.Tab(v.FormValue("dibs_tab"))}
 }
 
+// posted gives the order with the form's values, from the fields with this prefix.
+func (v visit) posted(o order, prefix string) order {
+	o.Address, o.Status = strings.TrimSpace(v.FormValue(prefix+"address")), v.FormValue(prefix+"status")
+	o.Note = strings.ReplaceAll(v.FormValue(prefix+"note"), "\r\n", "\n")
+	return o
+}
+
 func (d desk) show(v visit) error {
 	o, err := d.order(v)
 	if err != nil {
 		return err
 	}
-	return v.render(http.StatusOK, "order", page{Order: o, Draft: o, FromTab: v.FormValue("from")})
+	return v.render(http.StatusOK, "order", page{Order: o, Draft: o, Was: o, FromTab: v.FormValue("from")})
 }
 
 // open is called by the page whenever it gains the claim. It tells the database of
@@ -60,12 +67,11 @@ func (d desk) save(v visit) error {
 	if err != nil {
 		return err
 	}
-	draft := o
-	draft.Address, draft.Status = strings.TrimSpace(v.FormValue("address")), v.FormValue("status")
-	draft.Note = strings.ReplaceAll(v.FormValue("note"), "\r\n", "\n")
+	draft := v.posted(o, "")
 	refuse := func(status int, n notice) error {
 		n.Bad = true
-		return v.render(status, "order", page{Order: o, Draft: draft, Notice: n})
+		// Against the row as it is now, the draft's old values would pass for the user's changes.
+		return v.render(status, "order", page{Order: o, Draft: draft, Was: v.posted(o, "was_"), Notice: n})
 	}
 	if draft.Address == "" || !slices.Contains(decisions, draft.Status) {
 		return refuse(http.StatusBadRequest, notice{Key: "incomplete"})

@@ -65,8 +65,8 @@ $cases['a second process waits its turn'] = function (Client $dibs): void {
 };
 
 $cases['a wait may outlast the timeout'] = function (Client $dibs): void {
-    $old = $dibs->tryAcquire('slow', ttl: 4);
-    same(true, client(timeout: 3)->acquire('slow', wait: 30)->fence > $old->fence);
+    $old = $dibs->tryAcquire('slow', ttl: 1);
+    same(true, client(timeout: 0.5)->acquire('slow', wait: 30)->fence > $old->fence);
 };
 
 $cases['quotes and backslashes stay text'] = function (Client $dibs): void {
@@ -147,6 +147,31 @@ $cases['a take-over says who and why'] = function (Client $dibs): void {
     throws(LostException::class, fn () => $dibs->break('order/9', $old->fence));
     $dibs->break('order/9', $new->fence);
     same(false, $dibs->holds('order/9', 2));
+};
+
+$cases['the handlers in the manual save a record that was opened'] = function (Client $dibs): void {
+    function raiseFenceAndRead(int $id, int $fence): array
+    {
+        same(9, $id);
+        $GLOBALS['row']['fence'] = $fence;
+        return $GLOBALS['row'];
+    }
+
+    function writeIfFence(int $id, int $fence, string $note): void
+    {
+        same([9, $GLOBALS['row']['fence']], [$id, $fence]);
+        $GLOBALS['row']['note'] = $note;
+    }
+
+    $GLOBALS['row'] = ['fence' => 0, 'note' => 'old'];
+    $userId = 7;
+    $fence = $dibs->claim('order/9', $userId, tab: 'one')->fence;
+    $_POST = ['dibs_fence' => "$fence", 'dibs_tab' => 'one', 'note' => "two\r\nlines"];
+    preg_match_all('~```php\n(// POST .*?)```~s', file_get_contents(__DIR__ . '/../README.md'), $handlers);
+    ob_start();
+    eval(implode($handlers[1]));
+    same('{"note":"old"}', ob_get_clean());
+    same(["two\nlines", []], [$GLOBALS['row']['note'], $dibs->get('order/9')->holders]);
 };
 
 $cases['several names, and a list of many pages'] = function (Client $dibs): void {

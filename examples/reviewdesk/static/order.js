@@ -20,12 +20,14 @@ async function open() {
   let clash = false;
   for (const [name, value] of Object.entries(order)) {
     const saved = /** @type {HTMLDataElement} */ (document.getElementById(`saved-${name}`));
-    const field = form[name];
-    if (value === saved.value) continue;
-    if (field.value === saved.value) field.value = value;
-    clash ||= field.value !== value;
     saved.value = value;
     saved.textContent = name === "status" ? form.querySelector(`option[value=${value}]`)?.textContent ?? value : value;
+
+    const [field, was] = [form[name], form[`was_${name}`]];
+    if (value === was.value) continue;
+    if (field.value === was.value) field.value = value;
+    clash ||= field.value !== value;
+    was.value = value;
   }
   claim.stale = clash;
   form.dataset.opened = String(fence);
