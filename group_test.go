@@ -199,9 +199,9 @@ func TestTwentyReviewersHandleEachRecordOnce(t *testing.T) {
 		}
 		// The page may be stale, so a reviewer reads the record again under the claim.
 		mu.Lock()
-		todo := slices.Contains(open, hold.Name)
+		isOpen := slices.Contains(open, hold.Name)
 		mu.Unlock()
-		if todo {
+		if isOpen {
 			time.Sleep(time.Millisecond)
 			mu.Lock()
 			handled[hold.Name]++
