@@ -19,6 +19,7 @@ func TestClaimAskedForAgainIsTheSameHold(t *testing.T) {
 		equal(t, "hold", fmt.Sprint(again.Fence, again.Since, again.Note, again.OwnerName), fmt.Sprint(first.Fence, first.Since, "audit", "Ada L."))
 		between(t, "time left", again.Left, 490*time.Second, 500*time.Second)
 	}
+	contains(t, got(locks.Claim(bg, "order/9", "bob")).err.Error(), `held by "ada" ("Ada L.")`)
 	noError(t, locks.Release(bg, "order/9", "ada"))
 	equal(t, "holders after one release", state(t, locks, "order/9").Held, 0)
 }

@@ -103,6 +103,9 @@ func describe(lock Lock) string {
 	if h.Owner != "" {
 		text = fmt.Sprintf("held by %q", h.Owner)
 	}
+	if h.OwnerName != "" {
+		text += fmt.Sprintf(" (%q)", h.OwnerName)
+	}
 	if h.Host != "" {
 		text += fmt.Sprintf(" on %q", h.Host)
 	}

@@ -38,11 +38,11 @@ export class Client {
     }, signal?: AbortSignal): Promise<T>;
     /**
      * Reads any number of locks.
-     * @param {Iterable<string>} names
+     * @param {string | Iterable<string>} names
      * @param {AbortSignal} [signal]
      * @returns {Promise<Lock[]>}
      */
-    get(names: Iterable<string>, signal?: AbortSignal): Promise<Lock[]>;
+    get(names: string | Iterable<string>, signal?: AbortSignal): Promise<Lock[]>;
     #private;
 }
 /** @typedef {keyof typeof english} TextKey */

@@ -102,13 +102,13 @@ export class Client {
 
   /**
    * Reads any number of locks.
-   * @param {Iterable<string>} names
+   * @param {string | Iterable<string>} names
    * @param {AbortSignal} [signal]
    * @returns {Promise<Lock[]>}
    */
   async get(names, signal) {
     const queries = [];
-    for (const name of names) {
+    for (const name of typeof names === "string" ? [names] : names) {
       const part = new URLSearchParams({ name }).toString();
       if (queries.length && queries[0].length + part.length < LONGEST_QUERY) queries[0] += `&${part}`;
       else queries.unshift(part);
@@ -124,6 +124,9 @@ export class Client {
    * @param {number} limit @param {AbortSignal} [signal]
    */
   async #send(path, init, expect, limit, signal) {
+    if (!attempt(() => new Request(this.#service).url.startsWith("http"))) {
+      throw new DibsError({ code: "invalid", detail: "invalid service: it must be an http:// or https:// URL" });
+    }
     const send = () =>
       fetch(`${this.#service}v1/${path}`, {
         ...init,

@@ -32,9 +32,12 @@ func inChromium(t *testing.T, scenarios ...func(*site)) {
 func TestTheModuleLoadsWithoutADOM(t *testing.T) {
 	const script = `import { Client, DibsError } from "dibs-client";
 		const error = await new Client({ service: process.argv[1] }).get(["a"]).catch((error) => error);
-		console.log(error instanceof DibsError, error.code)`
+		console.log(error instanceof DibsError, error.code);
+		for (const service of [undefined, "localhost:7380"]) await new Client({ service }).me().catch((error) => console.log(error.code));
+		globalThis.fetch = async (url) => Response.json({ locks: new URL(url).searchParams.getAll("name") });
+		console.log(String(await new Client({ service: process.argv[1] }).get("order/9")))`
 	out, err := exec.Command(testbed.Need(t, "node"), "--input-type=module", "-e", script, "http://"+testbed.FreeAddr(t)).CombinedOutput()
-	if err != nil || string(out) != "true unavailable\n" {
+	if err != nil || string(out) != "true unavailable\ninvalid\ninvalid\norder/9\n" {
 		t.Errorf("got %v: %s", err, out)
 	}
 }

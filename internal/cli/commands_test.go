@@ -138,3 +138,8 @@ func (u *user) TestHelpVersionAndCompletion() {
 	u.dibs("run", "--help").exits(0).prints("Examples:", "--at-least").omits("hunter2")
 	u.dibs("completion", "bash").exits(0).prints("__start_dibs")
 }
+
+func (u *user) TestCommonSlipsGetAHint() {
+	u.dibs("run", "x", "ls", "-l").exits(64).says("put -- before the command")
+	u.dibs("list", "none/*").exits(0).says("literally")
+}

@@ -123,6 +123,8 @@ func (a *app) hint(err error) string {
 		return " (name a private CA with --tls-ca)"
 	case strings.Contains(err.Error(), "certificate required"):
 		return " (give a client certificate with --tls-cert and --tls-key)"
+	case redis.HasErrorPrefix(err, "NOAUTH"):
+		return " (Redis wants a password: redis://:PASSWORD@HOST, with the colon)"
 	case redis.IsAuthError(err):
 		return " (check the user and password in the URL)"
 	case !a.redisGiven():

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -80,8 +79,11 @@ func checkPersistence(p primary) finding {
 		return unknown("persistence", "A restart may lose locks, and dibs cannot pause grants after it.")
 	case p.info["aof_enabled"] == "1" && p.config["appendfsync"] == "always":
 		return finding{"persistence", statusOK, "append-only file, synced at every write", "Locks survive a restart.", ""}
+	case p.info["aof_enabled"] == "1" && p.config["appendfsync"] == "":
+		return finding{"persistence", statusWarn, "append-only file; CONFIG GET is not allowed, so appendfsync is unknown",
+			"Unless it is always, a crash may lose the newest locks." + told, "Allow this user +config|get to have it checked."}
 	case p.info["aof_enabled"] == "1":
-		return finding{"persistence", statusWarn, "append-only file, appendfsync " + cmp.Or(p.config["appendfsync"], "unknown"), "A crash may lose the newest locks." + told, fix}
+		return finding{"persistence", statusWarn, "append-only file, appendfsync " + p.config["appendfsync"], "A crash may lose the newest locks." + told, fix}
 	case !known:
 		return finding{"persistence", statusWarn, "no append-only file", "A crash loses locks." + told, fix}
 	case save != "":

@@ -48,12 +48,16 @@ var secrets = regexp.MustCompile(`(password=)[^\s"]*|(:)[^\s"]*(@)`)
 // misuse explains a command line that cobra refused.
 func (a *app) misuse(cmd *cobra.Command, args []string, err error) error {
 	// Parsing may have stopped before it came to --json.
-	if dash := slices.Index(args, "--"); dash >= 0 {
+	dash := slices.Index(args, "--")
+	if dash >= 0 {
 		args = args[:dash]
 	}
 	a.json = a.json || slices.Contains(args, "--json")
 	if cmd.Name() == "run" {
 		a.results = a.stderr
+		if dash < 0 && strings.HasPrefix(err.Error(), "unknown") {
+			err = fmt.Errorf("%w; if that belongs to the command, put -- before the command", err)
+		}
 	}
 	text := secrets.ReplaceAllString(err.Error(), "$1$2***$3")
 	return invalid("usage", "%s (see `%s --help`)", strings.Join(strings.Fields(text), " "), cmd.CommandPath())

@@ -24,7 +24,7 @@ const (
 func (a *app) lsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "ls [PREFIX]",
-		SuggestFor:        []string{"list"},
+		Aliases:           []string{"list"},
 		Short:             "List the locks that are held",
 		Long:              "List the held locks whose names start with PREFIX, which is taken literally.",
 		Example:           "  dibs ls\n  dibs ls order/ --owner ada",
@@ -41,7 +41,11 @@ func (a *app) lsCommand() *cobra.Command {
 			return err
 		}
 		if len(found) == 0 && !a.json {
-			a.say("no locks found")
+			if strings.Contains(strings.Join(args, ""), "*") {
+				a.say("no locks found; PREFIX is taken literally, so leave out the *")
+			} else {
+				a.say("no locks found")
+			}
 			return nil
 		}
 		return a.print(wire.LocksOf(found, ""), lockTable(found))
