@@ -6,7 +6,9 @@ export DIBS_TEST_NO_SKIP := 1
 .PHONY: test lint chaos compat fuzz bench dist test-tools
 
 # Most tests wait on a clock or a server, so more run at once than there are cores.
+# Packages take turns, so they are compiled first, on every core.
 test: test-tools
+	@set -e; for module in $(MODULES); do go -C $$module list -race -export -deps -test ./... >/dev/null; done
 	@set -e; for module in $(MODULES); do (set -x; go -C $$module test -race -count 1 -p 1 -parallel 8 ./...); done
 
 test-tools:

@@ -13,7 +13,7 @@ present() {
     chromium)
       on_path chromium || on_path chromium-browser || on_path google-chrome ||
         [ -d "/Applications/Google Chrome.app" ] ;;
-    golangci-lint) on_path golangci-lint && golangci-lint version 2>&1 | grep -qE 'version v?2\.' ;;
+    golangci-lint) on_path golangci-lint && golangci-lint fmt --help >/dev/null 2>&1 ;; # new in version 2
     *) on_path "$1" ;;
   esac
 }
