@@ -10,6 +10,7 @@ import (
 func (c *Cluster) PrimaryOf(slot int) *Server {
 	c.t.Helper()
 	for _, s := range c.Servers {
+		//nolint:staticcheck // Redis 6.2 has no CLUSTER SHARDS
 		for _, served := range s.Admin.ClusterSlots(context.Background()).Val() {
 			if served.Start <= slot && slot <= served.End {
 				_, port, _ := strings.Cut(served.Nodes[0].Addr, ":")
