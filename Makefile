@@ -14,9 +14,10 @@ test: test-tools
 test-tools:
 	@scripts/install.sh cc redis-server php php-redis php-curl chromium npm openssl
 
+# With -race the linter finds the packages that the tests have compiled.
 lint:
-	@scripts/install.sh golangci-lint luacheck shellcheck npm phpcs composer
-	@set -e; for module in $(MODULES); do (set -x; cd $$module; golangci-lint run ./...); done
+	@scripts/install.sh cc golangci-lint luacheck shellcheck npm phpcs composer
+	@set -e; for module in $(MODULES); do (set -x; cd $$module; GOFLAGS="$$GOFLAGS -race" golangci-lint run ./...); done
 	cat internal/store/lua/*.lua | luacheck --no-color - internal/link/*.lua internal/store/testdata/*.lua
 	shellcheck .ci/run scripts/*.sh
 	npm ci --no-audit --no-fund
