@@ -34,8 +34,8 @@ compat: test-tools
 
 fuzz:
 	@scripts/install.sh redis-server
-	go test ./internal/store -run '^$$' -fuzz FuzzStoredValue -fuzztime 1m
-	go test ./internal/store -run '^$$' -fuzz FuzzName -fuzztime 1m
+	set -e; for target in StoredValue Name Request; do \
+		go test ./internal/store -run '^$$' -fuzz Fuzz$$target -fuzztime 1m -fuzzminimizetime 1s; done
 
 bench:
 	@scripts/install.sh redis-server
