@@ -33,10 +33,9 @@ type acquisition struct {
 
 	waiting // what a call that queues knows
 
-	// The grant. The holds last for life, counted from sent.
+	// The grant. The holds last a TTL from sent, or store.Liveness if handed.
 	holds  []Hold
 	sent   time.Time
-	life   time.Duration
 	handed bool // on a notice alone, and not yet extended
 	lease  *Lease
 }
@@ -208,7 +207,7 @@ func limitOf(v store.View) int {
 // accept records a grant. If the answer was so slow that little of a lease is
 // left, it has the caller ask again, which gives a whole TTL.
 func (a *acquisition) accept(keys []store.Key, results []store.Result, late int) (again bool, err error) {
-	a.holds, a.sent, a.life = make([]Hold, 0, len(keys)), firstSent(results), a.TTL
+	a.holds, a.sent = make([]Hold, 0, len(keys)), firstSent(results)
 	if res := &results[0]; len(keys) == 1 && res.Fence != 0 {
 		a.holds = append(a.holds, holdOf(a.client.store.Name(keys[0]), a.Granted(res.Fence, res.Now, a.TTL)))
 	} else {

@@ -56,13 +56,13 @@ func newLease(a *acquisition) *Lease {
 	l := &Lease{
 		client: a.client, serial: a.serial, id: a.ID, keys: a.keys, holds: a.holds, granted: time.Now(),
 		ttl: a.TTL, minHold: a.Keep, maxHold: a.maxHold, grace: a.grace, reserve: a.reserve(), fixed: a.fixed,
-		expiry: a.sent.Add(a.life), renewAt: a.sent.Add(a.TTL / 3),
+		expiry: a.sent.Add(a.TTL), renewAt: a.sent.Add(a.TTL / 3),
 	}
 	if len(l.holds) < len(l.keys) {
 		l.keys = []store.Key{a.client.store.Key(l.holds[0].Name)}
 	}
 	if a.handed {
-		l.renewAt = l.granted.Add(extendDelay)
+		l.expiry, l.renewAt = a.sent.Add(store.Liveness), l.granted.Add(extendDelay)
 	}
 	l.ctx.lease = l
 	l.ctx.Context, l.cancel = context.WithCancelCause(a.leaseParent)

@@ -167,7 +167,7 @@ func (a *acquisition) stand(ctx context.Context, res *store.Result) error {
 	}
 	hold := a.Granted(notice.Fence, notice.Since, time.Duration(notice.Until-notice.Since)*time.Millisecond)
 	a.holds = []Hold{holdOf(a.client.store.Name(res.Views[0].Key), hold)}
-	a.sent, a.life, a.handed = res.Sent, store.Liveness, true
+	a.sent, a.handed = res.Sent, true
 	return nil
 }
 

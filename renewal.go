@@ -78,10 +78,12 @@ func (l *Lease) renewed(results []store.Result, err error) {
 	defer l.mu.Unlock()
 	if l.trouble = err; err != nil {
 		l.renewAt = time.Now().Add(min(l.ttl/10, 2*retryPause))
-	} else if sent := firstSent(results); sent.Add(l.ttl).After(l.expiry) {
-		l.expiry, l.renewAt = sent.Add(l.ttl), sent.Add(l.ttl/3)
 	} else {
+		sent := firstSent(results)
 		l.renewAt = sent.Add(l.ttl / 3)
+		if expiry := sent.Add(l.ttl); expiry.After(l.expiry) { // answers may come out of order
+			l.expiry = expiry
+		}
 	}
 	l.schedule()
 }

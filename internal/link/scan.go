@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"time"
 
 	"github.com/redis/go-redis/v9"
 )
@@ -74,10 +73,8 @@ func (l *Link) scan(pattern, cursor string) ([]string, string, error) {
 }
 
 func (n *node) scan(ctx context.Context, pattern string, position uint64) ([]string, uint64, error) {
-	if known := n.server.update(func(*facts) {}); time.Since(known.at) > factsLife {
-		if _, err := n.probe(ctx, known); err != nil { // it may be a replica
-			return nil, 0, err
-		}
+	if _, err := n.refresh(ctx, n.server.update(func(*facts) {})); err != nil { // it may be a replica
+		return nil, 0, err
 	}
 	keys, position, err := n.rdb.ScanType(ctx, position, pattern, 1000, "string").Result()
 	if err != nil {

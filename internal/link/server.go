@@ -67,6 +67,14 @@ func (n *node) factsFor(ctx context.Context, effect Effect) (facts, error) {
 	return n.checkSentinel(ctx, known)
 }
 
+// refresh asks again if the facts are older than factsLife.
+func (n *node) refresh(ctx context.Context, known facts) (facts, error) {
+	if time.Since(known.at) <= factsLife {
+		return known, nil
+	}
+	return n.probe(ctx, known)
+}
+
 func (n *node) probe(ctx context.Context, known facts) (facts, error) {
 	cmd, sent := probeCommand(ctx, known), time.Now()
 	_ = n.rdb.Process(ctx, cmd)

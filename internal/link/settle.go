@@ -57,10 +57,8 @@ func (n *node) checkSentinel(ctx context.Context, known facts) (_ facts, err err
 	if known.noInfo || time.Until(known.compareAt) > 0 {
 		return known, nil
 	}
-	if time.Since(known.at) > factsLife {
-		if known, err = n.probe(ctx, known); err != nil {
-			return known, err
-		}
+	if known, err = n.refresh(ctx, known); err != nil {
+		return known, err
 	}
 	return n.compareCount(ctx, known)
 }
