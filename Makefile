@@ -27,7 +27,7 @@ lint:
 
 chaos:
 	@scripts/install.sh redis-server
-	go test ./internal/chaos -run PromisesHold -count 1 -v -timeout 30m -chaos.long
+	go test ./internal/testing/chaos -run PromisesHold -count 1 -v -timeout 30m -chaos.long
 
 compat: test-tools
 	scripts/compat.sh

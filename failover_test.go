@@ -15,7 +15,7 @@ import (
 
 	"github.com/dibs/dibs"
 	"github.com/dibs/dibs/internal/store"
-	"github.com/dibs/dibs/internal/testbed"
+	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
 // survives checks that a holder holds and a waiter waits through a failover.

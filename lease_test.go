@@ -14,7 +14,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/dibs/dibs"
-	"github.com/dibs/dibs/internal/testbed"
+	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
 func TestLeaseExcludesAndRefusalExplains(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/dibs/dibs"
-	"github.com/dibs/dibs/internal/testbed"
+	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
 // startPHP gives a way to call the PHP locks, in a real php process.

@@ -16,7 +16,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/dibs/dibs"
-	"github.com/dibs/dibs/internal/testbed"
+	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
 func TestWaitersAreServedInOrderAndATryCannotPass(t *testing.T) {

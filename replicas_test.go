@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/dibs/dibs"
-	"github.com/dibs/dibs/internal/testbed"
+	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
 func TestFrozenReplicaRefusesEveryKindOfGrant(t *testing.T) {

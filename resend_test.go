@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/dibs/dibs"
-	"github.com/dibs/dibs/internal/testbed"
+	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
 // lossy gives a client, and a way to lose the reply to its next operation of a verb.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/dibs/dibs"
-	"github.com/dibs/dibs/internal/testbed"
+	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
 // watch passes on what Watch yields until the test ends.

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/dibs/dibs/internal/testbed"
+	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
 func BenchmarkCommand(b *testing.B) {

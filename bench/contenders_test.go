@@ -16,7 +16,7 @@ import (
 	"github.com/redis/rueidis/rueidislock"
 
 	"github.com/dibs/dibs"
-	"github.com/dibs/dibs/internal/testbed"
+	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
 const (

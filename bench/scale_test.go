@@ -10,7 +10,7 @@ import (
 	"github.com/dibs/dibs"
 	"github.com/dibs/dibs/internal/link"
 	"github.com/dibs/dibs/internal/store"
-	"github.com/dibs/dibs/internal/testbed"
+	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
 func heapInUse() float64 {

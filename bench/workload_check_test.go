@@ -7,7 +7,7 @@ import (
 
 	"github.com/redis/go-redis/v9/logging"
 
-	"github.com/dibs/dibs/internal/testbed"
+	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
 func TestMain(m *testing.M) {

@@ -15,7 +15,7 @@ import (
 
 	"github.com/dibs/dibs"
 	"github.com/dibs/dibs/dibshttp"
-	"github.com/dibs/dibs/internal/testbed"
+	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
 // handMade signs claims as they are written, after an expiry that they may replace.

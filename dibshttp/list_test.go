@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/dibs/dibs/internal/testbed"
+	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
 func awaitCensus(c client) {

@@ -10,7 +10,7 @@ import (
 	"github.com/dibs/dibs"
 	"github.com/dibs/dibs/dibsprom"
 	"github.com/dibs/dibs/embedded"
-	"github.com/dibs/dibs/internal/testbed"
+	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
 func TestMain(m *testing.M) { testbed.Main(m) }

@@ -14,8 +14,8 @@ import (
 
 	"github.com/dibs/dibs"
 	"github.com/dibs/dibs/dibshttp"
-	"github.com/dibs/dibs/internal/browser"
-	"github.com/dibs/dibs/internal/testbed"
+	"github.com/dibs/dibs/internal/testing/browser"
+	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
 func TestWhatBrowsersDo(t *testing.T) {

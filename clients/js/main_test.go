@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/dibs/dibs/internal/browser"
-	"github.com/dibs/dibs/internal/testbed"
+	"github.com/dibs/dibs/internal/testing/browser"
+	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
 func TestMain(m *testing.M) { testbed.Main(m) }

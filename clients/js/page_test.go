@@ -8,7 +8,7 @@ import (
 	cdppage "github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 
-	"github.com/dibs/dibs/internal/browser"
+	"github.com/dibs/dibs/internal/testing/browser"
 )
 
 type page struct {

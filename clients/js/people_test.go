@@ -13,7 +13,7 @@ import (
 
 	"github.com/dibs/dibs"
 	"github.com/dibs/dibs/dibshttp"
-	"github.com/dibs/dibs/internal/browser"
+	"github.com/dibs/dibs/internal/testing/browser"
 )
 
 func TestPeopleAtRecords(t *testing.T) {

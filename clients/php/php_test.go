@@ -17,7 +17,7 @@ import (
 
 	"github.com/dibs/dibs"
 	"github.com/dibs/dibs/dibshttp"
-	"github.com/dibs/dibs/internal/testbed"
+	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
 const secret = "a secret for the PHP client's tests"

@@ -6,8 +6,8 @@ import (
 
 	"github.com/chromedp/chromedp/kb"
 
-	"github.com/dibs/dibs/internal/browser"
-	"github.com/dibs/dibs/internal/testbed"
+	"github.com/dibs/dibs/internal/testing/browser"
+	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
 const (

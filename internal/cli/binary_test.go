@@ -18,7 +18,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/dibs/dibs/internal/testbed"
+	"github.com/dibs/dibs/internal/testing/testbed"
 	"github.com/dibs/dibs/internal/wire"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/dibs/dibs/embedded"
-	"github.com/dibs/dibs/internal/testbed"
+	"github.com/dibs/dibs/internal/testing/testbed"
 	"github.com/dibs/dibs/internal/wire"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/dibs/dibs/internal/testbed"
+	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
 func (u *user) TestDevPrintsCommandsThatWork() {

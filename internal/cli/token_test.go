@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/dibs/dibs/dibshttp"
-	"github.com/dibs/dibs/internal/testbed"
+	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
 func (u *user) TestTokenSignsWhatWasAskedForWithoutRedis() {

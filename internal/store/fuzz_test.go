@@ -8,7 +8,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/dibs/dibs/internal/testbed"
+	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
 // Whatever is at a lock's key, reading it works, and it is busy and left alone.

@@ -5,7 +5,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/dibs/dibs/internal/testbed"
+	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
 // clientFaults strike one worker or its network, and undo that before they return.

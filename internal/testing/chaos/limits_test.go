@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/dibs/dibs"
-	"github.com/dibs/dibs/internal/testbed"
+	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
 // The limit of the default: "every online replica" may be none.

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/dibs/dibs/internal/testbed"
+	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
 // Resource is storage outside Redis: a counter for each name. It remembers the

@@ -4,7 +4,7 @@ import (
 	"flag"
 	"testing"
 
-	"github.com/dibs/dibs/internal/testbed"
+	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
 func TestMain(m *testing.M) {

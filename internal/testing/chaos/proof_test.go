@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/dibs/dibs/internal/testbed"
+	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
 // These runs have no random part: each step is ordered, and waited for. Several

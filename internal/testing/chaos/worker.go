@@ -18,7 +18,7 @@ import (
 	"github.com/redis/go-redis/v9/logging"
 
 	"github.com/dibs/dibs"
-	"github.com/dibs/dibs/internal/testbed"
+	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
 // workerVariable holds a worker's spec, and so tells the test binary to be one.
