@@ -18,7 +18,7 @@ const defaultRedis = "redis://127.0.0.1:6379"
 
 // redisGiven reports whether the user chose a Redis, by flag or environment.
 func (a *app) redisGiven() bool {
-	return a.flags.Changed("redis") || os.Getenv("DIBS_REDIS") != ""
+	return a.flags.Changed("redis")
 }
 
 // redisURL gives what the user chose, or the default. It may hold a password.
@@ -26,7 +26,7 @@ func (a *app) redisURL() string {
 	if a.flags.Changed("redis") {
 		return a.redis
 	}
-	return cmp.Or(os.Getenv("DIBS_REDIS"), defaultRedis)
+	return defaultRedis
 }
 
 // address is a Redis URL that has been understood.
@@ -92,13 +92,13 @@ func (a *app) parseAddress(text string) (*address, error) {
 // readTLSFiles gives what adds the user's certificates to a configuration.
 func (a *app) readTLSFiles(secure bool) (func(*tls.Config), error) {
 	if !secure {
-		if a.tlsCA+a.tlsCert+a.tlsKey != "" {
+		if a.typed("tls-ca", "tls-cert", "tls-key") {
 			return nil, invalid("redis", "--tls-ca, --tls-cert and --tls-key need a rediss:// URL")
 		}
 		return func(*tls.Config) {}, nil
 	}
 	var roots *x509.CertPool
-	if file := cmp.Or(a.tlsCA, os.Getenv("DIBS_TLS_CA")); file != "" {
+	if file := a.tlsCA; file != "" {
 		pem, err := os.ReadFile(file)
 		if roots = x509.NewCertPool(); err == nil && !roots.AppendCertsFromPEM(pem) {
 			err = fmt.Errorf("%s holds no PEM certificate", file)
@@ -108,7 +108,7 @@ func (a *app) readTLSFiles(secure bool) (func(*tls.Config), error) {
 		}
 	}
 	var own []tls.Certificate
-	cert, key := cmp.Or(a.tlsCert, os.Getenv("DIBS_TLS_CERT")), cmp.Or(a.tlsKey, os.Getenv("DIBS_TLS_KEY"))
+	cert, key := a.tlsCert, a.tlsKey
 	if cert+key != "" {
 		pair, err := tls.LoadX509KeyPair(cert, cmp.Or(key, cert))
 		if cert == "" {

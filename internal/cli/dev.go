@@ -45,7 +45,7 @@ Without $` + secretVariable + ` it makes a secret that lasts until it stops.`,
 	storeAddress := cmd.Flags().String("store", defaultStore, "loopback `HOST:PORT` for the embedded store")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		chosen := cmd.Flags().Changed("store")
-		if chosen && a.flags.Changed("redis") {
+		if chosen && a.typed("redis") {
 			return invalid("store", "cannot be combined with --redis: the embedded store stands in for Redis")
 		}
 		tokens, err := tokensFor(cmp.Or(os.Getenv(secretVariable), rand.Text()+rand.Text()))
@@ -84,7 +84,7 @@ Without $` + secretVariable + ` it makes a secret that lasts until it stops.`,
 
 func (a *app) dialForDev(ctx context.Context) (redis.UniversalClient, error) {
 	rdb, err := a.dial(ctx)
-	if err != nil && !a.flags.Changed("redis") {
+	if err != nil && !a.typed("redis") {
 		// It may well be left over from an earlier trial.
 		err = fmt.Errorf("%w (unset DIBS_REDIS to use the embedded store)", err)
 	}

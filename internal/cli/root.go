@@ -91,6 +91,7 @@ func (a *app) execute(version string, args []string) int {
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !a.started {
+		_ = readVariables(a.flags) // for DIBS_JSON
 		err = a.misuse(cmd, args, err)
 	}
 	return a.report(ctx, err)
@@ -103,6 +104,7 @@ func (a *app) root(version string) *cobra.Command {
 		Long: `Distributed locks on Redis, for programs and for people.
 
 A duration is 90s, 5m, 1h30m, 2d or a bare number of seconds.
+A flag overrides the variable that is shown beside it. DIBS_REDIS_FILE names a file that holds the URL.
 Exit status: 64 invalid input, 69 Redis unavailable or unsafe, 75 busy, 76 lost or not held.`,
 		Example: `  dibs run backup -- ./backup.sh     # one at a time, across hosts
   dibs claim order/9 --owner ada     # hold a record for a person
@@ -122,6 +124,9 @@ Exit status: 64 invalid input, 69 Redis unavailable or unsafe, 75 busy, 76 lost 
 		run := cmd.RunE
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
 			a.started = true
+			if err := readVariables(cmd.Flags()); err != nil {
+				return err
+			}
 			return run(cmd, args)
 		}
 		cmd.Flags().SortFlags = false
@@ -133,17 +138,17 @@ Exit status: 64 invalid input, 69 Redis unavailable or unsafe, 75 busy, 76 lost 
 
 func (a *app) addGlobalFlags(root *cobra.Command) {
 	f := root.PersistentFlags()
-	// The environment is read later, so that help never shows a password as a default.
-	f.StringVar(&a.redis, "redis", "", "`URL` or host:port of Redis (default $DIBS_REDIS, or "+defaultRedis+")")
-	f.StringVar(&a.tlsCA, "tls-ca", "", "PEM `FILE` of the private CA to trust (default $DIBS_TLS_CA)")
-	f.StringVar(&a.tlsCert, "tls-cert", "", "PEM `FILE` of a client certificate (default $DIBS_TLS_CERT)")
-	f.StringVar(&a.tlsKey, "tls-key", "", "PEM `FILE` of its key (default $DIBS_TLS_KEY)")
+	f.StringVar(&a.redis, "redis", "", "`URL` or host:port of Redis (default "+defaultRedis+")")
+	f.StringVar(&a.tlsCA, "tls-ca", "", "PEM `FILE` of the private CA to trust")
+	f.StringVar(&a.tlsCert, "tls-cert", "", "PEM `FILE` of a client certificate")
+	f.StringVar(&a.tlsKey, "tls-key", "", "PEM `FILE` of its key")
 	f.StringVar(&a.namespace, "namespace", "dibs", "`TEXT` that every key and channel starts with")
 	f.StringVar(&a.keyPrefix, "key-prefix", "", "`TEXT` before a name in its lock key (default <namespace>:lock:)")
 	f.Var(decimal(&a.replicas), "replicas", "count a grant once `N` replicas have it (default all that are online)")
 	f.BoolVar(&a.allowEviction, "allow-eviction", false, "accept a Redis that may evict a held lock")
 	f.BoolVar(&a.numericOwners, "numeric-owners", false, "store an owner that is an integer as a number, for PHP code that shares the locks")
 	f.BoolVar(&a.json, "json", false, "print JSON, errors included")
+	addVariables(f)
 	a.flags = f
 }
 

@@ -50,6 +50,7 @@ func newService(f *pflag.FlagSet) *service {
 	f.StringVar(&s.key, "https-key", "", "PEM `FILE` of its key")
 	f.Var(duration(&s.maxWait), "max-wait", "the longest that a claim may wait")
 	f.Var(decimal(&s.maxOpen), "max-open", "how many waits and event streams may be open; one user may have a tenth")
+	addVariables(f)
 	return s
 }
 
