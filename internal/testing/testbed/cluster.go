@@ -8,7 +8,10 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-const slots = 16384
+const (
+	slots     = 16384
+	busOffset = 10000 // from a node's port to that for the other nodes
+)
 
 // Cluster is three primaries, and a number of replicas for each.
 type Cluster struct {
@@ -19,10 +22,21 @@ type Cluster struct {
 // StartCluster starts a Cluster that fails over about two seconds after a primary goes.
 func StartCluster(t testing.TB, replicasEach int) *Cluster {
 	t.Helper()
+	return startCluster(t, replicasEach, func(args ...string) *Server { return Start(t, args...) })
+}
+
+// StartCluster is [StartCluster] with a host for each node.
+func (n *Net) StartCluster(replicasEach int) *Cluster {
+	n.t.Helper()
+	return startCluster(n.t, replicasEach, func(args ...string) *Server { return n.Host().Start(args...) })
+}
+
+func startCluster(t testing.TB, replicasEach int, start func(args ...string) *Server) *Cluster {
+	t.Helper()
 	const primaries = 3
 	c := &Cluster{t: t}
 	for i := range primaries * (1 + replicasEach) {
-		s := Start(t, "--cluster-enabled", "yes", "--cluster-node-timeout", "2000",
+		s := start("--cluster-enabled", "yes", "--cluster-node-timeout", "2000",
 			"--cluster-replica-validity-factor", "0", "--repl-ping-replica-period", "1")
 		s.Do("cluster", "set-config-epoch", i+1)
 		if i < primaries {
@@ -33,7 +47,7 @@ func StartCluster(t testing.TB, replicasEach int) *Cluster {
 			s.Do(args...)
 		}
 		for _, other := range c.Servers {
-			s.Do("cluster", "meet", "127.0.0.1", other.Port())
+			s.Do("cluster", "meet", other.IP(), other.Port())
 		}
 		c.Servers = append(c.Servers, s)
 	}

@@ -1,10 +1,7 @@
 package testbed
 
 import (
-	"bytes"
-	"net"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -15,44 +12,47 @@ import (
 type Proxy struct {
 	Addr string
 
-	t      testing.TB
-	target string
-	tasks  sync.WaitGroup
+	t     testing.TB
+	door  *door // nil for a link of a [Net], which is handed its connections
+	tasks sync.WaitGroup
 
-	mu       sync.Mutex
-	faults   faults
-	listener net.Listener
-	pipes    map[*pipe]bool
-	scripts  int
+	mu      sync.Mutex
+	changed *sync.Cond // what keeps data waiting may have ended
+	target  string
+	faults  faults
+	rift    Rift // a Net's doing, which Heal leaves alone
+	pipes   map[*pipe]bool
+	scripts int
 }
 
 type faults struct {
-	swallow                  bool
+	cut, swallow, stall      bool
 	deaf                     bool // subscriptions hear nothing
 	requestDelay, replyDelay time.Duration
 	dropReply                []byte
 	duplicate                bool
 	lag                      time.Duration // of a duplicate
-}
-
-// pipe is one client's connection.
-type pipe struct {
-	client, server net.Conn
-	subscribed     atomic.Bool
-	doomed         atomic.Bool // its next reply closes it
-	spoilt         atomic.Bool // it has lost bytes, so nothing more can pass
-	toRepeat       atomic.Pointer[[]byte]
+	late                     *Late         // still to be caught
+	editInfo                 func(string) string
 }
 
 // StartProxy starts a proxy for the server at target.
 func StartProxy(t testing.TB, target string) *Proxy {
 	t.Helper()
-	p := &Proxy{t: t, target: target, Addr: FreeAddr(t), pipes: map[*pipe]bool{}}
+	p := newProxy(t, FreeAddr(t), target)
+	p.door = &door{t: t, addr: p.Addr, serve: p.serve}
 	p.Heal()
 	t.Cleanup(func() {
 		p.Cut()
+		p.door.tasks.Wait()
 		p.tasks.Wait()
 	})
+	return p
+}
+
+func newProxy(t testing.TB, addr, target string) *Proxy {
+	p := &Proxy{t: t, Addr: addr, target: target, pipes: map[*pipe]bool{}}
+	p.changed = sync.NewCond(&p.mu)
 	return p
 }
 
@@ -62,8 +62,14 @@ func (p *Proxy) Client() *redis.Client { return Client(p.t, &redis.Options{Addr:
 // URL gives the proxy's redis:// URL.
 func (p *Proxy) URL() string { return "redis://" + p.Addr }
 
+// MoveTo sends new connections to another server. Those that are open stay with theirs.
+func (p *Proxy) MoveTo(target string) { p.set(func(*faults) { p.target = target }) }
+
 // Swallow discards all traffic, and leaves the connections open.
 func (p *Proxy) Swallow() { p.set(func(f *faults) { f.swallow = true }) }
+
+// Stall keeps all traffic back until Heal delivers it, or Cut discards it.
+func (p *Proxy) Stall() { p.set(func(f *faults) { f.stall = true }) }
 
 // Deafen discards the messages for subscriptions, which still seem to work.
 func (p *Proxy) Deafen() { p.set(func(f *faults) { f.deaf = true }) }
@@ -80,178 +86,101 @@ func (p *Proxy) DelayReplies(d time.Duration) { p.set(func(f *faults) { f.replyD
 // its connection in place of the reply.
 func (p *Proxy) DropReplyTo(text string) { p.set(func(f *faults) { f.dropReply = []byte(text) }) }
 
+// Dropped reports whether the request for DropReplyTo has come.
+func (p *Proxy) Dropped() bool { return p.set(func(*faults) {}).dropReply == nil }
+
 // Duplicate has script calls run a second time, on a connection of their own,
 // lag after their reply.
 func (p *Proxy) Duplicate(lag time.Duration) {
 	p.set(func(f *faults) { f.duplicate, f.lag = true, lag })
 }
 
-// Dropped reports whether the request for DropReplyTo has come.
-func (p *Proxy) Dropped() bool { return p.set(func(*faults) {}).dropReply == nil }
+// EditInfo passes the text of each reply to INFO through edit.
+func (p *Proxy) EditInfo(edit func(info string) string) {
+	p.set(func(f *faults) { f.editInfo = edit })
+}
+
+// Late is a request that a proxy keeps back.
+type Late struct {
+	proxy     *Proxy
+	text      []byte
+	pipe      *pipe
+	delivered bool
+}
+
+// HoldBack keeps back the next request that contains the text, and what follows on
+// its connection. Other connections go on. Heal ends the looking, but delivers nothing.
+func (p *Proxy) HoldBack(text string) *Late {
+	late := &Late{proxy: p, text: []byte(text)}
+	p.set(func(f *faults) { f.late = late })
+	return late
+}
+
+// Caught reports whether the request has come.
+func (l *Late) Caught() (caught bool) {
+	l.proxy.set(func(*faults) { caught = l.pipe != nil })
+	return caught
+}
+
+// Deliver lets the request go on to the server, even if its sender has gone.
+func (l *Late) Deliver() { l.proxy.set(func(*faults) { l.delivered = true }) }
 
 // Scripts counts the script calls that have been sent.
-func (p *Proxy) Scripts() int {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.scripts
+func (p *Proxy) Scripts() (n int) {
+	p.set(func(*faults) { n = p.scripts })
+	return n
 }
 
 func (p *Proxy) set(change func(*faults)) faults {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	change(&p.faults)
+	p.changed.Broadcast()
 	return p.faults
 }
 
 // Cut closes all connections, and refuses new ones.
 func (p *Proxy) Cut() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.listener != nil {
-		_ = p.listener.Close()
-		p.listener = nil
+	if p.door != nil {
+		p.door.refuse()
 	}
-	for pipe := range p.pipes {
-		pipe.close()
-	}
+	p.set(func(f *faults) {
+		f.cut = true
+		p.closePipes(func(*pipe) bool { return true })
+	})
+}
+
+// Lose makes the address that of a lost host: connections stay open and carry
+// nothing, and an attempt at a new one gets no answer. It is not for a [Net]'s links.
+func (p *Proxy) Lose() {
+	p.Swallow()
+	p.door.ignore()
 }
 
 // Heal ends every fault, and closes the connections that have lost bytes.
 func (p *Proxy) Heal() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.faults = faults{}
-	for pipe := range p.pipes {
-		if pipe.spoilt.Load() {
-			pipe.close()
-		}
-	}
-	if p.listener != nil {
-		return
-	}
-	listener, err := net.Listen("tcp", p.Addr)
-	// A process that is being started has a copy of any listener closed just now.
-	for end := time.Now().Add(5 * time.Second); err != nil && time.Now().Before(end); {
-		time.Sleep(5 * time.Millisecond)
-		listener, err = net.Listen("tcp", p.Addr)
-	}
-	if err != nil {
-		p.t.Error(err)
-		return
-	}
-	p.listener = listener
-	p.tasks.Go(func() {
-		for {
-			client, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			p.tasks.Go(func() { p.serve(listener, client) })
-		}
-	})
-}
-
-func (pipe *pipe) close() {
-	_ = pipe.client.Close()
-	_ = pipe.server.Close()
-}
-
-func (p *Proxy) serve(listener net.Listener, client net.Conn) {
-	server, err := net.Dial("tcp", p.target)
-	if err != nil {
-		_ = client.Close()
-		return
-	}
-	pipe := &pipe{client: client, server: server}
-	p.mu.Lock()
-	p.pipes[pipe] = true
-	if p.listener != listener {
-		pipe.close()
-	}
-	p.mu.Unlock()
-
-	p.tasks.Go(func() { p.forward(pipe, server, client, p.passReply) })
-	p.forward(pipe, client, server, p.passRequest)
-
-	p.mu.Lock()
-	delete(p.pipes, pipe)
-	p.mu.Unlock()
-}
-
-func (p *Proxy) passRequest(pipe *pipe, data []byte) bool {
-	if bytes.Contains(data, []byte("\nsubscribe\r")) {
-		pipe.subscribed.Store(true)
-	}
 	p.set(func(f *faults) {
-		p.scripts += bytes.Count(data, []byte("\nevalsha\r")) + bytes.Count(data, []byte("\neval\r"))
-		if f.dropReply != nil && bytes.Contains(data, f.dropReply) {
-			f.dropReply = nil
-			pipe.doomed.Store(true)
-		}
-		if f.duplicate && data[0] == '*' && bytes.Contains(data, []byte("\nevalsha\r")) {
-			pipe.toRepeat.Store(new(bytes.Clone(data)))
-		}
+		*f = faults{}
+		p.closePipes(func(pipe *pipe) bool { return pipe.spoilt && p.rift == "" })
 	})
-	return true
+	if p.door != nil {
+		p.door.open()
+	}
 }
 
-func (p *Proxy) repeat(request []byte) {
-	time.Sleep(p.set(func(*faults) {}).lag)
-	server, err := net.Dial("tcp", p.target)
-	if err != nil {
-		return
-	}
-	defer func() { _ = server.Close() }()
-	_ = server.SetDeadline(time.Now().Add(time.Second))
-	_, _ = server.Write(request)
-	_, _ = server.Read(make([]byte, 1)) // it has run
-}
-
-func (p *Proxy) passReply(pipe *pipe, data []byte) bool {
-	// A request that was refused has not run, so its copy would not be a second run.
-	if request := pipe.toRepeat.Swap(nil); request != nil && data[0] != '-' {
-		p.tasks.Go(func() { p.repeat(*request) })
-	}
-	if pipe.doomed.Load() {
-		pipe.close()
-		return false
-	}
-	return !pipe.subscribed.Load() || !p.set(func(*faults) {}).deaf || !bytes.Contains(data, []byte("\nmessage\r"))
-}
-
-// forward copies one direction. Delayed data keeps its order, and is delivered
-// even if its sender has gone.
-func (p *Proxy) forward(pipe *pipe, from, to net.Conn, pass func(*pipe, []byte) bool) {
-	type chunk struct {
-		data []byte
-		due  time.Time
-	}
-	chunks := make(chan chunk, 1024)
-	defer close(chunks)
-	p.tasks.Go(func() {
-		defer pipe.close()
-		for c := range chunks {
-			time.Sleep(time.Until(c.due))
-			_, _ = to.Write(c.data)
-		}
+// part sets how a Net has parted the proxy's two ends, if at all.
+func (p *Proxy) part(rift Rift) {
+	p.set(func(*faults) {
+		healed := rift == "" && p.rift != ""
+		p.rift = rift
+		p.closePipes(func(pipe *pipe) bool { return rift == Reset || healed && pipe.spoilt })
 	})
-	buffer := make([]byte, 64<<10)
-	for {
-		n, err := from.Read(buffer)
-		if err != nil {
-			return
-		}
-		now := p.set(func(f *faults) {
-			if f.swallow {
-				pipe.spoilt.Store(true)
-			}
-		})
-		delay := now.requestDelay
-		if from == pipe.server {
-			delay = now.replyDelay
-		}
-		if !pipe.spoilt.Load() && pass(pipe, buffer[:n]) {
-			chunks <- chunk{bytes.Clone(buffer[:n]), time.Now().Add(delay)}
+}
+
+func (p *Proxy) closePipes(pick func(*pipe) bool) {
+	for pipe := range p.pipes {
+		if pick(pipe) {
+			pipe.close()
 		}
 	}
 }

@@ -24,13 +24,18 @@ func (s *Server) DropSnapshot() {
 // whatever the server was at first.
 func (s *Server) RestartUnder(primary *Server) {
 	s.t.Helper()
+	s.setPrimary(primary)
+	s.Restart()
+}
+
+// setPrimary is for the next start. A Cluster node knows its primary itself.
+func (s *Server) setPrimary(primary *Server) {
 	if i := slices.Index(s.args, "--replicaof"); i >= 0 {
 		s.args = slices.Delete(s.args, i, i+3)
 	}
-	if primary != nil {
-		s.args = append(s.args, "--replicaof", "127.0.0.1", primary.Port())
+	if primary != nil && !slices.Contains(s.args, "--cluster-enabled") {
+		s.args = append(s.args, "--replicaof", primary.IP(), primary.Port())
 	}
-	s.Restart()
 }
 
 // Agreed gives the server that every sentinel takes for a healthy primary, or
@@ -78,7 +83,7 @@ func (d *Sentinel) Settle() {
 		whole := true
 		for _, s := range d.Servers {
 			if s != primary && s.Info("master_port") != primary.Port() {
-				s.Do("replicaof", "127.0.0.1", primary.Port())
+				s.Follow(primary)
 				s.Do("client", "kill", "type", "normal")
 				s.Do("client", "kill", "type", "pubsub")
 			}

@@ -26,17 +26,37 @@ type Sentinel struct {
 // StartSentinel starts a deployment that fails over a second after its primary goes.
 func StartSentinel(t testing.TB, replicas int) *Sentinel {
 	t.Helper()
-	primary := Start(t)
+	return startSentinel(Start(t), replicas)
+}
+
+// StartSentinel is [StartSentinel] with a host for each server. The first
+// sentinel is on the host of the first server, and so on while there are servers.
+func (n *Net) StartSentinel(replicas int) *Sentinel {
+	n.t.Helper()
+	return startSentinel(n.Host().Start(), replicas)
+}
+
+func startSentinel(primary *Server, replicas int) *Sentinel {
+	t := primary.t
+	t.Helper()
 	d := &Sentinel{t: t, Servers: []*Server{primary}}
 	for range replicas {
 		d.Servers = append(d.Servers, primary.Replica())
 	}
-	config := fmt.Sprintf("sentinel monitor %[1]s 127.0.0.1 %[2]s 2\n"+
-		"sentinel down-after-milliseconds %[1]s 1000\nsentinel failover-timeout %[1]s 3000\n", MasterName, primary.Port())
-	for range 3 {
-		s := newServer(t)
+	config := fmt.Sprintf("sentinel monitor %[1]s %[2]s %[3]s 2\n"+
+		"sentinel down-after-milliseconds %[1]s 1000\nsentinel failover-timeout %[1]s 3000\n", MasterName, primary.IP(), primary.Port())
+	for i := range 3 {
+		var s *Server
+		switch {
+		case primary.Host == nil:
+			s = newServer(t)
+		case i < len(d.Servers):
+			s = d.Servers[i].Host.newServer()
+		default:
+			s = primary.Host.net.Host().newServer()
+		}
 		file := filepath.Join(s.Dir, "sentinel.conf")
-		if err := os.WriteFile(file, []byte(config), 0o600); err != nil {
+		if err := os.WriteFile(file, []byte(config+"sentinel announce-ip "+s.IP()+"\n"), 0o600); err != nil {
 			t.Fatal(err)
 		}
 		s.args = append(slices.Insert(s.args, 1, file), "--sentinel")

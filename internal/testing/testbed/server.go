@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -22,18 +23,26 @@ type Server struct {
 	Dir  string
 	// Admin goes straight to the server, as its default user.
 	Admin *redis.Client
+	// Host is nil unless the server is on a [Net].
+	Host *Host
 
-	t      testing.TB
-	args   []string
-	cmd    *exec.Cmd
-	exited chan struct{}
+	t         testing.TB
+	args, env []string
+	nextArgs  []string // for the next start alone
+	doors     []*door
+	cmd       *exec.Cmd
+	exited    chan struct{}
 }
 
 // Start starts a server that saves nothing unless it is told to. args are as on
 // its command line.
 func Start(t testing.TB, args ...string) *Server {
 	t.Helper()
-	s := newServer(t)
+	return newServer(t).start(args)
+}
+
+func (s *Server) start(args []string) *Server {
+	s.t.Helper()
 	s.args = append(s.args, "--save", "", "--repl-diskless-sync-delay", "0")
 	s.args = append(s.args, args...)
 	s.Restart()
@@ -69,13 +78,36 @@ func (s *Server) Port() string {
 	return port
 }
 
-// Restart kills the server if it runs, and starts it on what it last saved.
+func (s *Server) isRedis6() bool {
+	version, _ := exec.Command(s.args[0], "--version").Output()
+	return strings.Contains(string(version), " v=6.")
+}
+
+// IP gives the host of Addr.
+func (s *Server) IP() string {
+	ip, _, _ := net.SplitHostPort(s.Addr)
+	return ip
+}
+
+// Restart kills the server if it runs, starts it on what it last saved, and waits
+// until it has loaded that.
 func (s *Server) Restart() {
 	s.t.Helper()
 	s.Kill()
-	cmd, exited := exec.Command(s.args[0], s.args[1:]...), make(chan struct{})
+	s.launch(s.nextArgs)
+	Eventually(s.t, "the server has loaded", func() bool { return !redis.IsLoadingError(s.Admin.Ping(context.Background()).Err()) })
+	if s.nextArgs != nil {
+		s.nextArgs = nil
+		s.Do("config", "set", "key-load-delay", 0)
+	}
+}
+
+// launch starts the process, and waits until it answers.
+func (s *Server) launch(moreArgs []string) {
+	s.t.Helper()
+	cmd, exited := exec.Command(s.args[0], slices.Concat(s.args[1:], moreArgs)...), make(chan struct{})
 	var output strings.Builder
-	cmd.Dir, cmd.Stdout, cmd.Stderr = s.Dir, &output, &output
+	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.Env = s.Dir, &output, &output, append(os.Environ(), s.env...)
 	EndWithTests(cmd)
 	if err := cmd.Start(); err != nil {
 		s.t.Fatal(err)
@@ -93,8 +125,11 @@ func (s *Server) Restart() {
 		default:
 		}
 		err := s.Admin.Ping(context.Background()).Err()
-		return err == nil || redis.IsAuthError(err) || redis.IsMasterDownError(err)
+		return err == nil || redis.IsAuthError(err) || redis.IsMasterDownError(err) || redis.IsLoadingError(err)
 	})
+	for _, d := range s.doors {
+		d.open()
+	}
 }
 
 // Kill ends the server at once, as a crash would.
@@ -103,6 +138,11 @@ func (s *Server) Kill() {
 		_ = s.cmd.Process.Kill()
 		<-s.exited
 		s.cmd = nil
+	}
+	if s.Host != nil && !s.Host.lost.Load() {
+		for _, d := range s.doors {
+			d.refuse()
+		}
 	}
 }
 
@@ -158,11 +198,32 @@ func (s *Server) Mature() *Server {
 	return s
 }
 
+// startBeside starts another server: on a new host, if this one is on a Net.
+func (s *Server) startBeside(args ...string) *Server {
+	s.t.Helper()
+	if s.Host != nil {
+		return s.Host.net.Host().Start(args...)
+	}
+	return Start(s.t, args...)
+}
+
+// Follow makes the server a replica of primary.
+func (s *Server) Follow(primary *Server) {
+	s.t.Helper()
+	s.Do("replicaof", primary.IP(), primary.Port())
+}
+
 // Replica starts a replica, and waits until it acknowledges writes.
 func (s *Server) Replica(args ...string) *Server {
 	s.t.Helper()
+	return s.replicaAt(s.Addr, args...)
+}
+
+func (s *Server) replicaAt(addr string, args ...string) *Server {
+	s.t.Helper()
+	ip, port, _ := net.SplitHostPort(addr)
 	before, _ := strconv.Atoi(s.Info("connected_slaves"))
-	replica := Start(s.t, append([]string{"--replicaof", "127.0.0.1", s.Port()}, args...)...)
+	replica := s.startBeside(append([]string{"--replicaof", ip, port}, args...)...)
 	s.AwaitReplicas(before + 1)
 	return replica
 }

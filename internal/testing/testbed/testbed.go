@@ -1,6 +1,7 @@
 // Package testbed starts what tests run against: real redis-server processes on
-// free loopback ports, alone, replicated, under Sentinel or as a Cluster, and a
-// proxy that misbehaves. All of it ends with the test.
+// free loopback ports, alone, replicated, under Sentinel or as a Cluster; a
+// [Proxy] that misbehaves; a [Net] of hosts that can be parted; and a [Clock] that
+// steps. All of it ends with the test.
 package testbed
 
 import (
@@ -9,6 +10,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"runtime"
 	"strconv"
 	"sync"
 	"syscall"
@@ -73,6 +75,13 @@ func Missing(t testing.TB, what string) {
 	t.Skipf("%s is not installed", what)
 }
 
+func needLinux(t testing.TB) {
+	t.Helper()
+	if runtime.GOOS != "linux" {
+		t.Skip("this needs Linux, for its many loopback addresses or LD_PRELOAD")
+	}
+}
+
 // Eventually fails the test unless done returns true within a time that is
 // generous even on a busy machine.
 func Eventually(t testing.TB, what string, done func() bool) {
@@ -97,7 +106,7 @@ func FreeAddr(t testing.TB) string {
 		if err != nil {
 			continue
 		}
-		if isFree(port) && isFree(port+10000) {
+		if isFree(port) && isFree(port+busOffset) {
 			t.Cleanup(func() { _ = reservation.Close() })
 			return loopback(port)
 		}
