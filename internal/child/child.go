@@ -7,12 +7,16 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"os/exec"
 	"time"
 )
 
 // pollEvery is the longest that a new deadline goes unnoticed.
 const pollEvery = 100 * time.Millisecond
+
+// ErrUnguarded is why a command is stopped when its guard has been killed.
+var ErrUnguarded = errors.New("the lock-guard process was killed")
 
 // StartError says why a command could not be started.
 type StartError struct {
@@ -42,19 +46,42 @@ func (e *StartError) Status() int {
 // Limits say how long a command may run.
 type Limits struct {
 	// The command is asked to stop when Context ends, or at the Deadline, which is
-	// read again and again. It is killed Grace later.
+	// read again and again. It is killed Grace later, or at the expiry if that is sooner.
 	Context  context.Context
-	Deadline func() time.Time
+	Deadline func() (deadline, expiry time.Time)
 	Grace    time.Duration
 	// OnStop is called once if that happens, also if the command has gone by then.
-	OnStop func()
+	// Its argument is nil, or ErrUnguarded.
+	OnStop func(error)
+	// OnLinger is called once, with their names, if processes outlast the command by a second.
+	OnLinger func(processes []string)
+}
+
+// schedule says when a job gets TERM and KILL.
+type schedule struct{ term, kill time.Time }
+
+func (l Limits) schedule() schedule {
+	deadline, expiry := l.Deadline()
+	return schedule{deadline, earliest(deadline.Add(l.Grace), expiry)}
+}
+
+// now moves the schedule forward, so that it starts at once.
+func (s schedule) now(grace time.Duration) schedule {
+	term := earliest(s.term, time.Now())
+	return schedule{term, earliest(term.Add(grace), s.kill)}
+}
+
+// Result is how a command ended.
+type Result struct {
+	Status    int  // as a shell would give it
+	Signalled bool // a signal ended it
 }
 
 // Command is a command that is ready to run.
 type Command struct {
-	path  string
-	args  []string
-	group *group
+	path string
+	args []string
+	job  *job
 }
 
 // Prepare does what can be done before the wait for a lock: it finds the program
@@ -65,66 +92,75 @@ func Prepare(args []string) (*Command, error) {
 	if err != nil && !errors.Is(err, exec.ErrDot) {
 		return nil, &StartError{args[0], err}
 	}
-	g, err := newGroup()
+	j, err := newJob()
 	if err != nil {
 		return nil, &StartError{args[0], fmt.Errorf("no guard for it: %s", err.Error())}
 	}
-	return &Command{path, args, g}, nil
+	return &Command{path, args, j}, nil
 }
 
 // Close ends the guard.
-func (c *Command) Close() { c.group.close() }
+func (c *Command) Close() { c.job.close() }
 
-// Run runs the command with this process's environment, files and signals. It
-// returns the command's exit status once the whole group has gone. The error is
-// a [StartError].
-func (c *Command) Run(l Limits) (status int, err error) {
-	g, deadline := c.group, l.Deadline()
-	if l.Context.Err() != nil || time.Until(deadline) <= 0 {
-		l.OnStop()
-		return 0, nil
+// Run runs the command with this process's files and signals, and with env added
+// to its environment. It returns once the command and its descendants have gone,
+// but for those that have become daemons. The error is a [StartError].
+func (c *Command) Run(env []string, l Limits) (Result, error) {
+	j, s := c.job, l.schedule()
+	if l.Context.Err() != nil || time.Until(s.term) <= 0 {
+		l.OnStop(nil)
+		return Result{}, nil
 	}
-	if err := g.start(c.path, c.args, deadline, l.Grace); err != nil {
-		return 0, &StartError{c.args[0], err}
+	cmd := exec.Cmd{Env: append(os.Environ(), env...)} // whose Environ drops the values that env replaces
+	if err := j.start(c.path, c.args, cmd.Environ(), s, l); err != nil {
+		return Result{}, &StartError{c.args[0], err}
 	}
-	deadline, inTime := g.follow(l, deadline)
+	s, inTime, cause := j.follow(l, s)
 	if inTime {
-		return g.status, nil
+		return j.result, nil
 	}
-	select {
-	case <-g.gone:
-	default:
-		from := earliest(deadline, time.Now())
-		g.stop(from)
-		defer time.AfterFunc(time.Until(from.Add(l.Grace)), g.kill).Stop()
-	}
-	l.OnStop()
-	<-g.gone
-	return g.status, nil
+	j.stop(s.now(l.Grace))
+	l.OnStop(cause)
+	<-j.gone
+	return j.result, nil
 }
 
-// Signalled reports whether a signal ended the command that has been run.
-func (c *Command) Signalled() bool { return c.group.signalled }
-
-// follow passes each new deadline on, until the group has gone or must go.
-func (g *group) follow(l Limits, deadline time.Time) (last time.Time, inTime bool) {
+// follow passes each new schedule on, until the job has gone or must go.
+func (j *job) follow(l Limits, s schedule) (last schedule, inTime bool, cause error) {
 	for {
 		select {
-		case <-g.gone:
-			return deadline, time.Until(deadline) > 0
+		case <-j.gone:
+			if isClosed(j.unguarded) {
+				return s, false, ErrUnguarded
+			}
+			return s, time.Until(s.term) > 0, nil
+		case <-j.unguarded:
+			return s, false, ErrUnguarded
 		case <-l.Context.Done():
-			return earliest(deadline, l.Deadline()), false
-		case <-time.After(min(pollEvery, time.Until(deadline)/4+time.Millisecond)):
+			return s, false, nil
+		case <-time.After(min(pollEvery, time.Until(s.term)/4+time.Millisecond)):
 		}
-		next := l.Deadline()
-		if !next.Equal(deadline) {
-			g.limit(next)
+		next := l.schedule()
+		if l.Context.Err() != nil {
+			continue // what a lease says once it has ended would leave no time to clean up
+		}
+		if next != s {
+			j.limit(next)
 		}
 		// The guard may have acted on the old deadline before it heard of the new.
-		if time.Until(deadline) <= 0 {
-			return deadline, false
+		if time.Until(s.term) <= 0 {
+			return s, false, nil
 		}
-		deadline = next
+		s = next
+	}
+}
+
+func isClosed(ch <-chan struct{}) bool {
+	select {
+	case <-ch:
+		return true
+	default:
+		return false
 	}
 }
 

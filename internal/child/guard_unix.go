@@ -4,29 +4,48 @@ package child
 
 import (
 	"encoding/binary"
+	"encoding/gob"
+	"errors"
 	"os"
 	"os/signal"
+	"strconv"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
 
+// The guard is a second process of this program, and the command's parent. It
+// knows the first deadline before the command exists, and is told each new one, so
+// it stops the family in time also when dibs is frozen or killed.
+//
+// Over their socket dibs sends one launch, and after the first report only orders.
+
 // guardName has no "dibs" in it, so that `pkill -9 dibs` spares the guard.
 const guardName = "lock-guard"
 
-// guard is a second process of this program. It is told each deadline, and so
-// stops the group in time also when this process is frozen or killed.
-type guard struct {
-	pid    int // 0 once it has been reaped
-	orders *os.File
+type launch struct {
+	Path       string
+	Args, Env  []string
+	Foreground bool // give the command the terminal
+	Order      order
 }
 
-// order has a time on the system's clock, not a duration, so that it stays true
+// order has times on the system's clock, not durations, so that it stays true
 // however late it is written or read.
 type order struct {
-	Group           int64
-	Deadline, Grace time.Duration
+	Term, Kill time.Duration
+	Grace      time.Duration // from TERM to KILL, if dibs dies before Term
+}
+
+// report has one piece of news. The first is Started, Failed or, for a launch that
+// came after its deadline, Gone.
+type report struct {
+	Started int // the command's pid
+	Failed  syscall.Errno
+	Stopped syscall.Signal // a process of the command's group
+	Ended   *Result        // the command
+	Gone    bool           // the whole family
 }
 
 func clock() time.Duration {
@@ -35,78 +54,105 @@ func clock() time.Duration {
 	return time.Duration(now.Nano())
 }
 
-func startGuard() (*guard, error) {
-	program, err := ownProgram()
-	if err != nil {
-		return nil, err
-	}
-	in, orders, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = in.Close() }()
-	// It has a session of its own, out of reach of the terminal and of signals to
-	// the job, and keeps no reader of this process's output waiting.
-	pid, err := syscall.ForkExec(program, []string{guardName}, &syscall.ProcAttr{
-		Files: []uintptr{in.Fd(), in.Fd(), in.Fd()}, Sys: &syscall.SysProcAttr{Setsid: true},
-	})
-	if err != nil {
-		_ = orders.Close()
-		return nil, err
-	}
-	return &guard{pid, orders}, nil
-}
-
-func (g *guard) order(group int, deadline time.Time, grace time.Duration) error {
-	now := clock() // first, so that a pause here makes the deadline earlier
-	return binary.Write(g.orders, binary.NativeEndian, order{int64(group), now + time.Until(deadline), grace})
-}
-
-func (g *guard) dismiss() {
-	if g.pid != 0 {
-		_ = unix.Kill(g.pid, unix.SIGKILL)
-		_, _ = unix.Wait4(g.pid, nil, 0, nil)
-	}
-	_ = g.orders.Close()
+// notifyRelayed sends to ch the signals that are passed on to the command.
+func notifyRelayed(ch chan<- os.Signal) {
+	NotifyEnd(ch)
+	signal.Notify(ch, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGWINCH)
 }
 
 // Guard does the guard's work and returns true, if this process was started as
 // one. The program must call it before anything else.
 func Guard() bool {
-	if os.Args[0] != guardName {
+	if os.Args[0] != guardName || len(os.Args) != 2 {
 		return false
 	}
-	signal.Ignore(unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM)
-	var o order
-	if binary.Read(os.Stdin, binary.NativeEndian, &o) != nil {
-		return true // no command was started
+	fd, err := strconv.Atoi(os.Args[1])
+	if err != nil {
+		return false
 	}
-	o = lastOrder(o)
-	group := int(o.Group)
-	terminate(group)
-	for !isEmpty(group) {
-		left := o.Deadline + o.Grace - clock()
-		if left <= 0 {
-			send(group, unix.SIGKILL)
-			break
-		}
-		time.Sleep(min(left, lookEvery))
-	}
+	unix.CloseOnExec(fd)
+	guard(os.NewFile(uintptr(fd), "dibs"))
 	return true
+}
+
+func guard(socket *os.File) {
+	signals := make(chan os.Signal, 32)
+	notifyRelayed(signals) // a command may signal its parent
+	setName(guardName)
+	adoptOrphans()
+	var l launch
+	if gob.NewDecoder(socket).Decode(&l) != nil {
+		return // no command is to start
+	}
+	reports := gob.NewEncoder(socket)
+	tell := func(r report) { _ = reports.Encode(r) } // dibs may have been killed
+	if l.Order.Term <= clock() {
+		tell(report{Gone: true})
+		return
+	}
+	pid, err := l.start()
+	if err != nil {
+		errno, _ := errors.AsType[syscall.Errno](err)
+		tell(report{Failed: errno})
+		return
+	}
+	tell(report{Started: pid})
+
+	f, gone := family{os.Getpid(), pid}, make(chan struct{})
+	go func() { // both end with this process
+		for sig := range signals {
+			f.relay(sig.(syscall.Signal))
+		}
+	}()
+	go func() {
+		o := lastOrder(socket, l.Order)
+		f.terminate()
+		f.killAfter(o.Kill-clock(), gone)
+	}()
+	f.wait(true, func(child int, status unix.WaitStatus) {
+		switch {
+		case !ended(status):
+			if group, _ := unix.Getpgid(child); group == pid {
+				tell(report{Stopped: status.StopSignal()})
+			}
+		case child == pid && status.Signaled():
+			tell(report{Ended: &Result{128 + int(status.Signal()), true}})
+		case child == pid:
+			tell(report{Ended: &Result{Status: status.ExitStatus()}})
+		}
+	})
+	close(gone)
+	tell(report{Gone: true})
+}
+
+func (l launch) start() (pid int, err error) {
+	attr := &syscall.ProcAttr{Env: l.Env, Files: []uintptr{0, 1, 2}, Sys: &syscall.SysProcAttr{Setpgid: true}}
+	if tty, err := openTTY(); err == nil {
+		defer func() { _ = unix.Close(tty) }()
+		attr.Sys.Foreground, attr.Sys.Ctty = l.Foreground, tty
+		// So that the command stops on these even if they were ignored.
+		signal.Notify(make(chan os.Signal, 1), unix.SIGTTIN, unix.SIGTTOU)
+	}
+	pid, err = syscall.ForkExec(l.Path, l.Args, attr)
+	if errors.Is(err, unix.ENOEXEC) { // a script with no #! line, which execvp runs too
+		return syscall.ForkExec("/bin/sh", append([]string{"sh", "--", l.Path}, l.Args[1:]...), attr)
+	}
+	return pid, err
 }
 
 // lastOrder reads orders until the deadline of one has passed, or their sender
 // has gone. It never acts on an order while a newer one is waiting.
-func lastOrder(o order) order {
-	stdin := []unix.PollFd{{Fd: 0, Events: unix.POLLIN}}
+func lastOrder(socket *os.File, o order) order {
+	fds := []unix.PollFd{{Fd: int32(socket.Fd()), Events: unix.POLLIN}}
 	for {
-		left := o.Deadline - clock()
+		left := o.Term - clock()
 		// The kernel lets a poll run late by a share of its timeout.
 		timeout := min(max(left+time.Millisecond-1, 0), time.Second)
-		switch ready, _ := unix.Poll(stdin, int(timeout.Milliseconds())); {
+		switch ready, err := unix.Poll(fds, int(timeout.Milliseconds())); {
+		case errors.Is(err, unix.EINTR):
 		case ready > 0:
-			if binary.Read(os.Stdin, binary.NativeEndian, &o) != nil {
-				o.Deadline = min(o.Deadline, clock())
+			if binary.Read(socket, binary.NativeEndian, &o) != nil {
+				o.Kill = min(o.Kill, clock()+o.Grace)
 				return o
 			}
 		case left <= 0:

@@ -1,6 +1,10 @@
 package child
 
 import (
+	"bytes"
+	"fmt"
+	"os"
+	"strconv"
 	"syscall"
 	"unsafe"
 
@@ -10,9 +14,39 @@ import (
 // ownProgram names this very program, also after a deploy has replaced its file.
 func ownProgram() (string, error) { return "/proc/self/exe", nil }
 
-// adoptOrphans makes the command's orphans children of this process. The first
-// process of a container may never reap them, and then the group would never end.
+// adoptOrphans makes the orphans among this process's descendants its children, so
+// that they can still be found, and are reaped.
 func adoptOrphans() { _ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }
+
+// setName replaces "exe" as the name that ps and [processes] give for this process.
+func setName(name string) { _ = os.WriteFile("/proc/self/comm", []byte(name), 0) }
+
+// processes lists those that can be seen.
+func processes() (all []process) {
+	// The /proc of another PID namespace has numbers that mean other processes here.
+	if self, _ := os.Readlink("/proc/self"); self != strconv.Itoa(os.Getpid()) {
+		return nil
+	}
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil {
+			continue
+		}
+		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
+		// The name is in brackets, and may have brackets of its own.
+		from, to := bytes.IndexByte(stat, '('), bytes.LastIndexByte(stat, ')')
+		if from < 0 || to < from {
+			continue // it has just ended
+		}
+		p, state := process{pid: pid, name: string(stat[from+1 : to])}, ""
+		if _, err := fmt.Sscan(string(stat[to+1:]), &state, &p.parent, &p.group, &p.session); err == nil {
+			p.zombie = state == "Z"
+			all = append(all, p)
+		}
+	}
+	return all
+}
 
 // sendStop sends a stop signal, which has its default effect on this process
 // until restore is called. os/signal cannot give that back to a signal it has caught.

@@ -14,6 +14,12 @@ func ownProgram() (string, error) { return os.Executable() }
 // adoptOrphans leaves them to init, which reaps them.
 func adoptOrphans() {}
 
+func setName(string) {}
+
+// processes lists none, so a family is only the command's group. Without
+// adoptOrphans a list would not show whose descendant an orphan is.
+func processes() []process { return nil }
+
 // sendStop sends STOP, because os/signal cannot give a signal that it has caught
 // its default effect back. It spares a session's first group, which no shell
 // could continue.

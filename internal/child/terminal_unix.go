@@ -27,8 +27,12 @@ type terminal struct {
 	pausing      bool // the command has been sent TSTP
 }
 
+func openTTY() (fd int, err error) {
+	return unix.Open("/dev/tty", unix.O_RDWR|unix.O_CLOEXEC|unix.O_NONBLOCK, 0)
+}
+
 func openTerminal(signals chan<- os.Signal) *terminal {
-	fd, err := unix.Open("/dev/tty", unix.O_RDWR|unix.O_CLOEXEC|unix.O_NONBLOCK, 0)
+	fd, err := openTTY()
 	if err != nil {
 		return nil
 	}
@@ -36,21 +40,26 @@ func openTerminal(signals chan<- os.Signal) *terminal {
 	t := &terminal{fd: fd, own: own, signals: signals}
 	// A command typed by itself at a prompt has nobody to share with.
 	t.wanted = own == os.Getpid() && t.foreground() == own && term.IsTerminal(0) && term.IsTerminal(1)
-	// Before the start, so that the command stops on these even if they were ignored.
-	signal.Notify(signals, unix.SIGTTIN, unix.SIGTTOU)
+	signal.Notify(signals, unix.SIGTTIN, unix.SIGTTOU, unix.SIGTSTP)
 	return t
 }
 
-func (t *terminal) attach(command int) {
-	t.command = command
-	// After the start, so that the command ignores it if it was ignored.
-	signal.Notify(t.signals, unix.SIGTSTP)
-}
-
-func (t *terminal) close() {
+// leaveCommand takes the terminal back from the command's group, which is empty.
+func (t *terminal) leaveCommand() {
 	if t.foreground() == t.command {
 		t.reclaim()
 	}
+}
+
+// say lets f write to the terminal, also where `stty tostop` is set.
+func (t *terminal) say(f func()) {
+	signal.Ignore(unix.SIGTTOU)
+	defer signal.Notify(t.signals, unix.SIGTTOU)
+	f()
+}
+
+func (t *terminal) close() {
+	t.leaveCommand()
 	signal.Ignore(unix.SIGTTIN, unix.SIGTTOU)
 	_ = unix.Close(t.fd)
 }

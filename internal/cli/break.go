@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/user"
@@ -49,6 +50,10 @@ The holder is told who did it and why, but may still be at work when the next be
 			}
 			return ended, locks.Break(ctx, name, fence, *reason, dibs.Owner(*owner))
 		})
+		if *force && errors.Is(err, dibs.ErrBusy) {
+			return explained{fmt.Sprintf("the key of %q is not a string, so it is another program's data and not a lock; dibs leaves it alone. "+
+				"Use another name or --key-prefix, or look at the key with redis-cli and DEL it there", name), err}
+		}
 		if err != nil {
 			return err
 		}

@@ -125,6 +125,7 @@ func (u *user) TestBadInputExits64WithoutRedis() {
 		"run --at-least 2 --at-most 1 x -- true": "at-least", "claim x": "owner", "claim x --owner ''": "owner",
 		"claim x y --any --wait 1 --owner a": "--any", "break x": "--force", "break x --force --fence 1": "--force",
 		"release x --owner a --fence 0": "fence", "take-over x --owner a --fence 1": "reason", "show": "NAME",
+		"run -x -s x -- true": "--shared", "run x -c echo hi": "quotes", "run x -c '' ": "quotes",
 		"ls --replicas -1": "replicas", "ls --redis ''": "empty", "watch ''": "name", "ls --tls-ca ca.pem": "rediss://",
 	} {
 		u.equal("stdout of "+line, u.sh("dibs "+line).exits(64).says(cause).stdout.String(), "")
@@ -142,4 +143,31 @@ func (u *user) TestHelpVersionAndCompletion() {
 func (u *user) TestCommonSlipsGetAHint() {
 	u.dibs("run", "x", "ls", "-l").exits(64).says("put -- before the command")
 	u.dibs("list", "none/*").exits(0).says("literally")
+}
+
+func (u *user) TestNameThatLooksLikeAnotherIsRefusedUnlessItIsMeant() {
+	for name, character := range map[string]string{
+		"a ": "ends with U+0020", " a": "starts with U+0020", "\ufeffa": "byte order mark", "a\u00a0b": "U+00A0", "a\u200bb": "U+200B", "a\u200db": "U+200D",
+	} {
+		u.dibs("run", name, "--", "true").exits(64).says(character, "--exact-names")
+	}
+	u.equal("field", answer[wire.Problem](u.dibs("show", "a", "b ", "--json"), 64).Field, "name")
+	u.dibs("show", "two words", "می\u200cخواهم", "❤\ufe0f", "👩\u200d💻").exits(0)
+	u.dibs("claim", u.lock+" ", "--owner", "ada", "--exact-names").exits(0)
+	u.sh(`DIBS_EXACT_NAMES=true dibs check "$L " --owner ada`).exits(0)
+	u.dibs("ls", u.lock).exits(0).prints(`"` + u.lock + ` "`)
+}
+
+func (u *user) TestForcedBreakExplainsAKeyThatIsNoLock() {
+	u.server.Do("hset", "dibs:lock:"+u.lock, "field", "value")
+	u.dibs("break", u.lock, "--force").exits(75).says("not a string", "DEL")
+	u.equal("the data", u.server.Do("hget", "dibs:lock:"+u.lock, "field"), "value")
+}
+
+func (u *user) TestLsFindsOldHolds() {
+	u.as("ada", "claim").exits(0)
+	u.dibs("ls", u.lock, "--older-than", "1h").exits(0).says("no locks").omits("ada")
+	testbed.Eventually(u, "the claim is old enough", func() bool {
+		return len(answer[wire.Locks](u.dibs("ls", u.lock, "--older-than", "0.3", "--json"), 0).Locks) == 1
+	})
 }

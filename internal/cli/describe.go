@@ -53,12 +53,19 @@ func fenceOf(h dibs.Hold) string {
 	return strconv.FormatInt(h.Fence, 10)
 }
 
-// heldFor goes by the server's clock alone, so that this host's may be wrong.
-func heldFor(h dibs.Hold) string {
+// age goes by the server's clock alone, so that this host's may be wrong.
+func age(h dibs.Hold) (d time.Duration, known bool) {
 	if h.Since.IsZero() || h.Expires.IsZero() {
-		return none
+		return 0, false
 	}
-	return span(h.Expires.Add(-h.Left).Sub(h.Since).Truncate(time.Second))
+	return h.Expires.Add(-h.Left).Sub(h.Since), true
+}
+
+func heldFor(h dibs.Hold) string {
+	if d, known := age(h); known {
+		return span(d.Truncate(time.Second))
+	}
+	return none
 }
 
 func timeLeft(h dibs.Hold) string {
@@ -74,7 +81,7 @@ func localTime(t time.Time) string { return t.Local().Format(time.DateTime + " M
 func holdTable(holds ...dibs.Hold) string {
 	rows := [][]string{{"NAME", "OWNER", "FENCE", "HELD", "LEFT"}}
 	for _, h := range holds {
-		rows = append(rows, []string{h.Name, who(h.Owner, h.OwnerName), fenceOf(h), heldFor(h), timeLeft(h)})
+		rows = append(rows, []string{shown(h.Name), who(h.Owner, h.OwnerName), fenceOf(h), heldFor(h), timeLeft(h)})
 	}
 	return table(rows)
 }

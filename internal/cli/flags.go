@@ -2,8 +2,6 @@ package cli
 
 import (
 	"errors"
-	"fmt"
-	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -80,21 +78,6 @@ func ifGiven(f *pflag.FlagSet, options map[string]dibs.Option) (given []dibs.Opt
 	})
 	return given
 }
-
-// names checks that a command has at least one NAME, and at most most.
-func names(most int) cobra.PositionalArgs {
-	return func(_ *cobra.Command, args []string) error {
-		if len(args) == 0 {
-			return errors.New("want the NAME of a lock")
-		}
-		if len(args) > most {
-			return fmt.Errorf("want one NAME, got %d", len(args))
-		}
-		return nil
-	}
-}
-
-var oneName, someNames = names(1), names(math.MaxInt)
 
 func require(cmd *cobra.Command, flags ...string) {
 	for _, name := range flags {

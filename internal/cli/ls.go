@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,11 +28,13 @@ func (a *app) lsCommand() *cobra.Command {
 		Aliases:           []string{"list"},
 		Short:             "List the locks that are held",
 		Long:              "List the held locks whose names start with PREFIX, which is taken literally.",
-		Example:           "  dibs ls\n  dibs ls order/ --owner ada",
+		Example:           "  dibs ls\n  dibs ls order/ --owner ada\n  dibs ls --older-than 1h",
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: a.completeNames,
 	}
 	owner := cmd.Flags().String("owner", "", "list only the locks that this `ID` holds")
+	var olderThan time.Duration
+	cmd.Flags().Var(duration(&olderThan), "older-than", "list only the holds that have lasted this long")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if cmd.Flags().Changed("owner") && *owner == "" {
 			return invalid("owner", "must not be empty")
@@ -39,6 +42,9 @@ func (a *app) lsCommand() *cobra.Command {
 		found, err := a.list(cmd.Context(), dibs.Filter{Prefix: strings.Join(args, ""), Owner: *owner})
 		if err != nil {
 			return err
+		}
+		if olderThan > 0 {
+			found = a.keepOlder(found, olderThan)
 		}
 		if len(found) == 0 && !a.json {
 			if strings.Contains(strings.Join(args, ""), "*") {
@@ -67,12 +73,33 @@ func (a *app) list(ctx context.Context, filter dibs.Filter) ([]dibs.Lock, error)
 	})
 }
 
+// keepOlder keeps the holds that have lasted for least, and their locks.
+func (a *app) keepOlder(locks []dibs.Lock, least time.Duration) (kept []dibs.Lock) {
+	ageless := 0
+	for _, lock := range locks {
+		lock.Holders = slices.DeleteFunc(lock.Holders, func(h dibs.Hold) bool {
+			d, known := age(h)
+			if !known {
+				ageless++
+			}
+			return d < least
+		})
+		if len(lock.Holders) > 0 {
+			kept = append(kept, lock)
+		}
+	}
+	if ageless > 0 {
+		a.warn(fmt.Sprintf("holds of unknown age are left out (%d); `dibs ls` lists them", ageless))
+	}
+	return kept
+}
+
 func lockTable(locks []dibs.Lock) string {
 	rows := [][]string{{"NAME", "OWNER", "KIND", "HELD", "LEFT", "WAITING", "FENCE", "NOTE"}}
 	for _, lock := range locks {
 		for _, h := range lock.Holders {
 			rows = append(rows, []string{
-				lock.Name, who(h.Owner, h.OwnerName), kindOf(h), heldFor(h), timeLeft(h),
+				shown(lock.Name), who(h.Owner, h.OwnerName), kindOf(h), heldFor(h), timeLeft(h),
 				strconv.Itoa(lock.Waiting), fenceOf(h), cut(plain(h.Note), noteWidth),
 			})
 		}

@@ -3,8 +3,8 @@
 package cli
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"io"
 	"log/slog"
 	"os"
@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/dibs/dibs"
 	"github.com/dibs/dibs/internal/child"
 )
 
@@ -90,7 +91,7 @@ func (a *app) execute(version string, args []string) int {
 	root := a.root(version)
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
-	if err != nil && !a.started {
+	if err != nil && !a.started && !errors.Is(err, dibs.ErrInvalid) {
 		_ = readVariables(a.flags) // for DIBS_JSON
 		err = a.misuse(cmd, args, err)
 	}
@@ -98,6 +99,7 @@ func (a *app) execute(version string, args []string) int {
 }
 
 func (a *app) root(version string) *cobra.Command {
+	build, _ := debug.ReadBuildInfo()
 	root := &cobra.Command{
 		Use:   "dibs",
 		Short: "Distributed locks on Redis, for programs and for people",
@@ -110,7 +112,7 @@ Exit status: 64 invalid input, 69 Redis unavailable or unsafe, 75 busy, 76 lost 
   dibs claim order/9 --owner ada     # hold a record for a person
   dibs ls                            # who holds what
   dibs doctor                        # is this Redis safe for locks?`,
-		Version:       cmp.Or(version, builtVersion()),
+		Version:       versionOf(version, build),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -147,6 +149,7 @@ func (a *app) addGlobalFlags(root *cobra.Command) {
 	f.Var(decimal(&a.replicas), "replicas", "count a grant once `N` replicas have it (default all that are online)")
 	f.BoolVar(&a.allowEviction, "allow-eviction", false, "accept a Redis that may evict a held lock")
 	f.BoolVar(&a.numericOwners, "numeric-owners", false, "store an owner that is an integer as a number, for PHP code that shares the locks")
+	f.Bool("exact-names", false, "accept a name with a space at one end, or an invisible character")
 	f.BoolVar(&a.json, "json", false, "print JSON, errors included")
 	addVariables(f)
 	a.flags = f
@@ -168,13 +171,6 @@ func refuseUnknownTopics(root *cobra.Command) {
 			cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 		}
 	}
-}
-
-func builtVersion() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
 }
 
 // closeTime keeps a connection that is stuck from holding up the exit.

@@ -1,11 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -32,6 +33,11 @@ type runner struct {
 	wait, ttl                  time.Duration
 	atLeast, atMost, killAfter time.Duration
 	owner, note                string
+	exclusive                  bool
+	line                       string // of --command
+
+	name string
+	args []string
 }
 
 func (a *app) runCommand() *cobra.Command {
@@ -40,9 +46,9 @@ func (a *app) runCommand() *cobra.Command {
 		Use:   "run [flags] NAME -- COMMAND [ARG...]",
 		Short: "Run a command while holding a lock",
 		Long: `Wait for the lock, run the command, and release the lock when the command and
-all of its process group have ended. The command sees DIBS_NAME and DIBS_FENCE.
+all that it started, except daemons, have ended. The command sees DIBS_NAME and DIBS_FENCE.
 
-If the lock cannot be renewed, the group gets TERM and then KILL before anyone
+If the lock cannot be renewed, they all get TERM and then KILL before anyone
 else can have the lock. The same happens at --at-most, and when the lock is broken.
 
 The exit status is the command's own, or 64 invalid input, 69 Redis unavailable
@@ -51,27 +57,15 @@ or unsafe, 75 busy, 76 lock lost or --at-most reached, 126 or 127 cannot run.`,
   dibs run -n -E 0 --at-least 5m report -- ./report # cron on many hosts, run once
   dibs run --limit 3 -w 10m encode -- ./encode a.mov
   dibs run stock -- sh -c 'echo "$DIBS_FENCE" >> log'`,
-		Args: func(cmd *cobra.Command, args []string) error {
-			switch dash := cmd.ArgsLenAtDash(); {
-			case dash == 0 && len(args) > 2 && args[1] == "--": // a name that starts with "-"
-			case dash < 0:
-				return errors.New("want NAME, then --, then the command")
-			case dash != 1:
-				return fmt.Errorf("want one NAME before --, got %d", dash)
-			case len(args) == 1:
-				return errors.New("want a command after --")
-			}
-			return nil
-		},
+		Args: r.readArgs,
 		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 			if len(args) > 0 {
 				return nil, cobra.ShellCompDirectiveDefault
 			}
 			return a.completeNames(cmd, args, typed)
 		},
-		RunE: func(cmd *cobra.Command, args []string) error {
-			a.results = a.stderr
-			err := r.run(cmd.Context(), cmd.Flags(), args[0], args[2-cmd.ArgsLenAtDash():])
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			err := r.run(cmd.Context(), cmd.Flags(), r.name, r.args)
 			if start, ok := errors.AsType[*child.StartError](err); ok {
 				return &exitError{start.Status(), explained{start.Error(), invalid("command", "")}}
 			}
@@ -86,6 +80,7 @@ or unsafe, 75 busy, 76 lock lost or --at-most reached, 126 or 127 cannot run.`,
 	f.VarP(duration(&r.wait), "wait", "w", "give up after waiting this long (default never)")
 	f.VarP(decimal(&r.conflictStatus), "conflict-exit-code", "E", "exit status when the lock is busy")
 	f.BoolVarP(&r.shared, "shared", "s", false, "share the lock with any number of other --shared holders")
+	f.BoolVarP(&r.exclusive, "exclusive", "x", false, "hold the lock alone, which is the default")
 	f.Var(decimal(&r.limit), "limit", "share the lock among up to N holders")
 	f.Var(duration(&r.ttl), "ttl", "how long the lock outlasts a holder that has vanished")
 	f.Var(duration(&r.atLeast), "at-least", "keep the lock this long after the start, even if the command ends sooner")
@@ -93,7 +88,38 @@ or unsafe, 75 busy, 76 lock lost or --at-most reached, 126 or 127 cannot run.`,
 	f.Var(duration(&r.killAfter), "kill-after", "time from TERM to KILL, at most a third of the TTL (default a sixth, up to 10s)")
 	f.StringVar(&r.owner, "owner", "", "`ID` that others see as the holder (default host:pid)")
 	f.StringVar(&r.note, "note", "", "`TEXT` that others see with the hold")
+	f.StringVarP(&r.line, "command", "c", "", "run this `LINE` in $SHELL, in place of -- COMMAND")
+	f.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		return pflag.NormalizedName(cmp.Or(flockFlags[name], name))
+	})
 	return cmd
+}
+
+// flockFlags are the other names that flock(1) has for flags.
+var flockFlags = map[string]string{"timeout": "wait", "nb": "nonblock", "nonblocking": "nonblock"}
+
+// readArgs finds the name and the command.
+func (r *runner) readArgs(cmd *cobra.Command, args []string) error {
+	r.results = r.stderr
+	switch dash := cmd.ArgsLenAtDash(); {
+	case cmd.Flags().Changed("command"):
+		if len(args) != 1 || r.line == "" {
+			return errors.New("with -c, want one NAME, and the whole command in quotes after -c")
+		}
+		r.args = child.Shell(r.line)
+	case dash == 0 && len(args) > 2 && args[1] == "--": // a name that starts with "-"
+		r.args = args[2:]
+	case dash < 0:
+		return errors.New("want NAME, then --, then the command")
+	case dash != 1:
+		return fmt.Errorf("want one NAME before --, got %d", dash)
+	case len(args) == 1:
+		return errors.New("want a command after --")
+	default:
+		r.args = args[1:]
+	}
+	r.name = args[0]
+	return checkVisible(cmd, "name", r.name)
 }
 
 // options checks what the library cannot, or would refuse in words that are not the flags'.
@@ -104,6 +130,8 @@ func (r *runner) options(f *pflag.FlagSet) ([]dibs.Option, error) {
 	switch {
 	case r.nonblock && r.wait > 0:
 		return nil, invalid("wait", "cannot be combined with --nonblock")
+	case r.exclusive && (r.shared || f.Changed("limit")):
+		return nil, invalid("exclusive", "cannot be combined with --shared or --limit")
 	case r.conflictStatus < 0 || r.conflictStatus > 255:
 		return nil, invalid("conflict-exit-code", "must be from 0 to 255, got %d", r.conflictStatus)
 	case r.killAfter > r.ttl/3:
@@ -151,30 +179,31 @@ func (r *runner) runUnder(lease *dibs.Lease, command *child.Command) error {
 	if r.json {
 		_ = writeJSON(r.stderr, wire.HoldOf(lease.Holds()[0]))
 	}
-	if err := errors.Join(os.Setenv("DIBS_NAME", lease.Name()), os.Setenv("DIBS_FENCE", strconv.FormatInt(lease.Fence(), 10))); err != nil {
-		return err
-	}
-	// Not dibs.MaxHold, which would release the lock whether or not the group has gone.
+	// Not dibs.MaxHold, which would release the lock whether or not the processes have gone.
 	began, stopped := time.Now(), false
-	status, err := command.Run(child.Limits{
+	result, err := command.Run([]string{"DIBS_NAME=" + lease.Name(), "DIBS_FENCE=" + strconv.FormatInt(lease.Fence(), 10)}, child.Limits{
 		Context: lease.Context(),
 		Grace:   r.killAfter,
-		Deadline: func() time.Time {
-			if deadline := lease.Deadline(); r.atMost == 0 || deadline.Sub(began) < r.atMost {
-				return deadline
+		Deadline: func() (deadline, expiry time.Time) {
+			deadline = lease.Deadline()
+			expiry = deadline.Add(r.killAfter)
+			if r.atMost > 0 && deadline.Sub(began) > r.atMost {
+				deadline = began.Add(r.atMost)
 			}
-			return began.Add(r.atMost)
+			return deadline, expiry
 		},
-		OnStop: func() {
+		OnStop: func(cause error) {
 			stopped = true
-			r.printError(r.whyStopped(lease, time.Since(began)))
+			r.printError(r.whyStopped(lease, time.Since(began), cause))
 		},
+		OnLinger: r.tellOfLingering,
 	})
 	if err != nil {
 		return err
 	}
 
-	r.signalled = command.Signalled()
+	status := result.Status
+	r.signalled = result.Signalled
 	ctx := context.Background()
 	if lease.Context().Err() != nil {
 		var cancel context.CancelFunc
@@ -193,14 +222,25 @@ func (r *runner) runUnder(lease *dibs.Lease, command *child.Command) error {
 	return &exitError{status: status}
 }
 
-func (r *runner) whyStopped(lease *dibs.Lease, ran time.Duration) error {
+func (r *runner) whyStopped(lease *dibs.Lease, ran time.Duration, cause error) error {
 	const consequence = "; stopping the command"
 	lost := &dibs.LostError{Name: lease.Name()}
 	switch {
+	case cause != nil:
+		return explained{cause.Error() + consequence, lost}
 	case lease.Context().Err() != nil:
 		return fmt.Errorf("%w%s", context.Cause(lease.Context()), consequence)
 	case r.atMost > 0 && ran >= r.atMost:
 		return explained{fmt.Sprintf("%q has been held for its --at-most of %s%s", lost.Name, span(r.atMost), consequence), lost}
 	}
 	return fmt.Errorf("%w was renewed too late%s", lost, consequence)
+}
+
+func (r *runner) tellOfLingering(processes []string) {
+	const most = 5
+	if more := len(processes) - most; more > 0 {
+		processes = append(processes[:most], fmt.Sprintf("%d more", more))
+	}
+	r.warn(fmt.Sprintf("the command has ended, but %q is held while waiting for %s; start a process with setsid if it should outlive the lock",
+		r.name, strings.Join(processes, ", ")))
 }

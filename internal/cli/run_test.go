@@ -134,13 +134,12 @@ func (u *user) TestLockIsHeldUntilTheGroupHasEnded() {
 	u.run("true", "-n").exits(0)
 }
 
-// stubborn starts a worker that outlives TERM. Its shell answers USR1, which dibs
-// passes on only once the guard knows the group.
+// stubborn starts a worker that outlives TERM.
 func (u *user) stubborn(flags ...string) *process {
 	u.Helper()
-	return u.run(`(trap '' TERM USR1; echo ready; while echo worker >> log; do sleep 0.01; done) &
-		trap 'echo term' TERM; trap 'echo guarded' USR1; echo set
-		while ! wait; do :; done`, flags...).prints("ready", "set").signal(syscall.SIGUSR1).prints("guarded")
+	return u.run(`(trap '' TERM; echo ready; while echo worker >> log; do sleep 0.01; done) &
+		trap 'echo term' TERM; echo set
+		while ! wait; do :; done`, flags...).prints("ready", "set")
 }
 
 func (u *user) rivalRunsAlone() {
@@ -197,4 +196,18 @@ func (u *user) TestFailedReleaseKeepsTheCommandsStatus() {
 	p := u.hold("--redis", proxy.URL(), "--ttl", "10m")
 	proxy.Cut()
 	p.finish().exits(0).says("was not released")
+}
+
+func (u *user) TestUserSignalsArePassedOn() {
+	p := u.run(`trap 'echo got' USR1; echo ready; until read line; do :; done`).prints("ready")
+	fmt.Fprintln(p.signal(syscall.SIGUSR1).prints("got").stdin)
+	p.exits(0)
+}
+
+func (u *user) TestFlocksFlagsWork() {
+	u.dibs("run", "-x", u.lock, "-c", "echo $DIBS_NAME | tr -d '\\n'; exit 3").exits(3).prints(u.lock)
+	u.hold("--exclusive")
+	u.run("true", "--nb").exits(75)
+	u.run("true", "--nonblocking").exits(75)
+	u.run("true", "--timeout", "0.1").exits(75).says("wait ran out")
 }

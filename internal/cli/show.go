@@ -26,6 +26,9 @@ func (a *app) showCommand() *cobra.Command {
 			}
 			var parts []string
 			for _, lock := range found {
+				if lock.Held == 0 {
+					a.warnOfPattern(lock.Name, "dibs ls")
+				}
 				parts = append(parts, details(lock))
 			}
 			return a.print(wire.LocksOf(found, ""), strings.Join(parts, "\n"))
@@ -43,7 +46,7 @@ func details(lock dibs.Lock) string {
 		body += fmt.Sprintf("and %d more\n", more)
 	}
 	var b strings.Builder
-	b.WriteString(plain(lock.Name+": "+state(lock)) + "\n")
+	b.WriteString(plain(shown(lock.Name)+": "+state(lock)) + "\n")
 	for line := range strings.Lines(body) {
 		if line != "\n" {
 			b.WriteString("  ")

@@ -49,7 +49,7 @@ func (a *app) watch(ctx context.Context, locks *dibs.Client, names []string) err
 }
 
 func change(lock dibs.Lock) string {
-	text := time.Now().Format(time.TimeOnly) + "  " + lock.Name + ": " + state(lock)
+	text := time.Now().Format(time.TimeOnly) + "  " + shown(lock.Name) + ": " + state(lock)
 	if len(lock.Holders) == 1 {
 		h := lock.Holders[0]
 		if h.Fence != 0 {

@@ -1,0 +1,168 @@
+//go:build unix
+
+package child
+
+import (
+	"errors"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// A family that is expected to end is looked at after firstLook, and then less
+// and less often. A death is signalled; only a new daemon has to be looked for.
+const firstLook, lastLook = 10 * time.Millisecond, 500 * time.Millisecond
+
+type process struct {
+	pid, parent, group, session int
+	name                        string
+	zombie                      bool
+	nested                      bool // it is, or is under, the guard of another dibs run
+}
+
+// family is the command's process group, and every other descendant of root that
+// is still in root's session. One that has a session of its own is a daemon.
+type family struct {
+	root  int // adopts the orphans
+	group int // which the command leads; 0 if that is not known
+}
+
+// members picks the family from all processes.
+func (f family) members(all []process) (members []process) {
+	children := map[int][]process{}
+	var root process
+	for _, p := range all {
+		if p.pid == f.root {
+			root = p
+		} else {
+			children[p.parent] = append(children[p.parent], p)
+		}
+	}
+	if root.pid == 0 {
+		return nil
+	}
+	for next := []process{root}; len(next) > 0; next = next[1:] {
+		parent := next[0]
+		for _, p := range children[parent.pid] {
+			if p.group == root.group {
+				continue // left to dibs by a script that ended in `exec dibs run`
+			}
+			p.nested = parent.nested || p.name == guardName
+			next = append(next, p)
+			// A zombie counts, since it may have forked while the list was read,
+			// unless its parent is a daemon, which may never reap it.
+			if p.session == root.session && (!p.zombie || parent.session == root.session) {
+				members = append(members, p)
+			}
+		}
+	}
+	return members
+}
+
+// signal sends sig to each member once. It goes to whole groups where it can,
+// which also reaches a process that is being forked.
+func (f family) signal(sig syscall.Signal) {
+	all := processes()
+	members := f.members(all)
+	outsiders := map[int]int{} // in each group
+	for _, p := range all {
+		outsiders[p.group]++
+	}
+	for _, p := range members {
+		outsiders[p.group]--
+	}
+	send(f.group, sig)
+	sent := map[int]bool{f.group: true}
+	for _, p := range members {
+		switch {
+		case sent[p.group]:
+		case p.nested && sig != unix.SIGKILL: // the inner dibs passes it on
+		case outsiders[p.group] > 0 || p.group <= 1:
+			_ = unix.Kill(p.pid, sig)
+		default:
+			sent[p.group] = true
+			send(p.group, sig)
+		}
+	}
+}
+
+// relay passes on a signal that was meant for the job. Those that ask it to end
+// go to the whole family.
+func (f family) relay(sig syscall.Signal) {
+	if slices.Contains(endSignals, sig) {
+		f.signal(sig)
+	} else {
+		send(f.group, sig)
+	}
+}
+
+// terminate also wakes the family, since a stopped process cannot act on TERM.
+func (f family) terminate() {
+	f.signal(unix.SIGTERM)
+	f.signal(unix.SIGCONT)
+}
+
+// killAfter sends KILL after d, and again until gone is closed, because a member
+// may start a new group between the look and the signal.
+func (f family) killAfter(d time.Duration, gone <-chan struct{}) {
+	for pause := firstLook; ; d, pause = pause, min(2*pause, lastLook) {
+		select {
+		case <-gone:
+			return
+		case <-time.After(d):
+			f.signal(unix.SIGKILL)
+		}
+	}
+}
+
+// wait reaps until the family has gone. Only root can call it. If the command is
+// still to end, running is true, and seen is told of that and of each stop.
+func (f family) wait(running bool, seen func(pid int, status unix.WaitStatus)) {
+	deaths := make(chan os.Signal, 1)
+	signal.Notify(deaths, unix.SIGCHLD)
+	defer signal.Stop(deaths)
+	var look <-chan time.Time
+	for pause := firstLook; ; {
+		childless := reap(func(pid int, status unix.WaitStatus) {
+			running = running && (pid != f.group || !ended(status))
+			seen(pid, status)
+		})
+		if !running {
+			if isEmpty(f.group) && (childless || len(f.members(processes())) == 0) {
+				return
+			}
+			look, pause = time.After(pause), min(2*pause, lastLook)
+		}
+		select {
+		case <-deaths:
+		case <-look:
+		}
+	}
+}
+
+// reap takes the news of every child, and reports whether none is left.
+func reap(seen func(pid int, status unix.WaitStatus)) (childless bool) {
+	for {
+		var status unix.WaitStatus
+		pid, err := unix.Wait4(-1, &status, unix.WNOHANG|unix.WUNTRACED, nil)
+		if pid <= 0 {
+			return errors.Is(err, unix.ECHILD)
+		}
+		seen(pid, status)
+	}
+}
+
+func ended(status unix.WaitStatus) bool { return status.Exited() || status.Signaled() }
+
+// send signals a group. One that has gone, or is another user's, is past helping.
+func send(group int, sig syscall.Signal) {
+	if group > 0 {
+		_ = unix.Kill(-group, sig)
+	}
+}
+
+func isEmpty(group int) bool { return group == 0 || errors.Is(unix.Kill(-group, 0), unix.ESRCH) }

@@ -1,0 +1,24 @@
+package cli
+
+import (
+	"cmp"
+	"runtime/debug"
+)
+
+// versionOf gives what --version prints: the version that the linker or the go
+// command set, and the commit if the program was built from a checkout.
+func versionOf(linked string, info *debug.BuildInfo) string {
+	info = cmp.Or(info, &debug.BuildInfo{})
+	version := cmp.Or(linked, info.Main.Version, "(devel)")
+	vcs := map[string]string{}
+	for _, setting := range info.Settings {
+		vcs[setting.Key] = setting.Value
+	}
+	if commit := vcs["vcs.revision"]; commit != "" {
+		version += ", commit " + commit
+	}
+	if vcs["vcs.modified"] == "true" {
+		version += " with uncommitted changes"
+	}
+	return version
+}
