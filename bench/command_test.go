@@ -44,7 +44,7 @@ func BenchmarkCommand(b *testing.B) {
 		b.Fatal(err)
 	}
 	b.Cleanup(func() { _, _ = serve.Process.Kill(), serve.Wait() })
-	claim := claimOverHTTP(addr, strings.TrimSpace(string(must(command("token", "--owner", "bench").Output()))))
+	claim := claimOverHTTP(addr, strings.TrimSpace(string(must(command("token", "--owner", "bench", "--role", "service").Output()))))
 	testbed.Eventually(b, "the service answers", func() bool { _, err := claim(""); return err == nil })
 	var results []round
 	for range *rounds {

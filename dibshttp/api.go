@@ -77,6 +77,9 @@ func (h *Handler) add(method, name, summary string, params []*huma.Param, serve 
 		if err != nil {
 			return err
 		}
+		if err := h.shares.spend(r.Context(), c.Caller, costOf(r, name, query)); err != nil {
+			return err
+		}
 		return serve(r.Context(), c, query)
 	}}
 	return op

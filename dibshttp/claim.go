@@ -2,6 +2,7 @@ package dibshttp
 
 import (
 	"context"
+	"time"
 
 	"github.com/dibs/dibs"
 	"github.com/dibs/dibs/internal/wire"
@@ -17,7 +18,7 @@ type (
 		Tab   id  `json:"tab,omitempty" doc:"Tells apart the places where the owner works. It is never shown."`
 	}
 	lifetime struct {
-		TTL *whole `json:"ttl_ms,omitempty" minimum:"100" maximum:"2592000000" doc:"The default is 60,000, or in a renewal the claim's own."`
+		TTL *whole `json:"ttl_ms,omitempty" minimum:"100" maximum:"2592000000" doc:"The default is 60,000, or in a renewal the hold's own. The role user may ask for a day, unless the operator says otherwise."`
 	}
 	terms struct {
 		identity
@@ -48,29 +49,46 @@ type renewRequest struct {
 	lifetime
 }
 
-func (l lifetime) appendTo(opts []dibs.Option) []dibs.Option {
-	if l.TTL == nil {
-		return opts
+// defaultClaimTTL is the library's.
+const defaultClaimTTL = time.Minute
+
+// ttl gives the option for the TTL that was asked for, within a user's limit. usual
+// is what the library would take without one, or 0 if that is the hold's own.
+func (h *Handler) ttl(c call, l lifetime, usual time.Duration) ([]dibs.Option, error) {
+	switch limited := c.role() == RoleUser; {
+	case l.TTL != nil && limited && l.TTL.millis() > h.maxTTL:
+		return nil, invalid("ttl_ms", "must be at most %d for the role user, got %.0f", h.maxTTL.Milliseconds(), *l.TTL)
+	case l.TTL != nil:
+		return []dibs.Option{dibs.TTL(l.TTL.millis())}, nil
+	case limited && usual > h.maxTTL:
+		return []dibs.Option{dibs.TTL(h.maxTTL)}, nil
 	}
-	return append(opts, dibs.TTL(l.TTL.millis()))
+	return nil, nil
 }
 
 // resolve gives the owner and the options of a new claim, if the caller may make it.
-func (t terms) resolve(c call, names ...string) (string, []dibs.Option, error) {
+func (h *Handler) resolve(c call, t terms, names ...string) (string, []dibs.Option, error) {
 	owner, err := c.actAs(t.Owner, names...)
-	opts := t.appendTo([]dibs.Option{dibs.Tab(string(t.Tab)), dibs.Note(t.Note)})
+	if err != nil {
+		return owner, nil, err
+	}
+	opts, err := h.ttl(c, t.lifetime, defaultClaimTTL)
+	if err != nil {
+		return owner, nil, err
+	}
+	opts = append(opts, dibs.Tab(string(t.Tab)), dibs.Note(t.Note))
 	if owner == c.Owner {
 		opts = append(opts, dibs.OwnerName(c.Name))
 	}
-	return owner, opts, err
+	return owner, opts, h.shares.spend(c.r.Context(), c.Caller, costOfName*(len(names)-1))
 }
 
 // resolveNow is resolve for a route that cannot wait.
-func (t terms) resolveNow(c call, names ...string) (string, []dibs.Option, error) {
+func (h *Handler) resolveNow(c call, t terms, names ...string) (string, []dibs.Option, error) {
 	if t.Wait != 0 {
 		return "", nil, invalid("wait_ms", "must be 0 or absent: this route never waits")
 	}
-	return t.resolve(c, names...)
+	return h.resolve(c, t, names...)
 }
 
 func (r heldRequest) resolve(c call) (string, []dibs.Option, error) {
@@ -92,7 +110,7 @@ func (h *Handler) claim(ctx context.Context, c call, r claimRequest) (wire.Hold,
 
 func (h *Handler) claimAll(ctx context.Context, c call, r groupRequest) (wire.Holds, error) {
 	names := texts(r.Names)
-	owner, opts, err := r.resolve(c, names...)
+	owner, opts, err := h.resolve(c, r.terms, names...)
 	if err != nil {
 		return wire.Holds{}, err
 	}
@@ -112,7 +130,7 @@ func (h *Handler) claimAll(ctx context.Context, c call, r groupRequest) (wire.Ho
 
 func (h *Handler) claimAny(ctx context.Context, c call, r groupRequest) (wire.Hold, error) {
 	names := texts(r.Names)
-	owner, opts, err := r.resolveNow(c, names...)
+	owner, opts, err := h.resolveNow(c, r.terms, names...)
 	if err != nil {
 		return wire.Hold{}, err
 	}
@@ -126,7 +144,11 @@ func (h *Handler) renew(ctx context.Context, c call, r renewRequest) (wire.Check
 	if err != nil {
 		return wire.Checked{}, err
 	}
-	hold, err := h.locks.Renew(ctx, string(r.Name), owner, r.appendTo(opts)...)
+	ttl, err := h.ttl(c, r.lifetime, 0)
+	if err != nil {
+		return wire.Checked{}, err
+	}
+	hold, err := h.locks.Renew(ctx, string(r.Name), owner, append(opts, ttl...)...)
 	return wire.CheckedOf(hold), err
 }
 

@@ -25,7 +25,7 @@ type breakRequest struct {
 func (h *Handler) takeOver(ctx context.Context, c call, r takeOverRequest) (_ wire.Hold, err error) {
 	name, fence := string(r.Name), int64(r.Fence)
 	var seen []dibs.Hold
-	owner, opts, err := r.resolveNow(c, name)
+	owner, opts, err := h.resolveNow(c, r.terms, name)
 	defer func() { h.record(c, "take-over", name, r.Reason, seen, err, "owner", clip(owner, 256), "fence", fence) }()
 	if err != nil {
 		return wire.Hold{}, err

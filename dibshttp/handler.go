@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
+	"golang.org/x/time/rate"
 
 	"github.com/dibs/dibs"
 )
@@ -21,7 +22,10 @@ type Handler struct {
 	authenticate func(*http.Request) (Caller, error)
 	log          *slog.Logger
 	origins      map[string]bool
+	originLog    *rate.Limiter // anyone can cause its lines
 	maxWait      time.Duration
+	maxTTL       time.Duration
+	shares       shares
 
 	routes map[string]route
 	spec   *huma.OpenAPI
@@ -54,6 +58,8 @@ func New(locks *dibs.Client, authenticate func(*http.Request) (Caller, error), o
 		maxWait: DefaultMaxWait, routes: map[string]route{}, spec: newSpec(),
 	}
 	h.open.most, h.open.users = DefaultMaxOpen, map[string]*usage{}
+	h.shares.rate, h.shares.users = DefaultMaxRate, map[string]*rate.Limiter{}
+	h.maxTTL, h.originLog = DefaultMaxTTL, rate.NewLimiter(1, 100)
 	for _, opt := range opts {
 		if err := opt(h); err != nil {
 			return nil, err

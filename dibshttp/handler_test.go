@@ -68,6 +68,8 @@ func TestBadOptionsAreRefused(t *testing.T) {
 	}
 	refused(dibshttp.MaxWait(-1), "wait")
 	refused(dibshttp.MaxOpen(0), "at least 1")
+	refused(dibshttp.MaxTTL(0), "TTL")
+	refused(dibshttp.MaxRate(0), "a second")
 	_, err := dibshttp.New(s.locks, nil)
 	contains(t, fmt.Sprint(err), "authentication")
 }

@@ -98,9 +98,12 @@ func (h *Handler) readBody(c call, schema *huma.Schema, into any) error {
 	if err := checkContentType(c.r); err != nil {
 		return err
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(c.w, c.r.Body, maxBody))
+	spend := func(cost int) error { return h.shares.spend(c.r.Context(), c.Caller, cost) }
+	body, err := io.ReadAll(pacedBody{http.MaxBytesReader(c.w, c.r.Body, maxBody), spend})
 	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return refuse(http.StatusRequestEntityTooLarge, "invalid", "invalid body: must be at most %d bytes", tooLarge.Limit)
+	} else if refused, ok := errors.AsType[*refusal](err); ok {
+		return refused
 	} else if err != nil {
 		return invalid("body", "did not arrive whole: %v", err)
 	}

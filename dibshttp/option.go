@@ -13,6 +13,8 @@ import (
 const (
 	DefaultMaxWait = 10 * time.Minute
 	DefaultMaxOpen = 10_000
+	DefaultMaxTTL  = 24 * time.Hour
+	DefaultMaxRate = 2000
 )
 
 // An Option configures [New].
@@ -36,7 +38,7 @@ func AllowOrigins(origins ...string) Option {
 	}
 }
 
-// Logger sets where take-overs and breaks are recorded. The default is [slog.Default].
+// Logger sets where take-overs, breaks and refused origins are recorded. The default is [slog.Default].
 func Logger(logger *slog.Logger) Option {
 	return func(h *Handler) error {
 		if logger == nil {
@@ -66,6 +68,30 @@ func MaxOpen(n int) Option {
 			return fmt.Errorf("the number of open waits and streams must be at least 1, got %d", n)
 		}
 		h.open.most = n
+		return nil
+	}
+}
+
+// MaxTTL sets the longest ttl_ms that a caller of [RoleUser] may ask for.
+func MaxTTL(d time.Duration) Option {
+	return func(h *Handler) error {
+		if d < time.Second || d > 30*24*time.Hour {
+			return fmt.Errorf("a user's longest TTL must be from 1s to 30 days, got %v", d)
+		}
+		h.maxTTL = d
+		return nil
+	}
+}
+
+// MaxRate sets how many requests a second one caller of [RoleUser] may send to this
+// handler. Each name of several counts as a request, and a list as 50. A caller who
+// sends more is slowed down, and then refused with the status 429.
+func MaxRate(n int) Option {
+	return func(h *Handler) error {
+		if n < 1 || n > 1e9 {
+			return fmt.Errorf("a user's requests a second must be from 1 to 1000000000, got %d", n)
+		}
+		h.shares.rate = n
 		return nil
 	}
 }

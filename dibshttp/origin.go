@@ -11,7 +11,15 @@ func (h *Handler) crossOrigin(w http.ResponseWriter, r *http.Request, private bo
 	header.Add("Vary", "Origin")
 	if !h.origins[origin] {
 		// Asked as a POST, because the check passes every GET, and ours cost Redis time.
-		if private && sameOrigin.Check(&http.Request{Method: http.MethodPost, Host: r.Host, URL: r.URL, Header: r.Header}) != nil {
+		if sameOrigin.Check(&http.Request{Method: http.MethodPost, Host: r.Host, URL: r.URL, Header: r.Header}) == nil {
+			return false, nil
+		}
+		// The browser hides the cause from the page, also where it is dibs.js that it will not load.
+		if origin != "" && h.originLog.Allow() {
+			h.log.WarnContext(r.Context(), "refused a page of an origin that is not allowed: see --allow-origin",
+				"origin", clip(origin, 256), "path", clip(r.URL.Path, 256), "remote", r.RemoteAddr)
+		}
+		if private {
 			return false, forbidden("the request comes from a page of another origin, %.200q, which is not among the allowed origins", origin)
 		}
 		return false, nil

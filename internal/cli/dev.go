@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -48,12 +47,12 @@ Without $` + secretVariable + ` it makes a secret that lasts until it stops.`,
 		if chosen && a.typed("redis") {
 			return invalid("store", "cannot be combined with --redis: the embedded store stands in for Redis")
 		}
-		tokens, err := tokensFor(cmp.Or(os.Getenv(secretVariable), rand.Text()+rand.Text()))
-		if err != nil {
-			return err
-		}
 		if a.logger = slog.New(slog.NewTextHandler(a.stderr, nil)); a.json {
 			a.logger = slog.New(slog.NewJSONHandler(a.stderr, nil))
+		}
+		tokens, err := s.tokens(cmd.Context(), a.logger, rand.Text()+rand.Text())
+		if err != nil {
+			return err
 		}
 		var w welcome
 		err = s.open(cmd.Context(), a, tokens, func(ctx context.Context) (redis.UniversalClient, error) {

@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"os"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -36,6 +35,9 @@ type service struct {
 	cert, key string
 	maxWait   time.Duration
 	maxOpen   int
+	maxTTL    time.Duration
+	maxRate   int
+	*tokenFlags
 
 	listener net.Listener
 	server   *http.Server
@@ -43,13 +45,18 @@ type service struct {
 }
 
 func newService(f *pflag.FlagSet) *service {
-	s := &service{maxWait: dibshttp.DefaultMaxWait, maxOpen: dibshttp.DefaultMaxOpen}
+	s := &service{maxWait: dibshttp.DefaultMaxWait, maxOpen: dibshttp.DefaultMaxOpen, maxTTL: dibshttp.DefaultMaxTTL, maxRate: dibshttp.DefaultMaxRate}
 	f.StringVar(&s.address, "listen", defaultListen, "`HOST:PORT` to listen on")
 	f.StringSliceVar(&s.origins, "allow-origin", nil, "let pages from this `ORIGIN`, such as https://shop.example, call the service; may be repeated")
 	f.StringVar(&s.cert, "https-cert", "", "serve HTTPS with the certificate chain in this PEM `FILE`")
 	f.StringVar(&s.key, "https-key", "", "PEM `FILE` of its key")
 	f.Var(duration(&s.maxWait), "max-wait", "the longest that a claim may wait")
 	f.Var(decimal(&s.maxOpen), "max-open", "how many waits and event streams may be open; one user may have a tenth")
+	f.Var(duration(&s.maxTTL), "max-ttl", "the longest TTL that the role user may ask for")
+	f.Var(decimal(&s.maxRate), "max-rate", "how many requests or names a second one user may send")
+	s.tokenFlags = newTokenFlags(f)
+	f.StringVar(&s.provider.JWKSURL, "jwks-url", "", "accept the tokens of the identity provider whose keys are at this `URL`")
+	f.StringVar(&s.provider.RoleClaim, "role-claim", "", "`NAME` of the provider's claim that gives the role; without it, all are users")
 	addVariables(f)
 	return s
 }
@@ -58,7 +65,9 @@ func (a *app) serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Serve the HTTP API and the web page",
-		Long: `Serve the HTTP API and the web page. Callers send tokens that are signed with $` + secretVariable + `.
+		Long: `Serve the HTTP API and the web page. Callers send tokens that are signed with $` + secretVariable + `,
+or by an identity provider (--jwks-url). $` + oldSecretVariable + ` is also accepted, while a secret is replaced.
+Each of the two has a twin, such as $` + secretVariable + `_FILE, that names a file.
 
 It also answers /healthz, /readyz, /metrics and /openapi.json, and logs JSON lines to stderr.
 INT or TERM ends waits and streams, lets other requests finish, and exits with 0.`,
@@ -68,11 +77,11 @@ INT or TERM ends waits and streams, lets other requests finish, and exits with 0
 	}
 	s := newService(cmd.Flags())
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		tokens, err := tokensFor(os.Getenv(secretVariable))
+		a.logger = slog.New(slog.NewJSONHandler(a.stderr, nil))
+		tokens, err := s.tokens(cmd.Context(), a.logger, "")
 		if err != nil {
 			return err
 		}
-		a.logger = slog.New(slog.NewJSONHandler(a.stderr, nil))
 		if err := s.open(cmd.Context(), a, tokens, a.dial); err != nil {
 			return err
 		}
@@ -86,6 +95,7 @@ INT or TERM ends waits and streams, lets other requests finish, and exits with 0
 func (s *service) open(ctx context.Context, a *app, tokens *dibshttp.Tokens, dial func(context.Context) (redis.UniversalClient, error)) error {
 	opts := []dibshttp.Option{
 		dibshttp.AllowOrigins(s.origins...), dibshttp.MaxWait(s.maxWait), dibshttp.MaxOpen(s.maxOpen), dibshttp.Logger(a.logger),
+		dibshttp.MaxTTL(s.maxTTL), dibshttp.MaxRate(s.maxRate),
 	}
 	// Bad flags are refused whether or not Redis is there.
 	if _, err := dibshttp.New(&dibs.Client{}, tokens.Authenticate, opts...); err != nil {

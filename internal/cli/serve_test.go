@@ -42,7 +42,12 @@ func (u *user) calling(p *process, url, token string) *served {
 
 func (u *user) serve(flags ...string) *served {
 	u.Helper()
-	p := u.withSecret(append([]string{"serve", "--listen", "127.0.0.1:0"}, flags...)...).says(`"listening"`)
+	return u.serving(u.withSecret(append([]string{"serve", "--listen", "127.0.0.1:0"}, flags...)...))
+}
+
+func (u *user) serving(p *process) *served {
+	u.Helper()
+	p.says(`"listening"`)
 	token := u.withSecret("token", "--owner", "root", "--role", "admin").exits(0).stdout.String()
 	_, rest, _ := strings.Cut(p.stderr.String(), `"url":"`)
 	url, _, _ := strings.Cut(rest, `"`)
