@@ -31,7 +31,7 @@ const (
 // census is the list of held locks that everyone who looks at the page shares. It
 // is read only while someone looks, and forgotten soon after.
 type census struct {
-	locks *dibs.Client
+	locks *router
 	life  context.Context
 	turn  chan struct{} // for one rereading at a time
 
@@ -63,7 +63,7 @@ type row struct {
 	text  string // to search
 }
 
-func (c *census) init(life context.Context, locks *dibs.Client) {
+func (c *census) init(life context.Context, locks *router) {
 	c.life, c.locks, c.turn = life, locks, make(chan struct{}, 1)
 	c.outdated = map[string]bool{}
 }

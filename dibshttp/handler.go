@@ -18,7 +18,7 @@ import (
 
 // Handler is the service. Mount it with [http.StripPrefix].
 type Handler struct {
-	locks        *dibs.Client
+	locks        *router
 	authenticate func(*http.Request) (Caller, error)
 	log          *slog.Logger
 	origins      map[string]bool
@@ -54,7 +54,7 @@ func New(locks *dibs.Client, authenticate func(*http.Request) (Caller, error), o
 		return nil, errors.New("the handler needs a client and an authentication function")
 	}
 	h := &Handler{
-		locks: locks, authenticate: authenticate, log: slog.Default(), origins: map[string]bool{},
+		locks: &router{Client: locks}, authenticate: authenticate, log: slog.Default(), origins: map[string]bool{},
 		maxWait: DefaultMaxWait, routes: map[string]route{}, spec: newSpec(),
 	}
 	h.open.most, h.open.users = DefaultMaxOpen, map[string]*usage{}
@@ -66,12 +66,13 @@ func New(locks *dibs.Client, authenticate func(*http.Request) (Caller, error), o
 		}
 	}
 	h.addAPI()
+	h.addPHP()
 	if err := h.addFiles(); err != nil {
 		return nil, err
 	}
 	h.life, h.end = context.WithCancel(context.Background())
-	h.pages.locks, h.pages.readings = locks, map[pageKey]*reading{}
-	h.census.init(h.life, locks)
+	h.pages.locks, h.pages.readings = h.locks, map[pageKey]*reading{}
+	h.census.init(h.life, h.locks)
 	return h, nil
 }
 

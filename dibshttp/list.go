@@ -60,7 +60,7 @@ func aged(lock dibs.Lock, by time.Duration) dibs.Lock {
 
 // sharedPages makes many callers of one listing cost Redis as much as one.
 type sharedPages struct {
-	locks *dibs.Client
+	locks *router
 
 	mu       sync.Mutex
 	readings map[pageKey]*reading

@@ -249,7 +249,7 @@ final class Client
         array $body,
         int|string $owner,
         string $ownerName = '',
-        Role $role = Role::User,
+        Role $role = Role::Service,
     ): Hold {
         return Hold::fromJson($this->send($path, $body, 'kind', $owner, $ownerName, $role));
     }
@@ -266,7 +266,7 @@ final class Client
         string $expect,
         int|string $owner,
         string $ownerName = '',
-        Role $role = Role::User,
+        Role $role = Role::Service,
     ): array {
         $token = $this->token($owner, $ownerName, $role, ttl: self::OWN_TOKEN_TTL);
         return $this->transport->send($path, $body, $token, $expect);

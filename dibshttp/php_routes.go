@@ -1,0 +1,113 @@
+package dibshttp
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/dibs/dibs"
+	"github.com/dibs/dibs/internal/wire"
+)
+
+// addPHP adds the routes of the PHP package. They differ from the others where the
+// locks of PHP's classes and frameworks do: those know no tabs, and anyone may free one.
+func (h *Handler) addPHP() {
+	post(h, "php/lock", "For the PHP package: claim a key of the PHP lock classes, and refuse any other name", h.phpLock)
+	post(h, "php/lock-ex", "For the PHP package: the same for an owner, who may have it in any tab", h.phpLockEx)
+	post(h, "php/check", "For the PHP package: check a claim in any tab", h.phpCheck)
+	post(h, "php/release", "For the PHP package: free a claim in any tab", h.phpRelease)
+	post(h, "php/unlock", "For the PHP package: free a lock for whoever holds it, as a release", h.phpUnlock)
+}
+
+type phpOwnerRequest struct {
+	target
+	Fence *whole `json:"fence,omitempty" minimum:"1" maximum:"9007199254740991" doc:"Confines the request to the claim with this fence."`
+}
+
+type phpLockExRequest struct {
+	target
+	TTL     whole `json:"ttl_ms" minimum:"100" maximum:"2592000000"`
+	Numeric bool  `json:"numeric,omitempty" doc:"Store the owner as a number, which the PHP classes tell from a string."`
+}
+
+// needPHP refuses a name that would be granted where the PHP classes do not look.
+func (r *router) needPHP(name string) error {
+	switch {
+	case r.php == nil:
+		return invalid("name", "this service does not share locks with the PHP lock classes: start it with --php")
+	case !r.isPHP(name):
+		return invalid("name", "the service does not know %.512q as a named lock of the PHP classes: give it the start of that name with --php-named", name)
+	}
+	return nil
+}
+
+// admitPHP keeps these routes to applications' servers: a user has limits that they do not apply.
+func (c call) admitPHP(name id) error {
+	if c.role() == RoleUser {
+		return forbidden("the routes of the PHP package need the role service or admin")
+	}
+	return c.reach(string(name))
+}
+
+func (h *Handler) phpLock(ctx context.Context, c call, r claimRequest) (wire.Hold, error) {
+	if err := cmp.Or(c.admitPHP(r.Name), h.locks.needPHP(string(r.Name))); err != nil {
+		return wire.Hold{}, err
+	}
+	return h.claim(ctx, c, r)
+}
+
+func (h *Handler) phpLockEx(ctx context.Context, c call, r phpLockExRequest) (wire.Hold, error) {
+	name, ttl, client := string(r.Name), dibs.TTL(r.TTL.millis()), h.locks.php
+	if err := cmp.Or(c.admitPHP(r.Name), h.locks.needPHP(name)); err != nil {
+		return wire.Hold{}, err
+	}
+	if r.Numeric {
+		client = h.locks.phpNumeric
+	}
+	hold, err := client.Claim(ctx, name, c.Owner, ttl, dibs.OwnerName(c.Name))
+	if busy, ok := errors.AsType[*dibs.BusyError](err); ok && busy.Elsewhere {
+		if hold, err = client.Renew(ctx, name, c.Owner, ttl, anyTab()); errors.Is(err, dibs.ErrLost) {
+			hold, err = client.Claim(ctx, name, c.Owner, ttl, dibs.OwnerName(c.Name)) // the tab has just let go
+		}
+	}
+	h.changed(err, name)
+	return wire.HoldOf(hold), err
+}
+
+func anyTab() dibs.Option { return dibs.Tab("") }
+
+func (r phpOwnerRequest) options() []dibs.Option {
+	if r.Fence == nil {
+		return []dibs.Option{anyTab()}
+	}
+	return []dibs.Option{anyTab(), dibs.Fence(int64(*r.Fence))}
+}
+
+func (h *Handler) phpCheck(ctx context.Context, c call, r phpOwnerRequest) (wire.Hold, error) {
+	if err := c.admitPHP(r.Name); err != nil {
+		return wire.Hold{}, err
+	}
+	hold, err := h.locks.Check(ctx, string(r.Name), c.Owner, r.options()...)
+	return wire.HoldOf(hold), err
+}
+
+func (h *Handler) phpRelease(ctx context.Context, c call, r phpOwnerRequest) (released, error) {
+	err := c.admitPHP(r.Name)
+	if err == nil {
+		err = h.locks.Release(ctx, string(r.Name), c.Owner, r.options()...)
+		h.changed(err, string(r.Name))
+	}
+	return released{}, err
+}
+
+func (h *Handler) phpUnlock(ctx context.Context, c call, r target) (wire.Holds, error) {
+	if c.role() != RoleAdmin {
+		return wire.Holds{}, forbidden("only the role admin may free a lock that others hold")
+	}
+	if err := c.reach(string(r.Name)); err != nil {
+		return wire.Holds{}, err
+	}
+	ended, err := h.locks.ForceBreak(ctx, string(r.Name), "", dibs.Owner(c.Owner))
+	h.changed(err, string(r.Name))
+	return wire.HoldsOf(ended), err
+}

@@ -1,0 +1,110 @@
+package dibshttp
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/dibs/dibs"
+)
+
+// router is the handler's client. It gives each name exactly one place in Redis:
+// with [PHP], a key of the PHP lock classes is its own name, and every other name
+// lies under the key prefix of the embedded client.
+//
+// Each method of the client that takes a name or a prefix needs its twin here.
+type router struct {
+	*dibs.Client
+	// php has the empty key prefix, so only the router keeps it from other keys.
+	php *dibs.Client
+	// phpNumeric is php for an owner that PHP passed as a number.
+	phpNumeric  *dibs.Client
+	phpPrefixes []string // none starts with another
+}
+
+func (r *router) isPHP(name string) bool {
+	return slices.ContainsFunc(r.phpPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+}
+
+func (r *router) clientOf(name string) *dibs.Client {
+	if r.isPHP(name) {
+		return r.php
+	}
+	return r.Client
+}
+
+// split keeps the order within each part.
+func (r *router) split(names []string) (own, php []string) {
+	for _, name := range names {
+		if r.isPHP(name) {
+			php = append(php, name)
+		} else {
+			own = append(own, name)
+		}
+	}
+	return own, php
+}
+
+// clientToHold gives the client through which these names are granted or confirmed.
+func (r *router) clientToHold(ctx context.Context, names ...string) (*dibs.Client, error) {
+	switch own, php := r.split(names); {
+	case len(php) == 0:
+		return r.Client, r.refuseTwins(ctx, own...)
+	case len(own) == 0:
+		return r.php, nil
+	default:
+		return nil, invalid("names", "cannot mix keys of the PHP lock classes, such as %.512q, with other names, such as %.512q", php[0], own[0])
+	}
+}
+
+func (r *router) ClaimAll(ctx context.Context, names []string, owner string, opts ...dibs.Option) ([]dibs.Hold, error) {
+	client, err := r.clientToHold(ctx, names...)
+	if err != nil {
+		return nil, err
+	}
+	return client.ClaimAll(ctx, names, owner, opts...)
+}
+
+func (r *router) ClaimAny(ctx context.Context, names []string, owner string, opts ...dibs.Option) (dibs.Hold, error) {
+	client, err := r.clientToHold(ctx, names...)
+	if err != nil {
+		return dibs.Hold{}, err
+	}
+	return client.ClaimAny(ctx, names, owner, opts...)
+}
+
+func (r *router) TakeOver(ctx context.Context, name, owner string, fence int64, reason string, opts ...dibs.Option) (dibs.Hold, error) {
+	client, err := r.clientToHold(ctx, name)
+	if err != nil {
+		return dibs.Hold{}, err
+	}
+	return client.TakeOver(ctx, name, owner, fence, reason, opts...)
+}
+
+func (r *router) Renew(ctx context.Context, name, owner string, opts ...dibs.Option) (dibs.Hold, error) {
+	client, err := r.clientToHold(ctx, name)
+	if err != nil {
+		return dibs.Hold{}, err
+	}
+	return client.Renew(ctx, name, owner, opts...)
+}
+
+func (r *router) Check(ctx context.Context, name, owner string, opts ...dibs.Option) (dibs.Hold, error) {
+	client, err := r.clientToHold(ctx, name)
+	if err != nil {
+		return dibs.Hold{}, err
+	}
+	return client.Check(ctx, name, owner, opts...)
+}
+
+func (r *router) Release(ctx context.Context, name, owner string, opts ...dibs.Option) error {
+	return r.clientOf(name).Release(ctx, name, owner, opts...)
+}
+
+func (r *router) Break(ctx context.Context, name string, fence int64, reason string, opts ...dibs.Option) error {
+	return r.clientOf(name).Break(ctx, name, fence, reason, opts...)
+}
+
+func (r *router) ForceBreak(ctx context.Context, name, reason string, opts ...dibs.Option) ([]dibs.Hold, error) {
+	return r.clientOf(name).ForceBreak(ctx, name, reason, opts...)
+}

@@ -1,0 +1,137 @@
+package dibshttp
+
+import (
+	"context"
+	"iter"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/dibs/dibs"
+)
+
+// An area is the names under a prefix, as one of the router's clients has them.
+type area struct {
+	client *dibs.Client
+	prefix string
+}
+
+// areas gives the places where the names under a prefix lie.
+func (r *router) areas(prefix string) []area {
+	if r.isPHP(prefix) {
+		return []area{{r.php, prefix}}
+	}
+	areas := []area{{r.Client, prefix}}
+	for _, php := range r.phpPrefixes {
+		if strings.HasPrefix(php, prefix) {
+			areas = append(areas, area{r.php, php})
+		}
+	}
+	return areas
+}
+
+func (r *router) Get(ctx context.Context, names ...string) ([]dibs.Lock, error) {
+	ownNames, phpNames := r.split(names)
+	own, err := r.Client.Get(ctx, ownNames...)
+	if err != nil || len(phpNames) == 0 {
+		return own, err
+	}
+	php, err := r.php.Get(ctx, phpNames...)
+	if err != nil {
+		return nil, err
+	}
+	locks := make([]dibs.Lock, len(names))
+	for i, name := range names {
+		if r.isPHP(name) {
+			locks[i], php = php[0], php[1:]
+		} else {
+			locks[i], own = own[0], own[1:]
+		}
+	}
+	return locks, nil
+}
+
+// Page goes through the areas in turn. Its cursor is an area's number, a dot, and
+// that area's own cursor.
+func (r *router) Page(ctx context.Context, filter dibs.Filter, cursor string) (locks []dibs.Lock, next string, err error) {
+	areas, i := r.areas(filter.Prefix), 0
+	if len(areas) == 1 {
+		return areas[0].client.Page(ctx, filter, cursor)
+	}
+	if cursor != "" {
+		var number string
+		number, next, _ = strings.Cut(cursor, ".")
+		if i, err = strconv.Atoi(number); err != nil || i < 0 || i >= len(areas) {
+			return nil, "", invalid("cursor", "is not from this listing")
+		}
+	}
+	for ; i < len(areas); i++ {
+		var page []dibs.Lock
+		filter.Prefix = areas[i].prefix
+		if page, next, err = areas[i].client.Page(ctx, filter, next); err != nil {
+			return nil, "", err
+		}
+		for _, lock := range page {
+			if r.clientOf(lock.Name) == areas[i].client {
+				locks = append(locks, lock)
+			}
+		}
+		if next != "" {
+			return locks, strconv.Itoa(i) + "." + next, nil
+		}
+	}
+	return locks, "", nil
+}
+
+func (r *router) Watch(ctx context.Context, names ...string) iter.Seq2[dibs.Lock, error] {
+	own, php := r.split(names)
+	switch {
+	case len(php) == 0:
+		return r.Client.Watch(ctx, own...)
+	case len(own) == 0:
+		return r.php.Watch(ctx, php...)
+	}
+	return func(yield func(dibs.Lock, error) bool) {
+		ctx, stop := context.WithCancel(ctx)
+		defer stop()
+		interleave(stop, func(_ int, lock dibs.Lock, err error) bool { return yield(lock, err) },
+			r.Client.Watch(ctx, own...), r.php.Watch(ctx, php...))
+	}
+}
+
+// interleave passes on what the sequences yield, as it comes and with the number of
+// its sequence, until one of them ends or yield says so. stop must end them all.
+func interleave[T any](stop func(), yield func(from int, value T, err error) bool, sequences ...iter.Seq2[T, error]) {
+	type item struct {
+		from  int
+		value T
+		err   error
+	}
+	items, ended := make(chan item), make(chan struct{})
+	end := sync.OnceFunc(func() { close(ended); stop() })
+	var readers sync.WaitGroup
+	defer readers.Wait()
+	defer end()
+	for from, sequence := range sequences {
+		readers.Go(func() {
+			defer end()
+			for value, err := range sequence {
+				select {
+				case items <- item{from, value, err}:
+				case <-ended:
+					return
+				}
+			}
+		})
+	}
+	for {
+		select {
+		case it := <-items:
+			if !yield(it.from, it.value, it.err) {
+				return
+			}
+		case <-ended:
+			return
+		}
+	}
+}
