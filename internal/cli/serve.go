@@ -42,6 +42,8 @@ type service struct {
 	listener net.Listener
 	server   *http.Server
 	url      string
+
+	php phpFlags
 }
 
 func newService(f *pflag.FlagSet) *service {
@@ -57,6 +59,7 @@ func newService(f *pflag.FlagSet) *service {
 	s.tokenFlags = newTokenFlags(f)
 	f.StringVar(&s.provider.JWKSURL, "jwks-url", "", "accept the tokens of the identity provider whose keys are at this `URL`")
 	f.StringVar(&s.provider.RoleClaim, "role-claim", "", "`NAME` of the provider's claim that gives the role; without it, all are users")
+	s.php.add(f)
 	addVariables(f)
 	return s
 }
@@ -123,7 +126,13 @@ func (s *service) open(ctx context.Context, a *app, tokens *dibshttp.Tokens, dia
 	if _, err := locks.TakeOver(ctx, "dibs-probe", "dibs", 1, "probe"); err != nil && !errors.Is(err, dibs.ErrLost) {
 		return err
 	}
-	api, err := dibshttp.New(locks, tokens.Authenticate, opts...)
+	php, err := s.php.options(a, func(more ...dibs.ClientOption) (*dibs.Client, error) {
+		return a.client(rdb, append(more, dibs.Observe(metrics.Observe))...)
+	})
+	if err != nil {
+		return err
+	}
+	api, err := dibshttp.New(locks, tokens.Authenticate, append(opts, php...)...)
 	if err != nil {
 		return err
 	}
