@@ -109,6 +109,9 @@ func lockTable(locks []dibs.Lock) string {
 
 // completeNames offers a shell the names of held locks.
 func (a *app) completeNames(cmd *cobra.Command, _ []string, typed string) (names []string, _ cobra.ShellCompDirective) {
+	if readVariables(cmd.Flags()) != nil {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
 	ctx, cancel := context.WithTimeout(cmd.Context(), completionTime)
 	defer cancel()
 	found, _ := a.list(ctx, dibs.Filter{Prefix: typed}) // a shell has no place for an error
