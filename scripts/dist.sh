@@ -10,7 +10,7 @@ for target in {linux,darwin,windows}/{amd64,arm64}; do
   os=${target%/*} arch=${target#*/}
   name="dibs_${version}_${os}_$arch"
   CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -trimpath -ldflags "-s -w -X main.version=$version" -o "dist/$name/" ./cmd/dibs
-  cp -R LICENSE CHANGELOG.md "dist/$name/"
+  cp -R LICENSE CHANGELOG.md deploy "dist/$name/"
   if [ "$os" = windows ]; then
     (cd dist && zip -qr "$name.zip" "$name")
   else

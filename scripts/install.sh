@@ -37,6 +37,17 @@ with_apt() {
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${packages[@]}" >/dev/null
 }
 
+# Only the one program, since installing Debian's prometheus would start a server.
+unpack_promtool() {
+  local scratch package=prometheus
+  as_root apt-get update -qq
+  [ -z "$(apt-cache search --names-only '^promtool$')" ] || package=promtool # apart in newer releases
+  scratch=$(mktemp -d)
+  (cd "$scratch" && apt-get download -qq "$package" && dpkg-deb -x ./*.deb .)
+  install -D "$scratch/usr/bin/promtool" .tools/bin/promtool
+  rm -r "$scratch"
+}
+
 with_brew() {
   local program
   for program in "$@"; do
@@ -47,6 +58,7 @@ with_brew() {
       php-redis) printf '\n\n\n\n\n\n\n' | pecl install redis ;;
       php-*) brew install php ;;
       npm) brew install node ;;
+      promtool) brew install prometheus ;;
       phpcs) brew install php-code-sniffer ;;
       chromium) brew install --cask google-chrome ;;
       *) brew install "$program" ;;
@@ -68,6 +80,8 @@ for program in "${missing[@]}"; do
     ln -sf ../conda/bin/golangci-lint .tools/bin/
   elif [ "$program" = golangci-lint ]; then
     GOBIN="$PWD/.tools/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+  elif [ "$program" = promtool ] && on_path apt-get; then
+    unpack_promtool
   else
     packaged+=("$program")
   fi

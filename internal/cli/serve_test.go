@@ -3,8 +3,6 @@
 package cli_test
 
 import (
-	"crypto/tls"
-	"crypto/x509"
 	"io"
 	"net/http"
 	"path/filepath"
@@ -122,12 +120,9 @@ func (u *user) TestServeLogsCountsAndStopsGracefully() {
 }
 
 func (u *user) TestServeSpeaksHTTPS() {
-	testbed.Need(u, "openssl")
-	u.sh(`openssl req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=dibs -addext subjectAltName=IP:127.0.0.1`).exits(0)
-	s := u.serve("--https-cert", "cert", "--https-key", "key")
-	roots := x509.NewCertPool()
-	roots.AppendCertsFromPEM([]byte(u.file("cert")))
-	s.web.Transport.(*http.Transport).TLSClientConfig = &tls.Config{RootCAs: roots}
+	u.makeCertificate()
+	s := u.serve("--https-cert", "cert.pem", "--https-key", "key.pem")
+	s.trust()
 	s.expect(s.send("/v1/claim", `{"name": "`+u.lock+`", "owner": "ada", "ttl_ms": 600000}`), "HTTP/2.0 200 OK")
 	s.stopsGracefully()
 }
