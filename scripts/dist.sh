@@ -9,7 +9,7 @@ mkdir dist
 for target in {linux,darwin,windows}/{amd64,arm64}; do
   os=${target%/*} arch=${target#*/}
   name="dibs_${version}_${os}_$arch"
-  CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -trimpath -ldflags "-s -w -X main.version=$version" -o "dist/$name/" ./cmd/dibs
+  CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -buildvcs=auto -trimpath -ldflags "-s -w -X main.version=$version" -o "dist/$name/" ./cmd/dibs
   cp -R LICENSE CHANGELOG.md deploy "dist/$name/"
   if [ "$os" = windows ]; then
     (cd dist && zip -qr "$name.zip" "$name")
