@@ -18,7 +18,7 @@ test-tools:
 lint:
 	@scripts/install.sh cc golangci-lint luacheck shellcheck npm phpcs composer
 	@set -e; for module in $(MODULES); do (set -x; cd $$module; GOFLAGS="$$GOFLAGS -race" golangci-lint run ./...); done
-	cat internal/store/lua/*.lua | luacheck --no-color - internal/link/*.lua internal/store/testdata/*.lua
+	luacheck --no-color -q internal/store
 	shellcheck .ci/run scripts/*.sh
 	npm ci --no-audit --no-fund
 	npm run lint

@@ -3,39 +3,11 @@ package dibs
 import (
 	"context"
 	"errors"
+	"time"
 
-	"github.com/dibs/dibs/internal/store"
+	"github.com/dibs/dibs/internal/lock"
+	"github.com/dibs/dibs/internal/tenure"
 )
-
-// Do waits for the lock, runs work under a lease, and releases it, also if work
-// panics. It takes the options of [Client.Acquire].
-//
-// The context of work ends when ctx does, or when the lease does. The lock is
-// held until work returns. Do returns the error of work, joined with the cause
-// if the lease ended before work did. A release that cannot reach Redis is only
-// logged: the work is done, and the lock lapses.
-func (c *Client) Do(ctx context.Context, name string, work func(ctx context.Context, fence int64) error, opts ...Option) (err error) {
-	if work == nil {
-		return invalid("work", "is nil")
-	}
-	lease, err := c.lease(ctx, ctx, "Do", []string{name}, (*acquisition).takeAll, true, opts)
-	if err != nil {
-		return err
-	}
-	defer func() {
-		cause := lease.ended()
-		switch released := lease.Release(ctx); {
-		case errors.Is(released, ErrLost):
-			cause = released
-		case released != nil && cause == nil:
-			c.cfg.store.Logger.Warn("dibs: the lease was not released, and lapses", "name", name, "error", released)
-		}
-		if cause != nil && !errors.Is(err, cause) {
-			err = errors.Join(cause, err)
-		}
-	}()
-	return work(lease.Context(), lease.Fence())
-}
 
 // Acquire waits its turn for the lock, and returns a lease that renews itself
 // until it is released. ctx bounds the wait only. A wait that runs out is both
@@ -45,15 +17,15 @@ func (c *Client) Do(ctx context.Context, name string, work func(ctx context.Cont
 // it has been reached, the wait rides out outages.
 //
 // The options are [TTL], [Wait], [OnWait], [Owner], [OwnerName], [Note], [Shared],
-// [Limit], [NoRenewal], [MaxHold], [MinHold] and [Grace].
+// [Limit], [NoRenewal], [MaxHold], [MinHold], [Grace] and [Reentrant].
 func (c *Client) Acquire(ctx context.Context, name string, opts ...Option) (*Lease, error) {
-	return c.lease(ctx, context.WithoutCancel(ctx), "Acquire", []string{name}, (*acquisition).takeAll, true, opts)
+	return c.acquire(ctx, "Acquire", []string{name}, useLeaseWait|useNested, opts)
 }
 
 // TryAcquire is [Client.Acquire] without the wait: it fails with [ErrBusy] if
 // the lock is held, or if anyone is queued for it.
 func (c *Client) TryAcquire(ctx context.Context, name string, opts ...Option) (*Lease, error) {
-	return c.lease(ctx, context.WithoutCancel(ctx), "TryAcquire", []string{name}, (*acquisition).takeAll, false, opts)
+	return c.acquire(ctx, "TryAcquire", []string{name}, useNested, opts)
 }
 
 // AcquireAll is [Client.Acquire] for one lease on all the names, or on none.
@@ -61,25 +33,77 @@ func (c *Client) TryAcquire(ctx context.Context, name string, opts ...Option) (*
 // takes the names in byte order, so callers cannot deadlock. The lease is lost
 // if any of its holds is.
 func (c *Client) AcquireAll(ctx context.Context, names []string, opts ...Option) (*Lease, error) {
-	return c.lease(ctx, context.WithoutCancel(ctx), "AcquireAll", names, (*acquisition).takeAll, true, opts)
+	return c.acquire(ctx, "AcquireAll", names, useLeaseWait|useNested, opts)
 }
 
 // AcquireAny is [Client.TryAcquire] for the first of the names that is free,
 // which [Lease.Name] then gives. It fails with [ErrNoneFree] if there is none.
 func (c *Client) AcquireAny(ctx context.Context, names []string, opts ...Option) (*Lease, error) {
-	return c.lease(ctx, context.WithoutCancel(ctx), "AcquireAny", names, (*acquisition).takeAny, false, opts)
-}
-
-func (c *Client) lease(ctx, parent context.Context, call string, names []string, take strategy, waits bool, opts []Option) (*Lease, error) {
-	a := &acquisition{exchange: exchange{client: c}, leaseParent: parent}
-	a.Request = store.Request{Kind: store.Lease, Owner: c.owner, Host: c.host, TTL: defaultLeaseTTL}
-	uses := useLease
-	if waits {
-		a.wait, uses = Forever, useLease|useLeaseWait
-	}
-	if err := a.read(call, uses, opts); err != nil {
+	o, err := c.leaseOptions("AcquireAny", usePool, opts)
+	if err != nil {
 		return nil, err
 	}
-	err := a.acquire(ctx, names, take)
-	return a.lease, err
+	return c.lease(ctx, names, true, o)
+}
+
+func (c *Client) acquire(ctx context.Context, call string, names []string, uses use, opts []Option) (*Lease, error) {
+	o, err := c.leaseOptions(call, uses|usePool, opts)
+	if err != nil {
+		return nil, err
+	}
+	return c.lease(ctx, names, false, o)
+}
+
+func (c *Client) leaseOptions(call string, uses use, opts []Option) (*options, error) {
+	o := &options{Ask: lock.Ask{Kind: lock.Lease, Owner: c.owner, Host: c.host, TTL: defaultLeaseTTL}}
+	if uses&useLeaseWait != 0 {
+		o.wait = Forever
+	}
+	return o, o.read(call, uses|useLease, opts)
+}
+
+func (c *Client) lease(ctx context.Context, names []string, first bool, o *options) (*Lease, error) {
+	l := &Lease{client: c, caller: ctx}
+	if !o.terms.Scoped {
+		l.caller = context.WithoutCancel(ctx)
+	}
+	o.terms.Parent, o.terms.Observer = (*leaseScope)(l), (*leaseObserver)(l)
+	want, err := c.want(names, first, o)
+	if err != nil {
+		return nil, err
+	}
+	outer, err := c.nested(ctx, want, o.reentrant)
+	if outer != nil {
+		l.enter(outer)
+		return l, nil
+	}
+	if err == nil {
+		_, l.own, err = c.obtain(ctx, want)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return l, nil
+}
+
+func (c *Client) want(names []string, first bool, o *options) (*tenure.Want, error) {
+	names, err := c.distinct(names)
+	want := &tenure.Want{Ask: o.Ask, Names: names, First: first, Wait: o.wait, Terms: o.terms}
+	if onWait := o.onWait; onWait != nil {
+		want.OnWait = func(v lock.View, place int) { onWait(lockOf(v), place) }
+	}
+	return want, err
+}
+
+func (c *Client) obtain(ctx context.Context, want *tenure.Want) ([]lock.Hold, *tenure.Lease, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, nil, err
+	}
+	began := time.Now()
+	holds, lease, err := c.engine.Acquire(ctx, want)
+	if !errors.Is(err, tenure.ErrDone) {
+		err = explain(err)
+		c.report(ctx, want, began, holds, err)
+	}
+	return holds, lease, err
 }

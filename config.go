@@ -2,25 +2,27 @@ package dibs
 
 import (
 	"cmp"
+	"crypto/tls"
 	"log/slog"
 	"strings"
 
-	"github.com/dibs/dibs/internal/link"
+	"github.com/dibs/dibs/internal/authority"
 	"github.com/dibs/dibs/internal/store"
 )
 
-// A ClientOption configures [New].
+// A ClientOption configures [New] and [Open].
 type ClientOption func(*config) error
 
 type config struct {
 	store         store.Config
 	keyPrefix     *string
+	tls           *tls.Config
 	numericOwners bool
 	observers     []func(Event)
 }
 
 func newConfig(opts []ClientOption) (config, error) {
-	cfg := config{store: store.Config{Namespace: "dibs", Replicas: link.AllReplicas}}
+	cfg := config{store: store.Config{Namespace: "dibs", Replicas: authority.AllReplicas}}
 	for _, opt := range opts {
 		if opt == nil {
 			return cfg, invalid("option", "is nil")
@@ -30,7 +32,7 @@ func newConfig(opts []ClientOption) (config, error) {
 		}
 	}
 	cfg.store.Logger = cmp.Or(cfg.store.Logger, slog.Default())
-	cfg.store.KeyPrefix = cfg.store.Namespace + ":lock:"
+	cfg.store.KeyPrefix = store.DefaultPrefix(cfg.store.Namespace)
 	if cfg.keyPrefix != nil {
 		cfg.store.KeyPrefix = *cfg.keyPrefix
 	}
@@ -61,8 +63,18 @@ func KeyPrefix(prefix string) ClientOption {
 	}
 }
 
-// Replicas sets how many replicas must have a grant or renewal before it counts.
-// The default is every replica that is online. With 0, a failover can lose a hold.
+// TLS gives [Open] the settings for a rediss:// URL, such as a private CA or a
+// client certificate.
+func TLS(settings *tls.Config) ClientOption {
+	return func(cfg *config) error {
+		cfg.tls = settings
+		return nil
+	}
+}
+
+// Replicas sets how many replicas must have a grant or renewal before it counts,
+// and nothing else will do. By default every replica must have it, or else a witness
+// must say that the server is still the primary. With 0, a failover can lose a hold.
 func Replicas(n int) ClientOption {
 	return func(cfg *config) error {
 		if n < 0 {
@@ -73,7 +85,8 @@ func Replicas(n int) ClientOption {
 	}
 }
 
-// AllowEviction accepts a server that may evict keys, and so drop a held lock.
+// AllowEviction accepts a server that may evict any key, and so drop a held lock.
+// A server that evicts only keys with a TTL needs it only under a [KeyPrefix].
 func AllowEviction() ClientOption {
 	return func(cfg *config) error {
 		cfg.store.AllowEviction = true
@@ -81,11 +94,11 @@ func AllowEviction() ClientOption {
 	}
 }
 
-// NoRestartPause grants locks in a server's first seconds too, when the holders
-// of locks that it lost may not know yet. It is for tests.
+// NoRestartPause grants locks at once on a server that is new to them, and has no
+// lease reclaim a hold that the server lost. It is for tests.
 func NoRestartPause() ClientOption {
 	return func(cfg *config) error {
-		cfg.store.NoRestartPause = true
+		cfg.store.NoPause = true
 		return nil
 	}
 }

@@ -4,7 +4,8 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/dibs/dibs/internal/store"
+	"github.com/dibs/dibs/internal/lock"
+	"github.com/dibs/dibs/internal/tenure"
 )
 
 // TakeOver ends the hold with this fence and gives the owner a claim in its place,
@@ -14,32 +15,29 @@ import (
 // It is [ErrLost] if that hold has gone, and [ErrBusy] if others share the lock.
 // After [ErrUnavailable] it may have happened: [Client.Check] tells.
 //
-// The options are [TTL], [Tab], [OwnerName] and [Note].
+// The options are [TTL], [Tab], [OwnerName], [Note], [Quota] and [AsRelease].
 func (c *Client) TakeOver(ctx context.Context, name, owner string, fence int64, reason string, opts ...Option) (Hold, error) {
-	o := options{Request: c.claimRequest(owner)}
-	o.TTL, o.Fence, o.Reason = defaultClaimTTL, fence, reason
-	key, err := c.key(name)
-	err = cmp.Or(err, checkOwner(owner), checkFence(fence), checkText("reason", reason, 1, maxText), o.read("TakeOver", useClaim, opts))
+	o := options{Ask: c.claimAsk(owner)}
+	err := cmp.Or(c.checkName(name), checkOwner(owner), checkFence(fence), checkText("reason", reason, 1, lock.MaxText),
+		o.read("TakeOver", useClaim|useDisplace, opts))
 	if err != nil {
 		return Hold{}, err
 	}
-	o.ID, _ = c.nextID()
-	results, err := c.confirmed(ctx, func() []*store.Op { return []*store.Op{store.NewOp(store.TakeOver, o.Request, key)} })
-	if err != nil {
+	answer, err := c.displace(ctx, lock.Request{Verb: lock.TakeOver, Names: []string{name}, Fence: fence, Reason: reason}, &o)
+	kept, ok := answer.(lock.Kept)
+	if !ok {
 		return Hold{}, err
 	}
-	if err := c.displaced(results[0], o.Owner); err != nil {
-		return Hold{}, err
-	}
-	c.emit(Event{Type: EventGranted, Kind: KindClaim, Name: name, Owner: owner})
-	return c.ownHold(results[0].Views[0]), nil
+	hold := ownHold(kept)
+	c.emit(Event{Type: EventGranted, Kind: KindClaim, Name: name, Owner: owner, Fence: hold.Fence, Context: ctx})
+	return hold, nil
 }
 
 // Break ends the hold with this fence, and the next waiter gets the lock. The
 // displaced holder is told who did it and the reason, which may be empty. It is
 // [ErrLost] if that hold has gone.
 //
-// The options are [Owner] and [OwnerName].
+// The options are [Owner], [OwnerName] and [AsRelease].
 func (c *Client) Break(ctx context.Context, name string, fence int64, reason string, opts ...Option) error {
 	if err := checkFence(fence); err != nil {
 		return err
@@ -57,34 +55,35 @@ func (c *Client) ForceBreak(ctx context.Context, name, reason string, opts ...Op
 }
 
 func (c *Client) breakHolds(ctx context.Context, call, name string, fence int64, reason string, opts []Option) ([]Hold, error) {
-	o := options{Request: store.Request{Owner: c.owner, Fence: fence, Reason: reason}}
-	key, err := c.key(name)
-	if err = cmp.Or(err, checkText("reason", reason, 0, maxText), o.read(call, useBreak, opts)); err != nil {
+	o := options{Ask: lock.Ask{Owner: c.owner}}
+	if err := cmp.Or(c.checkName(name), checkText("reason", reason, 0, lock.MaxText), o.read(call, useBreak|useDisplace, opts)); err != nil {
 		return nil, err
 	}
-	o.ID, _ = c.nextID()
-	results, err := c.run(ctx, store.NewOp(store.Break, o.Request, key))
-	if err != nil {
-		return nil, err
-	}
-	res := results[0]
-	if res.Status == store.OK && len(res.Views[0].Holds) == 0 && !res.Doubt {
-		return nil, nil
-	}
-	if err := c.displaced(res, o.Owner); err != nil {
-		return nil, err
-	}
-	return c.lockOf(res.Views[0]).Holders, nil
+	answer, err := c.displace(ctx, lock.Request{Verb: lock.Break, Names: []string{name}, Fence: fence, Reason: reason}, &o)
+	ended, _ := answer.(lock.Ended)
+	return holdsOf(ended.Holds), err
 }
 
-// displaced reports a break or take-over, or gives the error that refused it.
-func (c *Client) displaced(res store.Result, by string) error {
-	switch res.Status {
-	case store.Lost:
-		return c.lostError(res)
-	case store.Busy:
-		return &BusyError{Locks: []Lock{c.lockOf(res.Views[0])}}
+// displace sends a break or take-over, and gives its answer if it succeeded.
+func (c *Client) displace(ctx context.Context, r lock.Request, o *options) (lock.Answer, error) {
+	o.ID = c.engine.NextID()
+	r.Ask, r.Routine = &o.Ask, o.asRelease
+	answers, err := c.engine.Exchange(ctx, r)
+	if err != nil {
+		return nil, explain(err)
 	}
-	c.emit(Event{Type: EventDisplaced, Name: c.store.Name(res.Views[0].Key), Owner: by})
-	return nil
+	switch a := answers[0].(type) {
+	case lock.Lost:
+		return nil, lostError(&tenure.Loss{Lost: a})
+	case lock.Refused:
+		return nil, refusalError(&tenure.Refusal{Refused: a, Ask: &lock.Ask{}})
+	case lock.Ended:
+		if a.Holds == nil && !a.Resent {
+			return a, nil // it was free
+		}
+	}
+	if !o.asRelease {
+		c.emit(Event{Type: EventDisplaced, Name: r.Names[0], Owner: o.Owner, Fence: r.Fence, Context: ctx})
+	}
+	return answers[0], nil
 }

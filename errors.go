@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/dibs/dibs/internal/link"
+	"github.com/dibs/dibs/internal/lock"
 	"github.com/dibs/dibs/internal/store"
+	"github.com/dibs/dibs/internal/tenure"
 )
 
 // A failed call matches exactly one of these four with [errors.Is], unless its
@@ -31,12 +33,14 @@ var (
 	ErrNoneFree = errors.New("none free")
 	// ErrMisconfigured is an [ErrUnavailable] that asking again does not cure,
 	// such as a wrong password or a server that may evict locks.
-	ErrMisconfigured = link.ErrMisconfigured
+	ErrMisconfigured = lock.ErrMisconfigured
 	// ErrClosed is the [ErrUnavailable] of a closed [Client], and the cause that
 	// ends its leases.
-	ErrClosed = fmt.Errorf("%w: %w", ErrUnavailable, link.ErrClosed)
+	ErrClosed = fmt.Errorf("%w: %w", ErrUnavailable, lock.ErrClosed)
 	// ErrMaxHold is the cause that ends a lease at its [MaxHold].
-	ErrMaxHold = errors.New("the lease reached its maximum hold")
+	ErrMaxHold = tenure.ErrMaxHold
+	// ErrQuota is the [ErrInvalid] of an owner who has reached a [Quota].
+	ErrQuota error = &InvalidError{"quota", "the owner has as many holds as are allowed: release some first"}
 )
 
 // InvalidError is the detail of [ErrInvalid]. Nothing was written.
@@ -68,8 +72,8 @@ type BusyError struct {
 func (e *BusyError) Error() string {
 	const most = 20
 	var parts []string
-	for _, lock := range e.Locks[:min(len(e.Locks), most)] {
-		parts = append(parts, fmt.Sprintf("%q is %s", lock.Name, describe(lock)))
+	for _, l := range e.Locks[:min(len(e.Locks), most)] {
+		parts = append(parts, fmt.Sprintf("%q is %s", l.Name, describe(l)))
 	}
 	if len(e.Locks) > most {
 		parts = append(parts, fmt.Sprintf("and %d more", len(e.Locks)-most))
@@ -95,11 +99,11 @@ func (e *BusyError) Is(target error) bool {
 // Unwrap gives [context.DeadlineExceeded] for a wait that ran out.
 func (e *BusyError) Unwrap() error { return e.timeout }
 
-func describe(lock Lock) string {
-	if len(lock.Holders) == 0 {
-		return fmt.Sprintf("promised to %d waiting", lock.Waiting)
+func describe(l Lock) string {
+	if len(l.Holders) == 0 {
+		return fmt.Sprintf("promised to %d waiting", l.Waiting)
 	}
-	h, text := lock.Holders[0], "held by an unknown owner"
+	h, text := l.Holders[0], "held by an unknown owner"
 	if h.Owner != "" {
 		text = fmt.Sprintf("held by %q", h.Owner)
 	}
@@ -112,13 +116,16 @@ func describe(lock Lock) string {
 	if !h.Since.IsZero() {
 		text += " since " + h.Since.Format(time.RFC3339)
 	}
+	if h.Finished {
+		text += ", finished"
+	}
 	if h.Expires.IsZero() {
 		text += ", with no expiry"
 	} else {
 		text += fmt.Sprintf(", %v left", h.Left.Round(100*time.Millisecond))
 	}
-	if lock.Held > 1 {
-		text += fmt.Sprintf(", and by %d more", lock.Held-1)
+	if l.Held > 1 {
+		text += fmt.Sprintf(", and by %d more", l.Held-1)
 	}
 	return text
 }
@@ -135,18 +142,20 @@ type LostError struct {
 	why string
 }
 
-func (c *Client) lostError(res store.Result) *LostError {
-	lock := c.lockOf(res.Views[0])
-	e := &LostError{Name: lock.Name, TakenBy: res.By, TakenByName: res.ByDisplay, Reason: res.Reason, At: res.At, Holders: lock.Holders}
+func lostError(loss *tenure.Loss) *LostError {
+	l := lockOf(loss.Lock)
+	e := &LostError{Name: l.Name, TakenBy: loss.By, TakenByName: loss.Display, Reason: loss.Reason, At: loss.At, Holders: l.Holders}
 	switch {
+	case loss.Why != "":
+		e.why = loss.Why
 	case !e.At.IsZero():
 		e.why = fmt.Sprintf("was taken by %q at %s", e.TakenBy, e.At.Format(time.RFC3339))
 		if e.Reason != "" {
 			e.why += fmt.Sprintf(": %q", e.Reason)
 		}
-	case len(lock.Holders) > 0:
-		e.why = "is now " + describe(lock)
-		if fence := lock.Holders[0].Fence; fence > 0 && lock.Held == 1 {
+	case len(l.Holders) > 0:
+		e.why = "is now " + describe(l)
+		if fence := l.Holders[0].Fence; fence > 0 && l.Held == 1 {
 			e.why += fmt.Sprintf(", with fence %d", fence)
 		}
 	default:
@@ -162,18 +171,49 @@ func (e *LostError) Error() string {
 // Is matches [ErrLost].
 func (e *LostError) Is(target error) bool { return target == ErrLost }
 
-func unavailable(err error) error {
-	if errors.Is(err, link.ErrClosed) {
+// explain turns an error of the inner packages into one of this package's.
+func explain(err error) error {
+	switch err := err.(type) { //nolint:errorlint // these are never wrapped
+	case nil:
+		return nil
+	case *tenure.Refusal:
+		return refusalError(err)
+	case *tenure.Loss:
+		return lostError(err)
+	}
+	switch {
+	case errors.Is(err, lock.ErrClosed):
 		return ErrClosed
+	case errors.Is(err, store.ErrBadCursor):
+		return invalid("cursor", "%v", err)
+	case err == context.Canceled, err == context.DeadlineExceeded, err == ErrMaxHold: //nolint:errorlint // only these bare
+		return err
 	}
 	return fmt.Errorf("%w: %w", ErrUnavailable, err)
 }
 
-// interrupted is the error of a call whose context ended while it needed
-// something of Redis.
-func interrupted(ctx context.Context, need string) error {
-	if errors.Is(ctx.Err(), context.Canceled) {
-		return ctx.Err()
+func refusalError(r *tenure.Refusal) error {
+	switch r.Why {
+	case lock.OverQuota:
+		return ErrQuota
+	case lock.OtherLimit:
+		l := lockOf(r.Locks[0])
+		return invalid("limit", "%q is %s by its holders, and this call wants it %s; it is %s",
+			l.Name, sharing(l.Holders[0].Limit), sharing(r.Ask.Limit), describe(l))
 	}
-	return unavailable(fmt.Errorf("%s: %w", need, ctx.Err()))
+	e := &BusyError{noneFree: r.First, timeout: r.Timeout}
+	for _, v := range r.Locks {
+		e.Locks = append(e.Locks, lockOf(v))
+		e.Elsewhere = e.Elsewhere || r.Ask.Kind == lock.Claim && slices.ContainsFunc(v.Holds, func(h lock.Hold) bool {
+			return h.Kind == lock.Claim && h.Owner == r.Ask.Owner
+		})
+	}
+	return e
+}
+
+func sharing(limit int) string {
+	if limit == Unlimited {
+		return "shared by any number"
+	}
+	return fmt.Sprintf("limited to %d", limit)
 }

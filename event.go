@@ -1,8 +1,12 @@
 package dibs
 
 import (
+	"context"
 	"errors"
 	"time"
+
+	"github.com/dibs/dibs/internal/lock"
+	"github.com/dibs/dibs/internal/tenure"
 )
 
 // EventType says what happened.
@@ -30,6 +34,11 @@ type Event struct {
 	// Held is how long a released hold or lost lease lasted, if that is known.
 	Held time.Duration
 	Err  error
+	// Fence is the hold's, if it is known.
+	Fence int64
+	// Context is that of the call; for the end of a lease, that of the call that took it.
+	// It may have ended. Renewals in the background have no event.
+	Context context.Context
 }
 
 func (c *Client) emit(e Event) {
@@ -38,21 +47,39 @@ func (c *Client) emit(e Event) {
 	}
 }
 
-func (a *acquisition) report(err error) {
-	if len(a.client.cfg.observers) == 0 {
+// report tells the observers what became of a call for a lock.
+func (c *Client) report(ctx context.Context, want *tenure.Want, began time.Time, holds []lock.Hold, err error) {
+	if len(c.cfg.observers) == 0 {
 		return
 	}
-	e := Event{Type: EventGranted, Kind: Kind(a.Kind), Owner: a.Owner, Waited: time.Since(a.start), Err: err}
+	e := Event{Type: EventGranted, Kind: Kind(want.Ask.Kind), Owner: want.Ask.Owner, Context: ctx, Waited: time.Since(began), Err: err}
 	if err == nil {
-		for _, hold := range a.holds {
-			e.Name = hold.Name
-			a.client.emit(e)
+		for _, h := range holds {
+			e.Name, e.Fence = h.Name, h.Fence
+			c.emit(e)
 		}
 		return
 	}
-	e.Type, e.Name = EventFailed, a.client.store.Name(a.keys[0])
+	e.Type, e.Name = EventFailed, want.Names[0]
 	if busy, ok := errors.AsType[*BusyError](err); ok {
 		e.Type, e.Name = EventRefused, busy.Locks[0].Name
 	}
-	a.client.emit(e)
+	c.emit(e)
+}
+
+// leaseObserver tells the observers how a lease has ended.
+type leaseObserver Lease
+
+func (o *leaseObserver) LeaseEnded(l *tenure.Lease, lost bool, err error) {
+	if len(o.client.cfg.observers) == 0 {
+		return
+	}
+	e := Event{Type: EventReleased, Kind: KindLease, Context: o.caller, Held: time.Since(l.Granted()), Err: explain(err)}
+	if lost {
+		e.Type = EventLost
+	}
+	for _, h := range l.Holds() {
+		e.Name, e.Owner, e.Fence = h.Name, h.Owner, h.Fence
+		o.client.emit(e)
+	}
 }

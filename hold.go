@@ -3,7 +3,7 @@ package dibs
 import (
 	"time"
 
-	"github.com/dibs/dibs/internal/store"
+	"github.com/dibs/dibs/internal/lock"
 )
 
 // Kind says how a lock is held.
@@ -11,13 +11,22 @@ type Kind string
 
 // The kinds of hold.
 const (
-	KindLease   Kind = store.Lease
-	KindClaim   Kind = store.Claim   // also PHP's owner lock, which has no fence
-	KindForeign Kind = store.Foreign // any other value at the lock's key
+	KindLease   Kind = "lease"
+	KindClaim   Kind = "claim"   // also PHP's owner lock, which has no fence
+	KindForeign Kind = "foreign" // any other value at the lock's key
+)
+
+// Role says what a lease is for. It is empty for most.
+type Role string
+
+// The roles.
+const (
+	RoleJob    Role = "job"    // see [Job] and [Client.Once]
+	RoleLeader Role = "leader" // see [Client.Elect]
 )
 
 // Unlimited is the [Hold.Limit] of a shared lease.
-const Unlimited = store.Unlimited
+const Unlimited = lock.Unlimited
 
 // Hold is one holder of a lock. What is not known has its zero value.
 type Hold struct {
@@ -39,6 +48,16 @@ type Hold struct {
 	Limit int
 	// Waiters is the front of the queue, in the answer to a renewal or check.
 	Waiters []Waiter
+
+	Role Role
+	// Key is the key or period of [Client.Once].
+	Key string
+	// Waited is how long the holder stood in the queue.
+	Waited time.Duration
+	// Finished says that the work has ended, and only its [MinHold] is left.
+	Finished bool
+	// ExitStatus is that of a job that has ended.
+	ExitStatus *int
 }
 
 // Waiter is a place in a lock's queue.
@@ -59,49 +78,33 @@ type Lock struct {
 	Held, Waiting int
 }
 
-func (c *Client) lockOf(v store.View) Lock {
-	lock := Lock{Name: c.store.Name(v.Key), Held: v.Held, Waiting: v.Waiting}
-	for _, h := range v.Holds {
-		lock.Holders = append(lock.Holders, holdOf(lock.Name, h))
-	}
+func lockOf(v lock.View) Lock {
+	l := Lock{Name: v.Name, Held: v.Held, Waiting: v.Waiting, Holders: holdsOf(v.Holds)}
 	for _, w := range v.Waiters {
-		lock.Waiters = append(lock.Waiters, Waiter{Kind(w.Kind), w.Owner, w.Display, w.Note, w.Host, w.Since})
+		l.Waiters = append(l.Waiters, Waiter{Kind(w.Kind), w.Owner, w.Display, w.Note, w.Host, w.Since})
 	}
-	return lock
+	return l
 }
 
-func holdOf(name string, h store.Hold) Hold {
+func holdsOf(holds []lock.Hold) (all []Hold) {
+	for _, h := range holds {
+		all = append(all, holdOf(h))
+	}
+	return all
+}
+
+func holdOf(h lock.Hold) Hold {
 	return Hold{
-		Name: name, Kind: Kind(h.Kind), Owner: h.Owner, OwnerName: h.Display, Note: h.Note, Host: h.Host,
+		Name: h.Name, Kind: Kind(h.Kind), Owner: h.Owner, OwnerName: h.Display, Note: h.Note, Host: h.Host,
 		Fence: h.Fence, Since: h.Since, Expires: h.Expires, Left: h.Left, Limit: h.Limit,
+		Role: Role(h.Role), Key: h.Job, Waited: h.Waited, Finished: h.Finished, ExitStatus: h.Exit,
 	}
 }
 
-// ownHold gives the caller's hold from the answer to an operation on it.
-func (c *Client) ownHold(v store.View) Hold {
-	lock := c.lockOf(v)
-	hold := lock.Holders[0]
-	hold.Waiters = lock.Waiters
+// ownHold gives the caller's hold from the answer to a request about it.
+func ownHold(kept lock.Kept) Hold {
+	l := lockOf(kept.Lock)
+	hold := l.Holders[0]
+	hold.Waiters = l.Waiters
 	return hold
-}
-
-// viewsInOrder gives the results' views in the order of keys. A Cluster answers
-// slot by slot.
-func viewsInOrder(keys []store.Key, results []store.Result) []store.View {
-	if len(results) == 1 {
-		return results[0].Views
-	}
-	byKey := make(map[string]store.View, len(keys))
-	for _, res := range results {
-		for _, v := range res.Views {
-			byKey[v.Key.Lock] = v
-		}
-	}
-	views := make([]store.View, 0, len(byKey))
-	for _, key := range keys {
-		if v, ok := byKey[key.Lock]; ok {
-			views = append(views, v)
-		}
-	}
-	return views
 }

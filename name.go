@@ -5,17 +5,11 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/dibs/dibs/internal/store"
+	"github.com/dibs/dibs/internal/lock"
 )
 
-// Sizes in bytes, and the number of names in a call.
-const (
-	maxName   = 512
-	maxOwner  = 256
-	maxPrefix = 256
-	maxText   = 1024
-	maxNames  = 1000
-)
+// maxPrefix is in bytes.
+const maxPrefix = 256
 
 var kindEscaper = strings.NewReplacer("%", "%25", "/", "%2F")
 
@@ -28,10 +22,10 @@ func Record(kind, id string) string { return kindEscaper.Replace(kind) + "/" + i
 // It refuses an id with an underscore, whose name another pair would share,
 // and a slash, which those prefixes do not take.
 func PHPName(biz, id string) (string, error) {
-	if err := checkLabel("biz", biz, 1, maxName); err != nil {
+	if err := checkLabel("biz", biz, 1, lock.MaxName); err != nil {
 		return "", err
 	}
-	if err := checkLabel("id", id, 1, maxName); err != nil {
+	if err := checkLabel("id", id, 1, lock.MaxName); err != nil {
 		return "", err
 	}
 	if strings.Contains(id, "_") {
@@ -67,40 +61,39 @@ func checkLabel(field, text string, least, most int) error {
 	return nil
 }
 
-func checkOwner(owner string) error { return checkLabel("owner", owner, 1, maxOwner) }
+func checkOwner(owner string) error { return checkLabel("owner", owner, 1, lock.MaxOwner) }
 
-func (c *Client) key(name string) (store.Key, error) {
-	if err := checkLabel("name", name, 1, maxName); err != nil {
-		return store.Key{}, err
+func (c *Client) checkName(name string) error {
+	if err := checkLabel("name", name, 1, lock.MaxName); err != nil {
+		return err
 	}
-	if c.store.Reserved(name) {
-		return store.Key{}, invalid("name", "must not lie under %q, where dibs keeps its own keys", store.Sys(c.cfg.store.Namespace))
+	prefix := c.cfg.store.KeyPrefix
+	if rest, ok := strings.CutPrefix(c.reserved, prefix); ok && strings.HasPrefix(name, rest) {
+		return invalid("name", "must not lie under %q, where dibs keeps its own keys", c.reserved)
 	}
 	// A lock that PHP does not look at would exclude nobody, and nothing would show it.
-	prefix := c.cfg.store.KeyPrefix
 	if slash := strings.IndexByte(name, '/'); slash >= 0 && (prefix == "str_exlock_" || prefix == "str_lock_") {
-		return store.Key{}, invalid("name", "must not contain \"/\" under the key prefix %q: PHP knows this record as %q (PHPName in Go)",
+		return invalid("name", "must not contain \"/\" under the key prefix %q: PHP knows this record as %q (PHPName in Go)",
 			prefix, name[:slash]+"_"+name[slash+1:])
 	}
-	return c.store.Key(name), nil
+	return nil
 }
 
-// keys gives a key for each distinct name, in the order given.
-func (c *Client) keys(names []string) ([]store.Key, error) {
-	if len(names) == 0 || len(names) > maxNames {
-		return nil, invalid("names", "must be from 1 to %d, got %d", maxNames, len(names))
+// distinct checks the names, and gives each once, in order.
+func (c *Client) distinct(names []string) ([]string, error) {
+	if len(names) == 0 || len(names) > lock.MaxNames {
+		return nil, invalid("names", "must be from 1 to %d, got %d", lock.MaxNames, len(names))
 	}
-	keys := make([]store.Key, 0, len(names))
+	all := make([]string, 0, len(names))
 	seen := map[string]bool{}
 	for _, name := range names {
-		key, err := c.key(name)
-		if err != nil {
+		if err := c.checkName(name); err != nil {
 			return nil, err
 		}
 		if !seen[name] {
 			seen[name] = true
-			keys = append(keys, key)
+			all = append(all, name)
 		}
 	}
-	return keys, nil
+	return all, nil
 }

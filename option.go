@@ -5,7 +5,8 @@ import (
 	"math"
 	"time"
 
-	"github.com/dibs/dibs/internal/store"
+	"github.com/dibs/dibs/internal/lock"
+	"github.com/dibs/dibs/internal/tenure"
 )
 
 // Forever has [Wait] go on until the context ends.
@@ -14,10 +15,6 @@ const Forever time.Duration = math.MaxInt64
 const (
 	defaultLeaseTTL = 30 * time.Second
 	defaultClaimTTL = 60 * time.Second
-	minTTL          = 100 * time.Millisecond
-	maxTTL          = 30 * 24 * time.Hour
-	maxLimit        = 1_000_000
-	maxFence        = 1<<53 - 1
 )
 
 // An Option changes one call. Each says which calls take it; given to another,
@@ -32,23 +29,33 @@ type Option struct {
 type use uint
 
 const (
-	useLease use = 1 << iota
+	useLease use = 1 << iota // any lease of a process
 	useLeaseWait
+	usePool // a lease that may be shared
+	useNested
+	useDo
+	useOnce
+	useDetached
 	useClaim
 	useClaimWait
 	useRenew
 	useHeld // any call about an existing claim
 	useFence
 	useBreak
+	useDisplace
 )
 
+// options is what a call's options have set.
 type options struct {
-	store.Request
-	wait           time.Duration
-	onWait         func(Lock, int)
-	fixed          bool
-	maxHold, grace time.Duration
-	hasWait        bool
+	lock.Ask
+	terms     tenure.Terms
+	wait      time.Duration
+	hasWait   bool
+	onWait    func(Lock, int)
+	fence     int64
+	anyTab    bool
+	reentrant bool
+	asRelease bool
 }
 
 func (o *options) read(call string, uses use, opts []Option) error {
@@ -63,10 +70,10 @@ func (o *options) read(call string, uses use, opts []Option) error {
 	switch {
 	case o.onWait != nil && o.wait == 0 && !o.hasWait:
 		return invalid("option", "OnWait does not apply to %s without Wait", call)
-	case o.grace > o.TTL/3:
-		return invalid("grace", "must be at most a third of the TTL of %v, got %v", o.TTL, o.grace)
-	case o.maxHold > 0 && o.Keep > o.maxHold:
-		return invalid("minimum hold", "must not exceed the maximum hold of %v, got %v", o.maxHold, o.Keep)
+	case o.terms.Grace > o.TTL/3:
+		return invalid("grace", "must be at most a third of the TTL of %v, got %v", o.TTL, o.terms.Grace)
+	case o.terms.MaxHold > 0 && o.MinHold > o.terms.MaxHold:
+		return invalid("minimum hold", "must not exceed the maximum hold of %v, got %v", o.terms.MaxHold, o.MinHold)
 	}
 	return nil
 }
@@ -75,9 +82,9 @@ func (o *options) read(call string, uses use, opts []Option) error {
 // The default is 30 s for a lease, 60 s for a claim, and the claim's own for
 // [Client.Renew].
 func TTL(d time.Duration) Option {
-	return Option{"TTL", useLease | useClaim | useRenew, func(o *options) error {
+	return Option{"TTL", useLease | useDetached | useClaim | useRenew, func(o *options) error {
 		o.TTL = d
-		if d < minTTL || d > maxTTL {
+		if d < lock.MinTTL || d > lock.MaxTTL {
 			return invalid("ttl", "must be from 100ms to 30 days, got %v", d)
 		}
 		return nil
@@ -120,17 +127,17 @@ func Owner(owner string) Option {
 // OwnerName says how to show the owner of a new hold, or who breaks one, where
 // the owner is an id: up to 256 bytes. It plays no part in who holds what.
 func OwnerName(name string) Option {
-	return Option{"OwnerName", useLease | useClaim | useBreak, func(o *options) error {
+	return Option{"OwnerName", useLease | useDetached | useClaim | useBreak, func(o *options) error {
 		o.Display = name
-		return checkLabel("owner name", name, 0, maxOwner)
+		return checkLabel("owner name", name, 0, lock.MaxOwner)
 	}}
 }
 
 // Note says what a new hold is for, for others to see: up to 1 KiB.
 func Note(note string) Option {
-	return Option{"Note", useLease | useClaim, func(o *options) error {
+	return Option{"Note", useLease | useDetached | useClaim, func(o *options) error {
 		o.Note = note
-		return checkText("note", note, 0, maxText)
+		return checkText("note", note, 0, lock.MaxText)
 	}}
 }
 
@@ -139,7 +146,47 @@ func Note(note string) Option {
 func Tab(tab string) Option {
 	return Option{"Tab", useClaim | useHeld, func(o *options) error {
 		o.Tab = tab
-		return checkLabel("tab", tab, 0, maxOwner)
+		return checkLabel("tab", tab, 0, lock.MaxOwner)
+	}}
+}
+
+// AnyTab has [Client.Renew], [Client.Check] or [Client.Release] find the owner's
+// claim in whichever tab it is.
+func AnyTab() Option {
+	return Option{"AnyTab", useHeld, func(o *options) error {
+		o.anyTab = true
+		return nil
+	}}
+}
+
+// Secret has [Client.Renew], [Client.Check] or [Client.Release] act on the lease
+// that [Client.AcquireDetached] gave this secret for, and not on a claim.
+func Secret(secret string) Option {
+	return Option{"Secret", useFence, func(o *options) error {
+		if o.Secret = secret; secret == "" || len(secret) > lock.MaxOwner {
+			return invalid("lease", "must be the secret that came with the lease")
+		}
+		return nil
+	}}
+}
+
+// Quota refuses a claim or a detached lease with [ErrQuota] if its owner would then
+// have more than n holds. They are counted in Redis, so all processes agree.
+func Quota(n int) Option {
+	return Option{"Quota", useClaim | useDetached, func(o *options) error {
+		if o.Quota = n; n < 1 {
+			return invalid("quota", "must be 1 or more, got %d", n)
+		}
+		return nil
+	}}
+}
+
+// AsRelease has a break or take-over recorded as the release of the hold that it
+// ends, for a program in which that is routine.
+func AsRelease() Option {
+	return Option{"AsRelease", useDisplace, func(o *options) error {
+		o.asRelease = true
+		return nil
 	}}
 }
 
@@ -147,13 +194,13 @@ func Tab(tab string) Option {
 // with this fence, so that a late request leaves the owner's next claim alone.
 func Fence(fence int64) Option {
 	return Option{"Fence", useFence, func(o *options) error {
-		o.Fence = fence
+		o.fence = fence
 		return checkFence(fence)
 	}}
 }
 
 func checkFence(fence int64) error {
-	if fence < 1 || fence > maxFence {
+	if fence < 1 || fence > lock.MaxFence {
 		return invalid("fence", "must be from 1 to 2^53-1, got %d", fence)
 	}
 	return nil
@@ -161,7 +208,7 @@ func checkFence(fence int64) error {
 
 // Shared asks for a lease that any number of shared leases may hold together.
 func Shared() Option {
-	return Option{"Shared", useLease, func(o *options) error {
+	return Option{"Shared", usePool, func(o *options) error {
 		return o.setLimit(Unlimited)
 	}}
 }
@@ -169,9 +216,9 @@ func Shared() Option {
 // Limit asks for a lease that up to n leases may hold together. While a lock is
 // held with one limit, asking with another is an [ErrInvalid].
 func Limit(n int) Option {
-	return Option{"Limit", useLease, func(o *options) error {
-		if n < 1 || n > maxLimit {
-			return invalid("limit", "must be from 1 to %d, got %d", maxLimit, n)
+	return Option{"Limit", usePool, func(o *options) error {
+		if n < 1 || n > lock.MaxLimit {
+			return invalid("limit", "must be from 1 to %d, got %d", lock.MaxLimit, n)
 		}
 		return o.setLimit(n)
 	}}
@@ -188,7 +235,7 @@ func (o *options) setLimit(limit int) error {
 // NoRenewal makes a lease end with its TTL, unless [Lease.Renew] is called.
 func NoRenewal() Option {
 	return Option{"NoRenewal", useLease, func(o *options) error {
-		o.fixed = true
+		o.terms.Fixed = true
 		return nil
 	}}
 }
@@ -197,7 +244,7 @@ func NoRenewal() Option {
 // releases it, whether or not the work has returned.
 func MaxHold(d time.Duration) Option {
 	return Option{"MaxHold", useLease, func(o *options) error {
-		o.maxHold = d
+		o.terms.MaxHold = d
 		if d <= 0 {
 			return invalid("maximum hold", "must be more than 0, got %v", d)
 		}
@@ -205,12 +252,12 @@ func MaxHold(d time.Duration) Option {
 	}}
 }
 
-// MinHold keeps the lock until d after the grant, if the lease is released
-// sooner. Release still returns at once, and the process need not stay.
+// MinHold keeps the lock until d after the grant, even if the lease is released
+// sooner or its process dies. Release still returns at once.
 func MinHold(d time.Duration) Option {
 	return Option{"MinHold", useLease, func(o *options) error {
-		o.Keep = d
-		if d < 0 || d > maxTTL {
+		o.MinHold = d
+		if d < 0 || d > lock.MaxTTL {
 			return invalid("minimum hold", "must be from 0 to 30 days, got %v", d)
 		}
 		return nil
@@ -219,10 +266,11 @@ func MinHold(d time.Duration) Option {
 
 // Grace gives the work time to stop: a lease that cannot be renewed ends its
 // context at least d before the lock can pass on, and [MaxHold] releases d after
-// it ends the context. It is at most a third of the TTL.
+// it ends the context. It is at most a third of the TTL. While a replica is behind
+// and the lease rests on a witness, it shrinks to 1 s.
 func Grace(d time.Duration) Option {
 	return Option{"Grace", useLease, func(o *options) error {
-		o.grace = d
+		o.terms.Grace = d
 		if d < 0 {
 			return invalid("grace", "must not be negative, got %v", d)
 		}

@@ -2,13 +2,17 @@ package bench
 
 import (
 	"fmt"
+	"log/slog"
+	"reflect"
 	"runtime"
+	"slices"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/dibs/dibs"
 	"github.com/dibs/dibs/internal/link"
+	"github.com/dibs/dibs/internal/lock"
 	"github.com/dibs/dibs/internal/store"
 	"github.com/dibs/dibs/internal/testing/testbed"
 )
@@ -62,30 +66,38 @@ type queues struct {
 	serial uint64
 }
 
-func (q *queues) requests(n, limit int) []store.Request {
-	all := make([]store.Request, n)
+func (q *queues) requests(n, limit int) []*lock.Ask {
+	all := make([]*lock.Ask, n)
 	for i := range all {
 		q.serial++
-		all[i] = store.Request{Kind: store.Lease, ID: q.store.ID(q.serial), Owner: "host:1234", Host: "host", TTL: ttl, Limit: limit}
+		all[i] = &lock.Ask{Kind: lock.Lease, ID: q.store.ID(q.serial), Owner: "host:1234", Host: "host", TTL: ttl, Limit: limit}
 	}
 	return all
 }
 
+// deaf is a listener for a store whose notices nobody needs.
+type deaf struct{}
+
+func (deaf) Notice(lock.Notice) {}
+func (deaf) Gap()               {}
+func (deaf) NewEpoch()          {}
+
 // send gives the µs that Redis spent in the script, for each request.
-func (q *queues) send(verb store.Verb, name string, want store.Status, together bool, requests []store.Request) float64 {
+func (q *queues) send(verb lock.Verb, name string, want lock.Answer, together bool, asks []*lock.Ask) float64 {
 	q.server.Do("config", "resetstat")
-	ops := make([]*store.Op, len(requests))
-	for i, r := range requests {
-		if ops[i] = store.NewOp(verb, r, q.store.Key(name)); !together {
-			q.store.Run(bg, ops[i])
-		}
+	requests, size := make([]lock.Request, len(asks)), 1
+	for i, ask := range asks {
+		requests[i] = lock.Request{Verb: verb, Ask: ask, Names: []string{name}}
 	}
 	if together {
-		q.store.Run(bg, ops...)
+		size = len(requests)
 	}
-	for _, op := range ops {
-		if res := q.store.Result(op); res.Status != want {
-			q.b.Fatalf("%s gave %q, %v", verb, res.Status, res.Err)
+	for some := range slices.Chunk(requests, size) {
+		answers, _ := lock.Run(bg, q.store, some...)
+		for _, answer := range answers {
+			if reflect.TypeOf(answer) != reflect.TypeOf(want) {
+				q.b.Fatalf("%s gave %#v", verb, answer)
+			}
 		}
 	}
 	var calls, micros float64
@@ -99,34 +111,34 @@ func (q *queues) measure(n int) (costs [4]float64) {
 	const handOffs, admitted = 50, 64
 	q.server.Do("flushall")
 	line := q.requests(n+1, 0)
-	q.send(store.Wait, "line", store.OK, false, line[:1])
+	q.send(lock.Wait, "line", lock.Granted{}, false, line[:1])
 	for _, r := range line[1 : handOffs+1] { // these have to stand in order
-		q.send(store.Wait, "line", store.Queued, false, []store.Request{r})
+		q.send(lock.Wait, "line", lock.Queued{}, false, []*lock.Ask{r})
 	}
-	q.send(store.Wait, "line", store.Queued, true, line[handOffs+1:])
-	costs[3] = q.send(store.Wait, "line", store.Queued, true, line[1:])
-	costs[0] = q.send(store.Release, "line", store.OK, false, line[:handOffs])
+	q.send(lock.Wait, "line", lock.Queued{}, true, line[handOffs+1:])
+	costs[3] = q.send(lock.Wait, "line", lock.Queued{}, true, line[1:])
+	costs[0] = q.send(lock.Release, "line", lock.Ended{}, false, line[:handOffs])
 
 	holders := q.requests(n, n)
-	q.send(store.Try, "pool", store.OK, true, holders)
-	q.send(store.Wait, "pool", store.Queued, true, q.requests(handOffs, n))
-	costs[1] = q.send(store.Release, "pool", store.OK, false, holders[:handOffs])
+	q.send(lock.Try, "pool", lock.Granted{}, true, holders)
+	q.send(lock.Wait, "pool", lock.Queued{}, true, q.requests(handOffs, n))
+	costs[1] = q.send(lock.Release, "pool", lock.Ended{}, false, holders[:handOffs])
 
 	writer := q.requests(1, 0)
-	q.send(store.Try, "document", store.OK, false, writer)
-	q.send(store.Wait, "document", store.Queued, true, q.requests(n, store.Unlimited))
-	costs[2] = q.send(store.Release, "document", store.OK, false, writer) / admitted
+	q.send(lock.Try, "document", lock.Granted{}, false, writer)
+	q.send(lock.Wait, "document", lock.Queued{}, true, q.requests(n, lock.Unlimited))
+	costs[2] = q.send(lock.Release, "document", lock.Ended{}, false, writer) / admitted
 	return costs
 }
 
 func BenchmarkQueues(b *testing.B) {
 	server := testbed.Start(b).Mature()
-	q := &queues{b: b, server: server, store: must(store.New(server.Client(), store.Config{
-		Namespace: "dibs", KeyPrefix: "dibs:lock:", Replicas: link.AllReplicas,
-	}))}
+	q := &queues{b: b, server: server, store: store.New(must(link.FromClient(server.Client())), store.Config{
+		Namespace: "dibs", KeyPrefix: "dibs:lock:", NoPause: true, Logger: slog.Default(), Listener: deaf{},
+	})}
 	b.Cleanup(q.store.Close)
 	sizes, results := []int{100, 1000, 10_000}, map[int][][4]float64{}
-	q.send(store.Try, "loads the script", store.OK, false, append(q.requests(1, store.Unlimited), q.requests(1, store.Unlimited)...))
+	q.send(lock.Try, "loads the script", lock.Granted{}, false, append(q.requests(1, lock.Unlimited), q.requests(1, lock.Unlimited)...))
 	for range *rounds {
 		for _, n := range sizes {
 			results[n] = append(results[n], q.measure(n))

@@ -6,94 +6,74 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
 	"strings"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/dibs/dibs/internal/lock"
 )
 
-// The failures that callers act on. Any other means that Redis gave no answer.
 var (
-	ErrClosed = errors.New("the client is closed")
-	// ErrMisconfigured is not cured by asking again.
-	ErrMisconfigured = errors.New("misconfigured")
-	// ErrMoving means that the lock's Cluster slot is on its way to another node.
-	ErrMoving = errors.New("the lock's slot is moving between Cluster nodes")
-	// ErrUnacknowledged means that a write did not reach every replica in time.
-	ErrUnacknowledged = errors.New("not confirmed by the replicas")
-	// ErrSettling means that the set of replicas has just changed: ask again.
-	ErrSettling = errors.New("the set of replicas has just changed")
+	// ErrDeposed means that another server is the primary now.
+	ErrDeposed = errors.New("this server is no longer the primary")
+	// ErrReplica means that the connection leads to a replica.
+	ErrReplica = errors.New("this server is a replica, and locks live on the primary")
 
-	errNoAnswer = errors.New("no answer from Redis")
+	errNotDialled = errors.New("cannot connect")
+	errUnserved   = errors.New("no node of the Cluster serves the lock's slot")
 )
 
-func misconfigured(format string, args ...any) error {
-	return fmt.Errorf("%w: %w", ErrMisconfigured, fmt.Errorf(format, args...))
-}
-
-func isRedirect(err error) bool {
-	_, moved := redis.IsMovedError(err)
-	_, ask := redis.IsAskError(err)
-	return moved || ask || redis.IsTryAgainError(err) || redis.HasErrorPrefix(err, "CROSSSLOT")
-}
-
-// isAnswer reports whether Redis itself refused, so that nothing ran.
-func isAnswer(err error) bool {
+// IsAnswer reports whether Redis itself refused, so that nothing ran.
+func IsAnswer(err error) bool {
 	var answer redis.Error
 	return errors.As(err, &answer)
 }
 
-func isDialFailure(err error) bool {
-	var op *net.OpError
-	return errors.As(err, &op) && op.Op == "dial"
+// IsUnsupported reports whether a command is denied, renamed or missing.
+func IsUnsupported(err error) bool { return IsAnswer(err) && (IsDenied(err) || isUnknown(err)) }
+
+func isUnknown(err error) bool {
+	text := strings.ToLower(err.Error())
+	return strings.Contains(text, "unknown command") || strings.Contains(text, "cluster support disabled")
 }
 
-// isDenied also knows the texts that an ACL refusal has inside a script.
-func isDenied(err error) bool {
+// IsDenied also knows the texts that an ACL refusal has inside a script.
+func IsDenied(err error) bool {
 	text := err.Error()
 	return redis.IsPermissionError(err) || strings.Contains(text, "NOPERM") ||
 		strings.Contains(text, "ACL failure") || strings.Contains(text, "The user executing the script")
 }
 
-// classify turns an error of go-redis into one that callers can act on.
-func (l *Link) classify(err error) error {
+func isDialFailure(err error) bool {
+	op, ok := errors.AsType[*net.OpError](err)
+	return ok && op.Op == "dial"
+}
+
+func isRedirect(err error) bool {
+	_, moved := redis.IsMovedError(err)
+	_, ask := redis.IsAskError(err)
+	return moved || ask || redis.IsTryAgainError(err)
+}
+
+// Classify turns an error of go-redis, or of a script, into one that callers can act on.
+func (l *Link) Classify(err error) error {
 	var certificate *tls.CertificateVerificationError
 	switch {
 	case l.ctx.Err() != nil:
-		return ErrClosed
-	case errors.Is(err, ErrMisconfigured):
+		return lock.ErrClosed
+	case errors.Is(err, lock.ErrMisconfigured):
 		return err
-	case redis.IsAuthError(err), isDenied(err), errors.As(err, &certificate),
-		errors.Is(err, redis.ErrClosed) && l.cluster == nil,
-		redis.HasErrorPrefix(err, "AUTH"), redis.HasErrorPrefix(err, "DB index"):
-		return misconfigured("%w", err)
-	case isRedirect(err) && l.cluster == nil:
-		return misconfigured("this server is a Cluster node, so use a Cluster client: %w", err)
+	case redis.IsAuthError(err), IsDenied(err), errors.As(err, &certificate), redis.HasErrorPrefix(err, "AUTH"),
+		redis.HasErrorPrefix(err, "DB index"), redis.HasErrorPrefix(err, "SELECT is not allowed"):
+		return lock.Misconfigured("%w", err)
 	case isRedirect(err):
-		return fmt.Errorf("%w: %w", ErrMoving, err)
-	case errors.Is(err, context.DeadlineExceeded):
+		return fmt.Errorf("%w: %w", lock.ErrMoving, err)
+	case redis.IsReadOnlyError(err):
+		return ErrReplica
+	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, os.ErrDeadlineExceeded):
 		// The deadline is the link's own. It must not pass for the caller's.
-		return fmt.Errorf("%w: %s", errNoAnswer, err.Error())
+		return fmt.Errorf("%w: %s", lock.ErrNoAnswer, err.Error())
 	}
 	return err
 }
-
-// Explain classifies an error that a request met inside the script.
-func (l *Link) Explain(text string) error { return l.classify(errors.New(text)) }
-
-// worthResending reports whether the same request may soon fare better.
-func (l *Link) worthResending(r *Request) bool {
-	switch err := r.Err; {
-	case errors.Is(err, ErrClosed), errors.Is(err, ErrMisconfigured):
-		return false
-	case isDialFailure(err):
-		// go-redis has dialled several times. In a Cluster, another node may have the slot.
-		return r.Doubt || l.routed.Load()
-	case isAnswer(err):
-		return errors.Is(err, ErrMoving) || isNoScript(err) || redis.IsLoadingError(err) ||
-			redis.IsReadOnlyError(err) || redis.IsClusterDownError(err) || redis.IsMasterDownError(err) ||
-			redis.HasErrorPrefix(err, "BUSY") || redis.HasErrorPrefix(err, "UNBLOCKED")
-	}
-	return true
-}
-
-func isNoScript(err error) bool { return redis.HasErrorPrefix(err, "NOSCRIPT") }

@@ -1,99 +1,98 @@
-// Package link carries requests to the Redis primaries. It gathers them into
-// script calls, resends what got no answer, waits for replicas, checks each
-// server, and listens for wake-ups. It knows nothing of what a request means.
+// Package link has dibs's own connections to Redis. It finds the primaries, knows which
+// server process is behind each connection, gathers operations into batches, and resends
+// what got no answer. It does not know what an operation means.
 package link
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/redis/go-redis/v9"
+	"github.com/dibs/dibs/internal/lock"
 )
 
-// AllReplicas asks for the acknowledgement of every replica that is online.
-const AllReplicas = -1
-
-// Slots is the number of slots in a Cluster.
-const Slots = 16384
+// Patience is how long an operation is resent before it fails.
+const Patience = 4 * time.Second
 
 // Config is fixed for the life of a Link.
 type Config struct {
-	// Script is the Lua source that every request runs.
-	Script string
-	// Header gives the keys and arguments that stand before a call's requests.
-	Header func(Call) (keys, args []string)
-	// KeyIn gives some key of a Cluster slot.
-	KeyIn func(slot int) string
-	// Replicas is the number that must acknowledge, or AllReplicas.
-	Replicas      int
-	AllowEviction bool
-	// CountKey starts the key where a primary keeps its count of replicas.
-	CountKey string
-	Logger   *slog.Logger
-	// Channel is where wake-ups arrive, and OnMessage receives them.
-	Channel   string
-	OnMessage func(payload string)
-	// OnGap is called when news may have been missed: on each new subscription,
-	// and when another server process answers at a known address.
-	OnGap func()
+	// NewSender gives what turns a primary's operations into commands.
+	NewSender func(*Node) Sender
+	Logger    *slog.Logger
+	// Channel is where notices arrive. OnMessage receives them, and OnSubscribed is
+	// called for each new subscription, before which some may have been missed.
+	Channel      string
+	OnMessage    func(payload string)
+	OnSubscribed func()
 }
 
-// Call describes one script call to Config.Header.
-type Call struct {
-	Slot    int  // -1 outside a Cluster
-	Grants  bool // one of its requests is a Grant
-	HasInfo bool // the server answers INFO
+// Sender speaks to one primary.
+type Sender interface {
+	// Attempt sends the operations once, and sets the Err of those that failed.
+	// Several attempts may be under way at once.
+	Attempt(ops []*Op)
+	// Tick is called every TickEvery once the primary has been reached.
+	Tick()
 }
+
+// Op is one operation. It must be safe to run twice.
+type Op struct {
+	// It goes to Node if that is set, and otherwise to the primary of Slot.
+	Slot int
+	Node *Node
+	// Withdrawn, once true, stops it from being sent again.
+	Withdrawn *atomic.Bool
+	// Body's Finish is called exactly once, and must not block.
+	Body interface{ Finish() }
+
+	Err error
+	// Doubt says that an attempt may have run without an answer that counts.
+	Doubt bool
+
+	patience patience
+}
+
+// Shape is how a deployment spreads its keys.
+type Shape int32
+
+// The shapes.
+const (
+	Unknown Shape = iota
+	Single        // one primary, perhaps under Sentinel
+	Sharded       // one address, behind which a script's keys must share a slot
+	Cluster
+)
 
 // Link is the connection of one client to its Redis deployment.
 type Link struct {
-	cfg     Config
-	sha     string
-	rdb     redis.UniversalClient
-	cluster *redis.ClusterClient // nil for one server or Sentinel
-	single  *node
-	routed  atomic.Bool // the Cluster's slot map is loaded, so routing does no I/O
+	cfg    Config
+	source *Source
+
+	// shape is stored last: once it is known, single or cluster is set for good.
+	shape   atomic.Int32
+	single  *Node
+	cluster *cluster
 
 	ctx    context.Context
 	cancel context.CancelFunc
 	tasks  sync.WaitGroup
 
-	mu    sync.Mutex
-	nodes map[string]*node
+	mu      sync.Mutex
+	arrived []func(error) // those who wait for the first contact
 
-	sub  subscription
-	tour atomic.Pointer[tour] // of the latest Scan
+	sub subscription
 }
 
-// New does no I/O. It fails for a kind of client that cannot keep a lock safe.
-func New(rdb redis.UniversalClient, cfg Config) (*Link, error) {
-	l := &Link{cfg: cfg, sha: redis.NewScript(cfg.Script).Hash(), rdb: rdb, nodes: map[string]*node{}}
-	switch c := rdb.(type) {
-	case *redis.Client:
-		if c != nil {
-			l.single = newNode(l, c)
-		}
-	case *redis.ClusterClient:
-		l.cluster = c
-	case *redis.Ring:
-		return nil, errors.New("a Ring moves keys between servers in each client separately, so two clients could hold one lock: use one server, Sentinel or a Cluster")
-	}
-	if l.single == nil && l.cluster == nil {
-		return nil, fmt.Errorf("need a non-nil *redis.Client or *redis.ClusterClient, got %T", rdb)
-	}
+// New does no I/O.
+func New(source *Source, cfg Config) *Link {
+	l := &Link{cfg: cfg, source: source}
 	l.ctx, l.cancel = context.WithCancel(context.Background())
-	return l, nil
+	return l
 }
 
-// IsCluster reports whether a request's keys must share a slot.
-func (l *Link) IsCluster() bool { return l.cluster != nil }
-
-// Close fails what is pending and waits for the link's goroutines.
+// Close fails what is pending, and waits for the link's goroutines.
 func (l *Link) Close() {
 	l.mu.Lock()
 	l.cancel()
@@ -101,8 +100,8 @@ func (l *Link) Close() {
 	l.tasks.Wait()
 }
 
-// spawn runs f in a goroutine that Close waits for, unless the link is closed.
-func (l *Link) spawn(f func()) bool {
+// Go runs f in a goroutine that Close waits for, unless the link is closed.
+func (l *Link) Go(f func()) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.ctx.Err() != nil {
@@ -112,93 +111,126 @@ func (l *Link) spawn(f func()) bool {
 	return true
 }
 
-// Send queues the requests, in one batch where they share a primary, and
-// returns at once. Each request's Done is called exactly once.
-func (l *Link) Send(reqs ...*Request) { l.start(reqs, false) }
-
-// SendHere is Send for a caller that is about to wait with no way to give up.
-// It may use the caller's goroutine for the round trip, which saves two wake-ups.
-func (l *Link) SendHere(reqs ...*Request) { l.start(reqs, true) }
-
-func (l *Link) start(reqs []*Request, here bool) {
-	giveUp := time.Now().Add(Patience)
-	for _, r := range reqs {
-		r.giveUp = giveUp
-	}
-	l.route(reqs, here)
-}
-
-func (l *Link) route(reqs []*Request, here bool) {
-	switch {
-	case l.single != nil:
-		l.single.add(reqs, here)
-	case l.routed.Load():
-		l.routeBySlot(l.ctx, reqs)
-	default:
-		started := l.spawn(func() {
-			ctx, cancel := context.WithTimeout(l.ctx, Patience)
-			defer cancel()
-			l.routeBySlot(ctx, reqs)
-		})
-		if !started {
-			fail(reqs, ErrClosed)
-		}
-	}
-}
-
-func (l *Link) routeBySlot(ctx context.Context, reqs []*Request) {
-	groups := map[*redis.Client][]*Request{}
-	for _, r := range reqs {
-		primary, err := l.cluster.MasterForKey(ctx, r.Keys[0])
-		if err != nil {
-			fail(reqs, l.classify(err))
-			return
-		}
-		groups[primary] = append(groups[primary], r)
-	}
-	l.routed.Store(true)
-	for primary, group := range groups {
-		l.nodeFor(primary).add(group, false)
-	}
-}
-
-func (l *Link) nodeFor(primary *redis.Client) *node {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	addr := primary.Options().Addr
-	n := l.nodes[addr]
-	if n == nil || n.origin != primary {
-		n = newNode(l, primary)
-		l.nodes[addr] = n
-	}
-	return n
-}
-
-// resend sends the requests again after a pause that grows with their failures.
-func (l *Link) resend(reqs []*Request) {
-	tries := 0
-	for _, r := range reqs {
-		r.tries++
-		tries = max(tries, r.tries)
-	}
-	if tries == 1 {
-		l.route(reqs, false)
-		return
-	}
-	started := l.spawn(func() {
-		sleep(l.ctx, min(time.Millisecond<<min(tries, 8), 100*time.Millisecond))
-		l.route(reqs, false)
-	})
-	if !started {
-		fail(reqs, ErrClosed)
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) {
+// Sleep reports whether the link is still open after d.
+func (l *Link) Sleep(d time.Duration) bool {
 	t := time.NewTimer(d)
 	defer t.Stop()
 	select {
 	case <-t.C:
-	case <-ctx.Done():
+		return true
+	case <-l.ctx.Done():
+		return false
 	}
+}
+
+// Shape is Unknown until Connect has succeeded.
+func (l *Link) Shape() Shape { return Shape(l.shape.Load()) }
+
+// Send queues the operations, in one batch where they share a primary. With here, it may
+// make the round trip on the caller's goroutine. The Shape must be known.
+func (l *Link) Send(here bool, ops ...*Op) {
+	now := time.Now()
+	for _, op := range ops {
+		op.patience.began = now
+	}
+	l.route(ops, here)
+}
+
+func (l *Link) route(ops []*Op, here bool) {
+	if l.Shape() != Cluster {
+		l.single.lanes.add(ops, here)
+		return
+	}
+	groups := map[*Node][]*Op{}
+	var homeless []*Op
+	for _, op := range ops {
+		n := op.Node
+		if n == nil {
+			n = l.PrimaryOf(op.Slot)
+		}
+		if n == nil {
+			op.Err, homeless = errUnserved, append(homeless, op)
+		} else {
+			groups[n] = append(groups[n], op)
+		}
+	}
+	for n, group := range groups {
+		n.lanes.add(group, here && len(groups) == 1)
+	}
+	l.settle(homeless)
+}
+
+// attempt makes one attempt at each operation that is still wanted.
+func (l *Link) attempt(sender Sender, batch []*Op) {
+	closed := l.ctx.Err() != nil
+	live := make([]*Op, 0, len(batch))
+	for _, op := range batch {
+		switch {
+		case closed:
+			op.Err = lock.ErrClosed
+		case op.Withdrawn != nil && op.Withdrawn.Load():
+			op.Err = lock.ErrNoAnswer
+		case op.patience.over():
+			if op.Err == nil {
+				op.Err = lock.ErrNoAnswer
+			}
+		default:
+			op.Err, live = nil, append(live, op)
+			continue
+		}
+		op.Body.Finish()
+	}
+	if len(live) > 0 {
+		sender.Attempt(live)
+		l.settle(live)
+	}
+}
+
+// settle finishes each operation, or sends it again after a pause that grows with its failures.
+func (l *Link) settle(ops []*Op) {
+	var again []*Op
+	var pause time.Duration
+	for _, op := range ops {
+		if op.Err != nil && l.worthResending(op.Err, op.Doubt, &op.patience) {
+			again, pause = append(again, op), max(pause, op.patience.next())
+		} else {
+			op.Body.Finish()
+		}
+	}
+	if again == nil {
+		return
+	}
+	l.Reload()
+	resent := l.Go(func() {
+		l.Sleep(pause)
+		l.route(again, false)
+	})
+	if !resent {
+		for _, op := range again {
+			op.Err = lock.ErrClosed
+			op.Body.Finish()
+		}
+	}
+}
+
+// PrimaryOf gives the primary of a slot, or nil if none serves it. The Shape must be known.
+func (l *Link) PrimaryOf(slot int) *Node {
+	if l.Shape() != Cluster {
+		return l.single
+	}
+	return l.cluster.layout.Load().owners[slot]
+}
+
+// Primaries gives the primaries in an order that all clients agree on. With fresh, a
+// Cluster is asked first. The Shape must be known.
+func (l *Link) Primaries(fresh bool) ([]*Node, error) {
+	if l.Shape() != Cluster {
+		return []*Node{l.single}, nil
+	}
+	if fresh {
+		if err := l.cluster.reload(); err != nil {
+			return nil, err
+		}
+	}
+	return l.cluster.layout.Load().primaries, nil
 }

@@ -1,177 +1,249 @@
 package link
 
 import (
-	"cmp"
+	"context"
+	"errors"
+	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 )
 
 const (
-	// mostLanes batches may be under way at once, so that one stuck connection
-	// or slow WAIT does not hold up renewals and heartbeats.
-	mostLanes = 3
-	// mostBatched requests go in one round trip.
-	mostBatched = 1024
-	// longestAttempt is short enough to resend within Patience.
-	longestAttempt = 2 * time.Second
-	// senderIdle is how long a sender goroutine outlives its last batch.
-	senderIdle = 30 * time.Second
+	// TickEvery is how often a Sender's Tick is called.
+	TickEvery = 250 * time.Millisecond
+	// longestIdle keeps a connection from being used after a firewall has forgotten it.
+	longestIdle = 30 * time.Second
+	// witnessTime is how long a witness may take to answer.
+	witnessTime = time.Second
+	// farRoundTrip is from where the network counts for more than the server.
+	farRoundTrip = 600 * time.Microsecond
 )
 
-// node is the sender for one primary. Requests gather while batches are under
-// way, so a batch grows with the load and a lone request leaves at once.
-type node struct {
-	link    *Link
-	origin  *redis.Client
-	rdb     *redis.Client // origin, with the attempt's timeout
-	timeout time.Duration
-	lanes   int
-	server  server
-	wake    chan struct{}
-
-	mu      sync.Mutex
-	pending []*Request
-	busy    int  // lanes in use
-	called  bool // a sender has a lane, and is on its way to take what is pending
-	parked  int  // senders waiting on wake
+// appointer is whoever says which server is a primary.
+type appointer interface {
+	// dial connects to that server.
+	dial(ctx context.Context) (net.Conn, error)
+	// witness gives nil if it still names the process with this id, and ErrDeposed if it
+	// names another.
+	witness(ctx context.Context, n *Node, id string) error
+	// forbidden says why it cannot be asked, with the fix, or is empty.
+	forbidden() string
 }
 
-func newNode(l *Link, rdb *redis.Client) *node {
-	opt := rdb.Options()
-	timeout := longestAttempt
-	if opt.ReadTimeout > 0 {
-		timeout = min(timeout, opt.ReadTimeout)
+// Node is the way to one primary, whichever process that is.
+type Node struct {
+	Sender Sender
+
+	link      *Link
+	name      string // its address in a Cluster's layout
+	options   *redis.Options
+	appointer appointer
+	lanes     lanes
+	facts     atomic.Pointer[Facts]
+	quickest  atomic.Int64 // round trip
+	retired   atomic.Bool
+	ticking   sync.Once
+
+	mu   sync.Mutex
+	idle []*Conn
+	// generation rises whenever all connections are given up.
+	generation int
+}
+
+func (l *Link) newNode(options *redis.Options, a appointer) *Node {
+	n := &Node{link: l, options: options, appointer: a}
+	n.lanes = lanes{
+		link: l, wake: make(chan struct{}, mostLanes),
+		send: func(ops []*Op) { l.attempt(n.Sender, ops) },
+		far:  func() bool { return n.RoundTrip() > farRoundTrip },
 	}
-	return &node{
-		link: l, origin: rdb, rdb: rdb.WithTimeout(timeout), timeout: timeout,
-		lanes: max(1, min(mostLanes, opt.PoolSize)), wake: make(chan struct{}, mostLanes),
+	n.Sender = l.cfg.NewSender(n)
+	return n
+}
+
+// Addr gives the address, which under Sentinel is the sentinels'.
+func (n *Node) Addr() string { return n.options.Addr }
+
+// Facts gives the latest facts of the server, or nil before the first connection.
+func (n *Node) Facts() *Facts { return n.facts.Load() }
+
+// RoundTrip gives the quickest that [Node.Took] has seen.
+func (n *Node) RoundTrip() time.Duration { return time.Duration(n.quickest.Load()) }
+
+// Took notes how long a round trip took.
+func (n *Node) Took(d time.Duration) {
+	if known := n.RoundTrip(); known == 0 || d < known {
+		n.quickest.Store(int64(d))
 	}
 }
 
-func (n *node) add(reqs []*Request, here bool) {
+// Take gives a connection, which must be given back with Put.
+func (n *Node) Take() (*Conn, error) {
 	n.mu.Lock()
-	if here && n.busy == 0 && len(reqs) <= mostBatched {
-		n.busy++
+	if last := len(n.idle) - 1; last >= 0 {
+		c := n.idle[last]
+		n.idle = n.idle[:last]
 		n.mu.Unlock()
-		n.send(reqs)
-		n.mu.Lock()
-		n.busy--
-	} else {
-		n.pending = append(n.pending, reqs...)
-	}
-	n.callSender()
-}
-
-// callSender finds a sender for what is pending, and unlocks n.mu.
-func (n *node) callSender() {
-	if len(n.pending) == 0 || n.called || n.busy == n.lanes {
-		n.mu.Unlock()
-		return
-	}
-	n.busy++
-	n.called = true
-	if n.parked > 0 {
-		n.parked--
-		n.wake <- struct{}{}
-		n.mu.Unlock()
-		return
+		return c, nil
 	}
 	n.mu.Unlock()
-	if !n.link.spawn(n.sender) {
-		n.drain() // the link is closed, so this fails them without I/O
+	c, err := n.dial()
+	if err != nil {
+		return nil, err
 	}
+	// Any node of a Cluster shows the way to the others.
+	finding := c.Facts.Mode == "cluster" && n.link.Shape() == Unknown
+	if err := n.learn(c, c.Facts); err != nil && !finding {
+		c.close()
+		return nil, err
+	}
+	n.ticking.Do(func() {
+		n.link.Go(n.tick)
+		if f, ok := n.appointer.(*failover); ok {
+			n.link.Go(func() { f.seek(n) })
+		}
+	})
+	return c, nil
 }
 
-func (n *node) sender() {
-	idle := time.NewTicker(senderIdle)
-	defer idle.Stop()
-	for {
-		n.drain()
-		n.mu.Lock()
-		n.parked++
-		n.mu.Unlock()
-		select {
-		case <-n.wake:
-			continue
-		case <-idle.C:
-		case <-n.link.ctx.Done():
-		}
-		if !n.unpark() {
-			return
-		}
-	}
-}
-
-// unpark reports whether a call came in just as the sender meant to leave.
-func (n *node) unpark() bool {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	select {
-	case <-n.wake:
-		return true
-	default:
-		n.parked--
-		return false
-	}
-}
-
-// drain sends batches on the lane that callSender took, and then frees it.
-func (n *node) drain() {
-	n.mu.Lock()
-	n.called = false
-	for len(n.pending) > 0 && !n.called {
-		size := min(len(n.pending), mostBatched)
-		batch := n.pending[:size:size]
-		if n.pending = n.pending[size:]; len(n.pending) == 0 {
-			n.pending = nil
-		}
-		n.mu.Unlock()
-		n.send(batch)
-		n.mu.Lock()
-	}
-	n.busy--
-	n.mu.Unlock()
-}
-
-// send makes one attempt at each request that is still wanted, and then
-// finishes it or has it sent again.
-func (n *node) send(batch []*Request) {
-	now, closed := time.Now(), n.link.ctx.Err() != nil
-	live := make([]*Request, 0, len(batch))
-	for _, r := range batch {
-		switch {
-		case closed:
-			r.Err = ErrClosed
-		case r.withdrawn.Load() || now.After(r.giveUp):
-			r.Err = cmp.Or(r.Err, errNoAnswer)
-		default:
-			r.Err = nil
-			live = append(live, r)
-			continue
-		}
-		r.Done()
-	}
-	if len(live) == 0 {
+// Put gives a connection back. If it has failed, the others may have too.
+func (n *Node) Put(c *Conn) {
+	if c.broken {
+		c.close()
+		n.Drop()
 		return
 	}
-	n.attempt(live)
-
-	var again []*Request
-	failed := false
-	for _, r := range live {
-		failed = failed || r.Err != nil && !isNoScript(r.Err)
-		if r.Err != nil && (n.link.worthResending(r) || r.alone && r.tries == 0) {
-			again = append(again, r)
-		} else {
-			r.Done()
-		}
+	n.mu.Lock()
+	keep := c.generation == n.generation && n.link.ctx.Err() == nil && !n.retired.Load()
+	if keep {
+		c.idleSince, n.idle = time.Now(), append(n.idle, c)
 	}
-	if failed && n.link.cluster != nil {
-		n.link.cluster.ReloadState(n.link.ctx)
-	}
-	if len(again) > 0 {
-		n.link.resend(again)
+	n.mu.Unlock()
+	if !keep {
+		c.close()
 	}
 }
+
+// Drop gives up all connections, so that the primary is looked for anew.
+func (n *Node) Drop() {
+	n.mu.Lock()
+	idle := n.idle
+	n.idle = nil
+	n.generation++
+	n.mu.Unlock()
+	for _, c := range idle {
+		c.close()
+	}
+}
+
+// Learn takes in the answer to an INFO that was sent on c then. It fails if that
+// connection's answers no longer count.
+func (n *Node) Learn(c *Conn, info string, sent time.Time) error {
+	if err := n.Current(c); err != nil {
+		return err
+	}
+	return n.learn(c, readInfo(info, sent))
+}
+
+// Current fails if another process has been found at the address since c was made.
+func (n *Node) Current(c *Conn) error {
+	if n.Facts().ID != c.Facts.ID {
+		return ErrDeposed
+	}
+	return nil
+}
+
+func (n *Node) learn(c *Conn, f *Facts) error {
+	if f.IsReplica {
+		n.Drop()
+		n.link.sub.renew()
+		return ErrReplica
+	}
+	n.mu.Lock()
+	known := n.Facts()
+	newer := known == nil || !f.At.Before(known.At)
+	if newer {
+		n.facts.Store(f)
+	}
+	n.mu.Unlock()
+	if moved := known != nil && known.ID != f.ID; moved && !newer {
+		return ErrDeposed // it was dialled before the address moved
+	} else if moved {
+		n.Drop()
+		n.link.sub.renew()
+	}
+	if c.Facts == f {
+		n.mu.Lock()
+		c.generation = n.generation
+		n.mu.Unlock()
+	}
+	return nil
+}
+
+// Witness asks whoever appoints primaries whether that is still the process with this id.
+// If it is another, the connections are given up, and the error is ErrDeposed.
+func (n *Node) Witness(id string) error {
+	ctx, cancel := context.WithTimeout(n.link.ctx, witnessTime)
+	defer cancel()
+	err := n.appointer.witness(ctx, n, id)
+	if errors.Is(err, ErrDeposed) && n.Facts().ID == id {
+		n.Drop()
+	}
+	return err
+}
+
+// NoWitness says why no witness can be asked, with the fix. It is empty if one can.
+func (n *Node) NoWitness() string {
+	if f := n.Facts(); f != nil && f.ID == "" && !f.Embedded {
+		return "INFO is not allowed, so one server cannot be told from another: add +info to the user's ACL"
+	}
+	return n.appointer.forbidden()
+}
+
+func (n *Node) retire() {
+	n.retired.Store(true)
+	n.Drop()
+}
+
+func (n *Node) tick() {
+	defer n.Drop()
+	for n.link.Sleep(TickEvery) && !n.retired.Load() {
+		n.mu.Lock()
+		var stale *Conn
+		if len(n.idle) > 0 && time.Since(n.idle[0].idleSince) > longestIdle {
+			stale, n.idle = n.idle[0], n.idle[1:]
+		}
+		n.mu.Unlock()
+		if stale != nil {
+			stale.close()
+		}
+		if n.link.Shape() != Unknown {
+			n.Sender.Tick()
+		}
+	}
+}
+
+// address appoints whatever answers at one address.
+type address struct{ options *redis.Options }
+
+func (a address) dial(ctx context.Context) (net.Conn, error) {
+	return a.options.Dialer(ctx, a.options.Network, a.options.Addr)
+}
+
+// witness makes a new connection, since old ones stay with a server that the address has left.
+func (a address) witness(_ context.Context, n *Node, id string) error {
+	c, err := n.dial()
+	if err != nil {
+		return err
+	}
+	defer c.close()
+	if n.learn(c, c.Facts) != nil || c.Facts.ID != id {
+		return ErrDeposed
+	}
+	return nil
+}
+
+func (address) forbidden() string { return "" }

@@ -4,44 +4,62 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/dibs/dibs/internal/link"
+	"github.com/dibs/dibs/internal/lock"
 )
 
 const slots = link.Slots
 
-// Key locates one lock in Redis.
-type Key struct {
-	Lock string
-	// alive is the side key whose existence says that someone waits or watches.
-	// The script derives the other side keys from it.
+// Sys gives what the keys and channels of dibs's own start with.
+func Sys(namespace string) string { return namespace + ":sys:" }
+
+// DefaultPrefix gives what stands before a name in its lock key, unless the user says otherwise.
+func DefaultPrefix(namespace string) string { return namespace + ":lock:" }
+
+// keyspace says where a client's keys are.
+type keyspace struct{ prefix, sys string }
+
+// keys must not be called before the link knows its shape.
+func (s *Store) keys() keyspace {
+	if s.link.Shape() == link.Sharded {
+		return s.sharded
+	}
+	return s.plain
+}
+
+// shardedKeys puts all keys in one slot.
+func shardedKeys(namespace string) keyspace {
+	tagged := namespace + ":{" + namespace + "}"
+	return keyspace{DefaultPrefix(tagged), Sys(tagged)}
+}
+
+// key locates one lock.
+type key struct {
+	lock string
+	// alive is the side key that exists while someone waits. The script derives the other
+	// side keys from it.
 	alive string
 	slot  int
 }
 
-// Key gives the keys of the lock with this name.
-func (s *Store) Key(name string) Key {
-	lock := s.prefix + name
+func (k keyspace) key(name string) key {
+	lock := k.prefix + name
 	slot := Slot(lock)
-	return Key{Lock: lock, slot: slot, alive: s.tagged(slot) + lock + ":alive"}
+	return key{lock: lock, slot: slot, alive: k.sys + "{" + tag(slot) + "}" + lock + ":alive"}
 }
 
-// Name is the reverse of Key.
-func (s *Store) Name(key Key) string { return key.Lock[len(s.prefix):] }
-
-// Sys gives what the keys and channels of dibs's own start with.
-func Sys(namespace string) string { return namespace + ":sys:" }
-
-// Reserved reports whether the name's lock key would lie among the side keys.
-func (s *Store) Reserved(name string) bool {
-	rest, ok := strings.CutPrefix(s.sys, s.prefix)
-	return ok && strings.HasPrefix(name, rest)
+// name gives the name that has this lock key, if any can.
+func (k keyspace) name(lockKey string) (string, bool) {
+	name, ok := strings.CutPrefix(lockKey, k.prefix)
+	valid := name != "" && len(name) <= lock.MaxName && utf8.ValidString(name) && !strings.ContainsFunc(name, unicode.IsControl)
+	return name, ok && valid && !strings.HasPrefix(lockKey, k.sys)
 }
 
-// tagged starts a key that lies in the slot, whatever text follows.
-func (s *Store) tagged(slot int) string {
-	return s.sys + "{" + strconv.Itoa(int(tags()[slot])) + "}"
-}
+// tag gives a hash tag that puts a key in the slot.
+func tag(slot int) string { return strconv.Itoa(int(tags()[slot])) }
 
 // tags holds, for each slot, the smallest positive number that hashes to it.
 var tags = sync.OnceValue(func() *[slots]int32 {
@@ -76,26 +94,6 @@ func crc16[T string | []byte](text T) uint16 {
 		crc = crc<<8 ^ x<<12 ^ x<<5 ^ x
 	}
 	return crc
-}
-
-// Split groups keys so that each group can be one operation: all together on one
-// server, by slot in a Cluster. It keeps their order within a group.
-func (s *Store) Split(keys []Key) [][]Key {
-	if len(keys) == 1 || !s.link.IsCluster() {
-		return [][]Key{keys}
-	}
-	var groups [][]Key
-	index := map[int]int{}
-	for _, key := range keys {
-		i, ok := index[key.slot]
-		if !ok {
-			i = len(groups)
-			index[key.slot] = i
-			groups = append(groups, nil)
-		}
-		groups[i] = append(groups[i], key)
-	}
-	return groups
 }
 
 var globEscaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`)

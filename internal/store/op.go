@@ -1,114 +1,173 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
 	"strconv"
+	"strings"
 	"sync/atomic"
 
+	"github.com/dibs/dibs/internal/authority"
 	"github.com/dibs/dibs/internal/link"
+	"github.com/dibs/dibs/internal/lock"
 )
 
-// Verb names an operation of the script.
-type Verb string
+// effect says what an operation may do, and so what it needs of the server.
+type effect int
 
-// The verbs. Try, Any, Leave and Get take several keys, the others one.
 const (
-	Try      Verb = "try"
-	Any      Verb = "any"
-	Wait     Verb = "wait"
-	Leave    Verb = "leave"
-	Renew    Verb = "renew"
-	Check    Verb = "check"
-	Release  Verb = "release"
-	Break    Verb = "break"
-	TakeOver Verb = "takeover"
-	Get      Verb = "get"
-	Watch    Verb = "watch"
+	plain   effect = iota // reads and releases, which never wait for replicas
+	renewal               // counts once it is replicated or witnessed
+	grant                 // the same, and is refused by a server that may evict it
 )
 
-// Op is one operation. It is started once.
-type Op struct {
-	keys []Key
-	link link.Request
-	// one spares an operation on one lock two allocations.
-	one struct {
-		key  [1]Key
-		keys [2]string
+// op is one operation of the script.
+type op struct {
+	link.Op
+	effect effect
+	// args are the verb, the request, more arguments, the number of locks, and their keys.
+	args []string
+	few  [6]string // spares an operation on one lock an allocation
+	done func(*op)
+
+	// raw is the script's answer, and reply its content if that is JSON.
+	raw   any
+	reply *reply
+	now   int64 // the server's Unix ms
+	*receipt
+}
+
+// receipt is what the operations of one round trip share.
+type receipt struct {
+	record        *record
+	full, backlog bool
+	// trust lacks only the expiry. alone says that there are no replicas to wait for.
+	trust authority.Trust
+	alone bool
+	// unconfirmed says why writes do not count, and doubted why even reads are in doubt.
+	unconfirmed, doubted error
+}
+
+// reply has the fields of all the script's answers.
+type reply struct {
+	Status string
+	Error  string
+	Locks  []shownLock
+	Had    int
+	Place  int
+	Note   *note
+	// Missing says that a lease may reclaim its hold.
+	Missing, Resent bool
+
+	// The readers of the index, the history and the log of changes use these.
+	Lines     []string
+	From, To  string
+	Complete  bool
+	Retention map[string]any
+}
+
+func newOp(verb, request, more string, keys ...key) *op {
+	o := &op{}
+	o.Body, o.args = o, append(o.few[:0], verb, request, more, strconv.Itoa(len(keys)))
+	for _, k := range keys {
+		o.Slot, o.args = k.slot, append(o.args, k.lock, k.alive)
+	}
+	return o
+}
+
+// Finish is for the link.
+func (o *op) Finish() { o.done(o) }
+
+func (o *op) locks() int { return len(o.args)/2 - 2 }
+
+// take reads the script's answer.
+func (o *op) take(raw any, l *link.Link) {
+	o.raw, o.reply = raw, nil
+	text, ok := raw.(string)
+	if !ok {
+		return
+	}
+	o.reply = &reply{}
+	switch err := json.Unmarshal([]byte(text), o.reply); {
+	case err != nil:
+		o.Err = scriptError("unreadable answer: " + err.Error())
+	case o.reply.Status != "error":
+	case strings.HasPrefix(o.reply.Error, "MOVING") && !link.IsDenied(errors.New(o.reply.Error)):
+		o.Err = lock.ErrMoving
+	default:
+		o.Err, o.Doubt = l.Classify(scriptError(o.reply.Error)), true
 	}
 }
 
-// NewOp prepares an operation on keys that Split has kept together.
-func NewOp(verb Verb, r Request, keys ...Key) *Op {
-	op := &Op{}
-	op.keys, op.link.Keys = append(op.one.key[:0], keys...), op.one.keys[:0]
-	op.link.Slot = keys[0].slot
-	op.link.Args = [4]string{string(verb), strconv.Itoa(len(keys)), r.encode(), r.shortcut(verb, keys)}
-	for _, key := range keys {
-		op.link.Keys = append(op.link.Keys, key.Lock, key.alive)
-	}
-	switch verb {
-	case Try, Any, Wait, TakeOver:
-		op.link.Effect = link.Grant
-	case Renew:
-		op.link.Effect = link.Renewal
-	}
-	return op
+// succeeded reports whether the operation did what its effect says.
+func (o *op) succeeded() bool {
+	return o.Err == nil && (o.reply == nil || o.reply.Status == "granted" || o.reply.Status == "kept")
 }
 
-// Start sends the operations together and returns at once. done is called when
-// all have a Result, and must not block.
-func (s *Store) Start(done func(), ops ...*Op) { s.link.Send(requests(done, ops)...) }
+// scriptError is a refusal by Redis, which a resend would only meet again.
+type scriptError string
 
-// StartEach is Start with a call of done for each operation, so that a primary
-// that does not answer holds up only its own.
-func (s *Store) StartEach(ops []*Op, done func(i int)) {
-	reqs := make([]*link.Request, len(ops))
-	for i, op := range ops {
-		op.link.Done = func() { done(i) }
-		reqs[i] = &op.link
-	}
-	if len(reqs) > 0 {
-		s.link.Send(reqs...)
-	}
-}
+func (e scriptError) Error() string { return string(e) }
 
-func requests(done func(), ops []*Op) []*link.Request {
-	each := done
-	if len(ops) > 1 {
-		var finished atomic.Int64
-		each = func() {
-			if finished.Add(1) == int64(len(ops)) {
-				done()
-			}
+// RedisError marks it for go-redis.
+func (scriptError) RedisError() {}
+
+// start sends the operations together, and calls done when all are over.
+func (s *Store) start(done func(), ops ...*op) {
+	var finished atomic.Int64
+	each := func(*op) {
+		if finished.Add(1) == int64(len(ops)) {
+			done()
 		}
 	}
-	reqs := make([]*link.Request, len(ops))
-	for i, op := range ops {
-		op.link.Done = each
-		reqs[i] = &op.link
+	sent := make([]*link.Op, len(ops))
+	for i, o := range ops {
+		o.done, sent[i] = each, &o.Op
 	}
-	return reqs
+	s.link.Send(false, sent...)
 }
 
-// Run sends the operations together and waits for them. It returns nil if all
-// have a Result. If ctx ends first they are not sent again, and Run returns a
-// channel that is closed when the attempts under way are over.
-func (s *Store) Run(ctx context.Context, ops ...*Op) (unfinished <-chan struct{}) {
-	finished := make(chan struct{})
-	reqs := requests(func() { close(finished) }, ops)
-	if ctx.Done() == nil {
-		s.link.SendHere(reqs...)
-		<-finished
-		return nil
+// run is start for a caller that waits. Its error is the first that any operation met.
+func (s *Store) run(ctx context.Context, ops ...*op) (err error) {
+	finished, withdrawn := make(chan struct{}), new(atomic.Bool)
+	for _, o := range ops {
+		o.Withdrawn = withdrawn
 	}
-	s.link.Send(reqs...)
+	s.start(func() { close(finished) }, ops...)
 	select {
 	case <-finished:
-		return nil
 	case <-ctx.Done():
-		for _, r := range reqs {
-			r.Withdraw()
-		}
-		return finished
+		withdrawn.Store(true)
+		return lock.Interrupted(ctx, lock.ErrNoAnswer)
 	}
+	for _, o := range ops {
+		err = cmp.Or(err, o.Err)
+	}
+	return err
+}
+
+// op makes an operation on this primary as a whole.
+func (p *primary) op(verb string, request any) *op {
+	text, err := json.Marshal(request)
+	if err != nil {
+		panic(fmt.Sprintf("a request of plain values does not encode: %v", err))
+	}
+	o := newOp(verb, string(text), "")
+	o.Node = p.node
+	return o
+}
+
+// fields are the arguments of such an operation.
+type fields map[string]any
+
+// ask runs one, and gives it with its answer.
+func (p *primary) ask(ctx context.Context, verb string, request fields) (*op, error) {
+	o := p.op(verb, request)
+	if err := p.store.run(ctx, o); err != nil {
+		return nil, err
+	}
+	return o, nil
 }

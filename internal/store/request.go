@@ -6,94 +6,151 @@ import (
 	"encoding/json"
 	"strconv"
 	"time"
+
+	"github.com/dibs/dibs/internal/lock"
 )
 
-// The kinds of hold.
-const (
-	Lease   = "lease"
-	Claim   = "claim"
-	Foreign = "foreign"
-)
+// requestOp gives the operation for a request's keys, which share a slot.
+func requestOp(r *lock.Request, keys ...key) *op {
+	var o *op
+	switch r.Verb {
+	case lock.Get:
+		o = newOp("get", "{}", "", keys...)
+	case lock.Check, lock.Renew, lock.Release:
+		o = newOp(string(r.Verb), holder(r), "", keys...)
+	default:
+		o = newOp(string(r.Verb), ticket(r.Ask), more(r), keys...)
+	}
+	switch r.Verb {
+	case lock.Try, lock.Any, lock.Wait, lock.TakeOver:
+		o.effect = grant
+	case lock.Renew, lock.Reclaim:
+		o.effect = renewal
+	case lock.Release:
+		if recordsJob(r) {
+			o.effect = renewal
+		}
+	}
+	return o
+}
 
-// Unlimited is the limit of a shared hold.
-const Unlimited = -1
+func recordsJob(r *lock.Request) bool { return r.Ask.Job != "" && r.Exit != nil && *r.Exit == 0 }
 
-// Request says who asks, and for what. Each verb reads the fields that it needs.
-type Request struct {
-	Kind string // Lease, Claim, or empty where the caller holds nothing
-	// ID is a lease's identity. Of any other request, it tells a resend from a
-	// new one.
-	ID                     string
-	Owner, Tab, Host, Note string
-	Display                string // the owner's name for people
-	NumericOwner           bool   // write an owner that is an integer as one
-	TTL                    time.Duration
-	Limit                  int // 0 for an exclusive hold
-	Fence                  int64
-	Keep                   time.Duration // Release: the minimum hold
-	AnyTab                 bool
-	Reason                 string
+// ticket gives the ask as it stands in a queue, and as a hold starts.
+func ticket(a *lock.Ask) string {
+	b := identity(make(object, 0, 256), a).number("dibs", 1).text("owner", a.Owner)
+	switch {
+	case a.Kind == lock.Claim && a.NumericOwner && isInteger(a.Owner):
+		b = append(b.name("uid"), a.Owner...)
+	case a.Kind == lock.Claim:
+		b = b.text("uid", a.Owner)
+	}
+	b = strconv.AppendInt(b.name("ttl"), millis(a.TTL), 10)
+	b = b.text("display", a.Display).text("host", a.Host).text("note", a.Note).number("limit", int64(a.Limit))
+	return b.number("keep", millis(a.MinHold)).text("role", a.Role).text("job", a.Job).flag("detached", a.Secret != "").end()
+}
+
+// holder gives a request about a hold that the caller has.
+func holder(r *lock.Request) string {
+	b := identity(make(object, 0, 160), r.Ask).digits("fence", r.Fence)
+	if r.Ask.Kind == lock.Claim {
+		b = b.text("owner", r.Ask.Owner).flag("anyTab", r.AnyTab)
+	}
+	if r.Verb == lock.Renew {
+		b = b.number("ttl", millis(r.Ask.TTL))
+	}
+	if r.Exit != nil {
+		b = strconv.AppendInt(b.name("exit"), int64(*r.Exit), 10)
+	}
+	if recordsJob(r) {
+		b = b.text("job", r.Ask.Job).number("remember", millis(r.Ask.Remember))
+	}
+	return b.number("keep", millis(r.Keep)).end()
+}
+
+func identity(b object, a *lock.Ask) object {
+	if b = b.text("kind", string(a.Kind)); a.HasProcess() {
+		return append(append(append(b.name("uid"), `"lease:`...), a.ID...), '"')
+	}
+	// PHP shows every stored field, so only hashes of secrets are stored.
+	if a.Secret != "" {
+		b = b.text("uid", "lease:"+hash(a.Owner+"\n"+a.Secret))
+	}
+	if a.Tab != "" {
+		b = b.text("tab", hash(a.Tab))
+	}
+	return b.text("req", a.ID)
+}
+
+// more gives the arguments that are no part of a ticket.
+func more(r *lock.Request) string {
+	b := object(nil).digits("stale", r.Stale).digits("fence", r.Fence).text("reason", r.Reason).flag("routine", r.Routine)
+	if b = b.number("quota", int64(r.Ask.Quota)); r.Hold != nil {
+		b = b.number("since", r.Hold.Since.UnixMilli()).number("waited", millis(r.Hold.Waited)).number("lasts", max(millis(r.Lasts), 1))
+	}
+	return b.end()
+}
+
+func hash(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return base64.RawURLEncoding.EncodeToString(sum[:16])
 }
 
 // millis rounds up, so that Redis never keeps a hold for less than was asked.
 func millis(d time.Duration) int64 { return (d + time.Millisecond - 1).Milliseconds() }
-
-// encode gives the request as the members of a JSON object. It is written out
-// because json.Marshal took a sixth of a busy client's time. The shortcut stores
-// it after the fence, so a release's request is how its hold starts.
-func (r *Request) encode() string {
-	b := make([]byte, 0, 256)
-	if r.Fence != 0 {
-		b = append(strconv.AppendInt(append(b, `"fence":"`...), r.Fence, 10), `",`...)
-	}
-	b = append(b, `"dibs":1`...)
-	switch {
-	case r.Kind == Lease:
-		b = append(append(append(b, `,"uid":"lease:`...), r.ID...), '"')
-	case r.Kind == Claim && r.NumericOwner && isInteger(r.Owner):
-		b = append(append(b, `,"uid":`...), r.Owner...)
-	case r.Kind == Claim:
-		b = appendText(b, `,"uid":`, r.Owner)
-	}
-	if b = appendText(b, `,"kind":`, r.Kind); r.Kind != Lease {
-		b = appendText(b, `,"req":`, r.ID)
-	}
-	b = appendText(b, `,"owner":`, r.Owner)
-	b = appendText(b, `,"display":`, r.Display)
-	b = appendText(b, `,"host":`, r.Host)
-	b = appendText(b, `,"note":`, r.Note)
-	b = appendText(b, `,"reason":`, r.Reason)
-	b = appendNumber(b, `,"ttl":`, millis(r.TTL))
-	b = appendNumber(b, `,"limit":`, int64(r.Limit))
-	b = appendNumber(b, `,"keep":`, millis(r.Keep))
-	if r.Tab != "" {
-		// PHP shows every stored field, and a tab may be a secret.
-		sum := sha256.Sum256([]byte(r.Tab))
-		b = appendText(b, `,"tab":`, base64.RawURLEncoding.EncodeToString(sum[:16]))
-	}
-	if r.AnyTab {
-		b = append(b, `,"anyTab":true`...)
-	}
-	return string(b)
-}
 
 func isInteger(text string) bool {
 	n, err := strconv.ParseInt(text, 10, 64)
 	return err == nil && strconv.FormatInt(n, 10) == text
 }
 
-func appendNumber(b []byte, member string, n int64) []byte {
+// object builds a JSON object, and leaves out members that are zero. json.Marshal took a
+// sixth of a busy client's time.
+type object []byte
+
+func (b object) name(member string) object {
+	opening := byte(',')
+	if len(b) == 0 {
+		opening = '{'
+	}
+	return append(append(append(b, opening, '"'), member...), '"', ':')
+}
+
+// end gives "" for an object without members.
+func (b object) end() string {
+	if len(b) == 0 {
+		return ""
+	}
+	return string(append(b, '}'))
+}
+
+func (b object) flag(member string, set bool) object {
+	if !set {
+		return b
+	}
+	return append(b.name(member), "true"...)
+}
+
+func (b object) number(member string, n int64) object {
 	if n == 0 {
 		return b
 	}
-	return strconv.AppendInt(append(b, member...), n, 10)
+	return strconv.AppendInt(b.name(member), n, 10)
 }
 
-func appendText(b []byte, member, text string) []byte {
+// digits writes a number as text, which Lua does not round.
+func (b object) digits(member string, n int64) object {
+	if n == 0 {
+		return b
+	}
+	return append(strconv.AppendInt(append(b.name(member), '"'), n, 10), '"')
+}
+
+func (b object) text(member, text string) object {
 	if text == "" {
 		return b
 	}
-	b = append(b, member...)
+	b = b.name(member)
 	for i := range len(text) {
 		if c := text[i]; c < ' ' || c > '~' || c == '"' || c == '\\' {
 			quoted, _ := json.Marshal(text) // a string always encodes
@@ -101,15 +158,4 @@ func appendText(b []byte, member, text string) []byte {
 		}
 	}
 	return append(append(append(b, '"'), text...), '"')
-}
-
-func (r *Request) shortcut(verb Verb, keys []Key) string {
-	switch {
-	case r.Kind != Lease || r.Limit != 0 || len(keys) > 1:
-	case verb == Try || verb == Wait:
-		return strconv.FormatInt(millis(r.TTL), 10)
-	case verb == Release && r.Keep == 0:
-		return "-"
-	}
-	return ""
 }

@@ -1,135 +1,144 @@
-// Package store is the lock state machine: its keys, its Lua source, and the
-// encoding of its operations and replies. docs/storage.md describes the format.
+// Package store is the [lock.Store] on Redis: its keys, its Lua script, the encoding of
+// requests and answers, and the checks that make an answer count. It also reads the
+// index and the history. docs/storage.md describes what it stores.
 package store
 
 import (
 	"context"
 	"crypto/rand"
-	"embed"
-	"io/fs"
 	"log/slog"
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/redis/go-redis/v9"
-
 	"github.com/dibs/dibs/internal/link"
+	"github.com/dibs/dibs/internal/lock"
 )
-
-// Liveness is how long a silent waiter keeps its place: LIVENESS in the script.
-const Liveness = 3 * time.Second
-
-//go:embed lua/*.lua
-var sources embed.FS
-
-// Script gives the state machine's source.
-var Script = sync.OnceValue(func() string {
-	var script strings.Builder
-	files, _ := fs.Glob(sources, "lua/*.lua") // embedded files cannot fail to be read
-	for _, file := range files {
-		source, _ := sources.ReadFile(file)
-		script.Write(source)
-	}
-	return script.String()
-})
 
 // Config is fixed for the life of a Store.
 type Config struct {
 	Namespace, KeyPrefix string // the prefix does not start with Sys
-	Replicas             int
+	Replicas             int    // or authority.AllReplicas
 	AllowEviction        bool
-	NoRestartPause       bool
+	NoPause              bool
 	Logger               *slog.Logger
-	// OnNotice receives the news that the script publishes for this Store.
-	OnNotice func(Notice)
-	// OnGap is called when such news may have been missed.
-	OnGap func()
+	Listener             lock.Listener
 }
 
-// Notice says that a request was handed its lock, or, with no Fence, that a
-// lease was displaced.
-type Notice struct {
-	Serial uint64
-	Fence  int64
-	// Since and Until bound the hand-off, in the server's Unix ms.
-	Since, Until int64
-}
-
-// Store runs operations for one client.
+// Store runs requests for one client.
 type Store struct {
-	link         *link.Link
-	prefix, sys  string
-	client       string // random; the start of each request id
-	restartPause bool
+	cfg            Config
+	link           *link.Link
+	plain, sharded keyspace
+	client         string // random; the start of each request's id
+	channels       string
+	// floor is the highest fence seen.
+	floor atomic.Int64
+	// sessions counts the epochs met, on all primaries.
+	sessions atomic.Int64
+	warned   sync.Map
+	scanner  scanner
 }
+
+var _ lock.Store = (*Store)(nil)
 
 // New does no I/O.
-func New(rdb redis.UniversalClient, cfg Config) (*Store, error) {
+func New(source *link.Source, cfg Config) *Store {
 	s := &Store{
-		prefix: cfg.KeyPrefix, sys: Sys(cfg.Namespace),
-		client: rand.Text()[:20], restartPause: !cfg.NoRestartPause,
+		cfg: cfg, plain: keyspace{cfg.KeyPrefix, Sys(cfg.Namespace)}, sharded: shardedKeys(cfg.Namespace),
+		client: rand.Text()[:20], channels: Sys(cfg.Namespace) + "wake:", scanner: scanner{turn: make(chan struct{}, 1)},
 	}
-	var err error
-	s.link, err = link.New(rdb, link.Config{
-		Script: Script(), Header: s.header, KeyIn: s.tagged, CountKey: s.sys + "replicas:",
-		Replicas: cfg.Replicas, AllowEviction: cfg.AllowEviction, Logger: cfg.Logger,
-		Channel: s.sys + "wake:" + s.client, OnGap: cfg.OnGap,
-		OnMessage: func(payload string) { cfg.OnNotice(readNotice(payload)) },
+	s.link = link.New(source, link.Config{
+		NewSender: func(n *link.Node) link.Sender { return newPrimary(s, n) },
+		Logger:    cfg.Logger, Channel: s.channels + s.client, OnSubscribed: func() { cfg.Listener.Gap() },
+		OnMessage: func(payload string) { cfg.Listener.Notice(readNotice(payload)) },
 	})
-	return s, err
+	return s
 }
 
 // readNotice leaves at zero what is missing. No request has the serial 0.
-func readNotice(payload string) Notice {
-	var numbers [4]int64
-	for i := range numbers {
+func readNotice(payload string) lock.Notice {
+	var n [5]int64
+	for i := range n {
 		var word string
-		word, payload, _ = strings.Cut(payload, " ")
-		if word != "" {
-			numbers[i], _ = strconv.ParseInt(word, 10, 64)
+		if word, payload, _ = strings.Cut(payload, " "); word != "" {
+			n[i], _ = strconv.ParseInt(word, 10, 64)
 		}
 	}
-	return Notice{uint64(numbers[0]), numbers[1], numbers[2], numbers[3]}
+	return lock.Notice{Serial: uint64(n[0]), Fence: n[1], Since: instant(n[2]), Until: instant(n[3]), Waited: time.Duration(n[4]) * time.Millisecond}
 }
 
-func (s *Store) header(call link.Call) (keys, args []string) {
-	flags := ""
-	if call.Grants {
-		flags += "g"
-	}
-	if s.restartPause && call.HasInfo {
-		flags += "p"
-	}
-	if call.Slot < 0 {
-		return []string{s.sys + "fence"}, []string{s.sys + "wake:", flags}
-	}
-	// The guard key never exists, so Redis turns the call away while the slot is
-	// moving, when some of a lock's keys may be on another node.
-	tagged := s.tagged(call.Slot)
-	return []string{tagged + "fence", tagged + "guard"}, []string{s.sys + "wake:", flags + "c"}
-}
-
-// ID gives the request id with this serial number. Notices carry the number.
+// ID implements [lock.Store].
 func (s *Store) ID(serial uint64) string { return s.client + "-" + strconv.FormatUint(serial, 10) }
 
-// Listen starts the delivery of notices.
-func (s *Store) Listen() { s.link.Listen() }
+// Listen implements [lock.Store]. It is only called after an answer, when the link knows its shape.
+func (s *Store) Listen() bool { return s.link.Listen() }
 
-// Listening reports whether notices can be expected to arrive.
-func (s *Store) Listening() bool { return s.link.Listening() }
-
-// Close fails the operations that are pending.
+// Close implements [lock.Store].
 func (s *Store) Close() { s.link.Close() }
 
-// Scan makes one step through the names with this prefix. Some may not be locks.
-func (s *Store) Scan(ctx context.Context, prefix, cursor string) (names []string, next string, err error) {
-	keys, next, err := s.link.Scan(ctx, globEscaper.Replace(s.prefix+prefix)+"*", cursor)
-	for _, key := range keys {
-		if name, ok := strings.CutPrefix(key, s.prefix); ok && !s.Reserved(name) {
-			names = append(names, name)
-		}
+// SharesKeys reports whether other programs may write under the key prefix. The index
+// cannot know their locks, and they would never see a hold end that has no TTL.
+func (s *Store) SharesKeys() bool { return s.cfg.KeyPrefix != DefaultPrefix(s.cfg.Namespace) }
+
+func (s *Store) warnOnce(message string, args ...any) {
+	if _, told := s.warned.LoadOrStore(message, true); !told {
+		s.cfg.Logger.Warn("dibs: "+message, args...)
 	}
-	return names, next, err
+}
+
+func (s *Store) sawFence(fence int64) {
+	for known := s.floor.Load(); fence > known && !s.floor.CompareAndSwap(known, fence); {
+		known = s.floor.Load()
+	}
+}
+
+// connected calls then once the link knows its shape, or with the reason why it does not.
+func (s *Store) connected(then func(error)) {
+	s.link.Connect(func(err error) {
+		if err == nil && s.link.Shape() == link.Sharded && s.SharesKeys() {
+			err = lock.Misconfigured("this server wants all the keys of a script in one slot, which a key prefix of your own rules out: use a namespace instead")
+		}
+		then(err)
+	})
+}
+
+// await runs work in the background, so that the caller can leave when ctx ends.
+func await[T any](ctx context.Context, s *Store, work func() (T, error)) (result T, err error) {
+	type outcome struct {
+		value T
+		err   error
+	}
+	done := make(chan outcome, 1)
+	s.connected(func(err error) {
+		if err == nil && s.link.Go(func() { value, err := work(); done <- outcome{value, err} }) {
+			return
+		}
+		if err == nil {
+			err = lock.ErrClosed
+		}
+		done <- outcome{err: err}
+	})
+	select {
+	case o := <-done:
+		return o.value, o.err
+	case <-ctx.Done():
+		return result, lock.Interrupted(ctx, lock.ErrNoAnswer)
+	}
+}
+
+// primaries asks a Cluster anew.
+func (s *Store) primaries(ctx context.Context) ([]*primary, error) {
+	return await(ctx, s, func() ([]*primary, error) { return s.knownPrimaries(true) })
+}
+
+func (s *Store) knownPrimaries(fresh bool) ([]*primary, error) {
+	nodes, err := s.link.Primaries(fresh)
+	all := make([]*primary, len(nodes))
+	for i, n := range nodes {
+		all[i], _ = n.Sender.(*primary)
+	}
+	return all, err
 }

@@ -24,6 +24,39 @@ type Hold struct {
 	Host      string     `json:"host,omitempty" doc:"Where a lease's process runs."`
 	Shared    bool       `json:"shared,omitempty"`
 	Limit     int        `json:"limit,omitempty" doc:"How many may hold the lock together."`
+
+	Role       dibs.Role `json:"role,omitempty" enum:"job,leader"`
+	Key        string    `json:"key,omitempty" doc:"The key or period of a job that runs once."`
+	Finished   bool      `json:"finished,omitempty" doc:"The work has ended, and only its minimum hold is left."`
+	ExitStatus *int      `json:"exit_status,omitempty" doc:"That of a job that has ended."`
+}
+
+// Entry is a [dibs.Entry].
+type Entry struct {
+	Hold
+	EndedAt *time.Time    `json:"ended_at"`
+	Waited  int64         `json:"waited_ms" doc:"How long the holder stood in the queue."`
+	Outcome *dibs.Outcome `json:"outcome" doc:"released, expired, broken or taken-over; null while the hold lasts."`
+	By      string        `json:"by,omitempty" doc:"Who broke the hold or took it over."`
+	ByName  string        `json:"by_name,omitempty"`
+	Reason  string        `json:"reason,omitempty"`
+	Cursor  string        `json:"cursor" doc:"Goes on after this hold."`
+}
+
+// History is a page of the history.
+type History struct {
+	Holds      []Entry `json:"holds" nullable:"false"`
+	NextCursor *string `json:"next_cursor" doc:"Null on the last page."`
+}
+
+// EntryOf converts an entry.
+func EntryOf(e dibs.Entry) Entry {
+	return Entry{HoldOf(e.Hold), known(e.Ended.UTC()), e.Waited.Milliseconds(), known(e.Outcome), e.By, e.ByName, e.Reason, e.Cursor}
+}
+
+// HistoryOf converts a page of the history.
+func HistoryOf(entries []dibs.Entry, next string) History {
+	return History{each(entries, EntryOf), known(next)}
 }
 
 // Checked is the answer to a renewal or a check.
@@ -84,6 +117,7 @@ func HoldOf(h dibs.Hold) Hold {
 		Name: h.Name, Owner: known(h.Owner), OwnerName: h.OwnerName, Fence: known(h.Fence),
 		Since: known(h.Since.UTC()), ExpiresAt: known(h.Expires.UTC()),
 		Kind: h.Kind, Host: h.Host, Shared: h.Limit == dibs.Unlimited, Limit: max(h.Limit, 0),
+		Role: h.Role, Key: h.Key, Finished: h.Finished, ExitStatus: h.ExitStatus,
 	}
 	if h.Fence != 0 {
 		hold.Note = &h.Note

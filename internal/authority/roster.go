@@ -1,0 +1,88 @@
+package authority
+
+import "slices"
+
+// Roster is the replicas that could be promoted, connected or not. It is kept on the
+// primary, so that it holds for clients that never saw them. Times are the server's,
+// in Unix ms.
+type Roster struct {
+	// Epoch, Server and Term say whose replicas these are.
+	Epoch  string `json:"epoch"`
+	Server string `json:"server,omitempty"`
+	Term   int64  `json:"term,omitempty"`
+	// Members are their addresses, where INFO gives them.
+	Members []string `json:"members,omitempty"`
+	// Quorum is the most that were connected at once.
+	Quorum int `json:"quorum,omitempty"`
+	// Grown is when the last one joined, and Missing when one was first found gone.
+	Grown   int64 `json:"grown,omitempty"`
+	Missing int64 `json:"missing,omitempty"`
+	// Proven says that a witness has named the server in this epoch.
+	Proven bool `json:"proven,omitempty"`
+}
+
+// Sight is what a client has just seen of a primary.
+type Sight struct {
+	// Server is its run id. Without INFO it is empty, and so is Listed.
+	Epoch, Server string
+	// Term rises with each promotion, and is 0 before the first.
+	Term int64
+	// Started is when the process started, Before when the epoch before was last
+	// known to be served, and Began when this one began.
+	Started, Before, Began int64
+	// Witnessed is when the latest witness that named the server was asked.
+	Now, Witnessed int64
+	Listed         []string
+	// Online replicas are connected, and Acked of them acknowledged a write just now.
+	Online, Acked int
+}
+
+// After gives the roster as it is once the sight is taken in.
+func (r Roster) After(s Sight) Roster {
+	if r.Epoch != s.Epoch {
+		r = r.inherit(s)
+	}
+	lag := WitnessLag.Milliseconds()
+	r.Proven = r.Proven || s.Witnessed >= s.Began+lag
+
+	for _, addr := range s.Listed {
+		if !slices.Contains(r.Members, addr) {
+			r.Members, r.Grown = append(slices.Clone(r.Members), addr), s.Now
+		}
+	}
+	r.Quorum = max(r.Quorum, s.Online)
+	switch gone := s.Online < r.Quorum || s.Server != "" && len(s.Listed) < len(r.Members); {
+	case !gone && s.Server != "":
+		r.Missing = 0
+	case !gone:
+	case r.Missing == 0 || r.Missing > s.Now:
+		r.Missing = s.Now
+	case s.Witnessed < r.Missing+lag || s.Now-s.Witnessed > FreshWitness.Milliseconds():
+		// The one that went may have been promoted, and the witness not have heard yet.
+	case s.Acked >= r.Quorum || s.Now-r.Missing >= ForgetAfter.Milliseconds():
+		r.Members, r.Quorum, r.Missing = s.Listed, s.Online, 0
+	}
+	return r
+}
+
+// Equal reports whether the rosters are the same.
+func (r Roster) Equal(o Roster) bool {
+	return r.Epoch == o.Epoch && r.Quorum == o.Quorum && r.Missing == o.Missing && r.Proven == o.Proven &&
+		slices.Equal(r.Members, o.Members)
+}
+
+// inherit starts the roster of a new epoch.
+func (r Roster) inherit(s Sight) Roster {
+	next := Roster{Epoch: s.Epoch, Server: s.Server, Term: s.Term, Quorum: r.Quorum}
+	// A promoted replica ran beside the former primary; one that restarted did not.
+	// Uptime counts whole seconds.
+	ranBeside := s.Started+1000 < max(s.Before, r.Grown)
+	switch {
+	case s.Server == r.Server && s.Term <= r.Term:
+		next.Members, next.Missing = r.Members, r.Missing
+	case s.Term > 0 && ranBeside:
+		// It was one of the replicas itself, and the former primary is not one.
+		next.Quorum = max(r.Quorum-1, 0)
+	}
+	return next
+}

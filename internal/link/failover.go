@@ -1,0 +1,148 @@
+package link
+
+import (
+	"context"
+	"errors"
+	"net"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+)
+
+const (
+	// Each sentinel publishes its address on the primary every 2 s.
+	helloChannel = "__sentinel__:hello"
+	helloTime    = 3 * time.Second
+	// relearnEvery is how often sentinels that could not be found are looked for again.
+	relearnEvery = 30 * time.Second
+)
+
+// failover appoints through a go-redis failover client, which hides its sentinels and
+// their password. It dials as that client does, and finds the sentinels by listening.
+type failover struct {
+	sentinels
+	dialer  func(ctx context.Context) (net.Conn, error)
+	learnt  chan struct{}
+	trouble atomic.Pointer[string]
+}
+
+func newFailover(l *Link, data *redis.Options) *failover {
+	f := &failover{learnt: make(chan struct{}), dialer: address{data}.dial}
+	// An address that anyone may have published is given no password.
+	f.peers = newPeers(l, func(addr string) *redis.Options {
+		return ownOptions(&redis.Options{Addr: addr, TLSConfig: data.TLSConfig})
+	})
+	return f
+}
+
+// impatient hides why its context has ended. go-redis keeps a sentinel that does not answer
+// if a context's error is the reason, and would then ask that one for ever.
+type impatient struct{ context.Context }
+
+var errSlowSentinel = errors.New("the sentinel is too slow")
+
+func (ctx impatient) Err() error {
+	if ctx.Context.Err() != nil {
+		return errSlowSentinel
+	}
+	return nil
+}
+
+func (impatient) Value(any) any { return nil }
+
+// dial does not wait for go-redis, which may be in a read that nothing interrupts. That
+// goroutine ends with the client's own ReadTimeout.
+func (f *failover) dial(ctx context.Context) (net.Conn, error) {
+	dialled := make(chan reply[net.Conn])
+	go func() {
+		var r reply[net.Conn]
+		r.value, r.err = f.dialer(impatient{ctx})
+		select {
+		case dialled <- r:
+		case <-ctx.Done():
+			if r.err == nil {
+				_ = r.value.Close()
+			}
+		}
+	}()
+	select {
+	case r := <-dialled:
+		return r.value, r.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// seek looks for the sentinels of the node's server until it has found them.
+func (f *failover) seek(n *Node) {
+	finish := sync.OnceFunc(func() { close(f.learnt) })
+	defer finish()
+	for pause := time.Duration(0); n.link.Sleep(pause) && !n.retired.Load(); {
+		trouble, err := f.find(n)
+		if pause = time.Second; err != nil {
+			continue
+		}
+		if f.trouble.Store(&trouble); trouble == "" {
+			return
+		}
+		finish()
+		pause = relearnEvery
+	}
+}
+
+// find gives what stands in the way of asking the sentinels. It fails if the primary is away.
+func (f *failover) find(n *Node) (trouble string, err error) {
+	const fix = ": make the client with dibs.Open, which is told where they are"
+	ctx, cancel := context.WithTimeout(n.link.ctx, helloTime)
+	defer cancel()
+	subscribed, heard, reached := false, false, false
+	err = n.subscribe(ctx, helloChannel, func() { subscribed = true }, func(hello string) {
+		fields := strings.Split(hello, ",")
+		if len(fields) < 8 {
+			return
+		}
+		f.mu.Lock()
+		f.name, heard = fields[4], true
+		f.mu.Unlock()
+		f.learn(vote{total: 1, others: []string{net.JoinHostPort(fields[0], fields[1])}})
+		if _, _, err := f.poll(ctx, 0, func([]vote, int) bool { return true }); err == nil {
+			reached = true
+			cancel()
+		}
+	})
+	switch {
+	case reached:
+		return "", nil
+	case IsUnsupported(err):
+		return "this user may not listen to " + helloChannel + ", where the sentinels say where they are" + fix, nil
+	case !subscribed || ctx.Err() == nil:
+		return "", err
+	case heard:
+		return "the sentinels want a password, or cannot be reached at the addresses that they announce" + fix, nil
+	}
+	return "no sentinel has been heard on the primary" + fix, nil
+}
+
+func (f *failover) witness(_ context.Context, n *Node, id string) error {
+	select {
+	case <-f.learnt:
+	case <-time.After(helloTime + witnessTime):
+		return errors.New("the sentinels have not been found yet")
+	}
+	if trouble := f.forbidden(); trouble != "" {
+		return errors.New(trouble)
+	}
+	ctx, cancel := context.WithTimeout(n.link.ctx, witnessTime)
+	defer cancel()
+	return f.sentinels.witness(ctx, n, id)
+}
+
+func (f *failover) forbidden() string {
+	if trouble := f.trouble.Load(); trouble != nil && *trouble != "" {
+		return *trouble
+	}
+	return f.sentinels.forbidden()
+}

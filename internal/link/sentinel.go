@@ -1,0 +1,181 @@
+package link
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// stragglerTime is how long the other answers are awaited once one would do.
+const stragglerTime = 200 * time.Millisecond
+
+// sentinels appoints the server that a majority of them name.
+type sentinels struct {
+	peers *peers
+	// data says how to reach the server that they name.
+	data *redis.Options
+
+	mu     sync.Mutex
+	name   string
+	addrs  []string
+	denied bool // they do not say how many they are
+}
+
+// vote is one sentinel's view.
+type vote struct {
+	sentinel, primary string
+	// process is the primary's run id. It is empty for a moment during a failover.
+	process string
+	epoch   int64
+	total   int
+	others  []string
+}
+
+func (s *sentinels) question(ctx context.Context, client *redis.Client) (v vote, err error) {
+	s.mu.Lock()
+	name, known := s.name, len(s.addrs)
+	s.mu.Unlock()
+	pipe := client.Pipeline()
+	named := pipe.Do(ctx, "sentinel", "get-master-addr-by-name", name)
+	id, master := pipe.Do(ctx, "sentinel", "myid"), pipe.Do(ctx, "sentinel", "master", name)
+	_, failure := pipe.Exec(ctx)
+	addr, err := named.StringSlice()
+	if errors.Is(err, redis.Nil) {
+		return v, fmt.Errorf("the sentinels know no master %q", name)
+	} else if len(addr) != 2 {
+		return v, cmp.Or(failure, err, errors.New("a sentinel's answer is not an address"))
+	}
+	fields := Fields(master.Val())
+	v = vote{sentinel: fmt.Sprint(id.Val()), primary: net.JoinHostPort(addr[0], addr[1]), epoch: number(fields["config-epoch"])}
+	if v.primary == net.JoinHostPort(fields["ip"], fields["port"]) {
+		v.process = fields["runid"]
+	}
+	if failure != nil && !IsUnsupported(failure) {
+		return v, failure
+	}
+	if failure == nil {
+		v.total = int(number(fields["num-other-sentinels"])) + 1
+	}
+	if known < v.total {
+		others, _ := client.Do(ctx, "sentinel", "sentinels", name).Slice()
+		for _, other := range others {
+			fields := Fields(other)
+			v.others = append(v.others, net.JoinHostPort(fields["ip"], fields["port"]))
+		}
+	}
+	return v, nil
+}
+
+// poll asks all the sentinels, and those that they name, until enough says so, all have
+// answered, or patience has passed since the first vote. It fails if none votes.
+func (s *sentinels) poll(ctx context.Context, patience time.Duration, enough func(votes []vote, majority int) bool) (votes []vote, majority int, err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	replies := make(chan reply[vote])
+	var asked []string
+	var late <-chan time.Time
+	for answered := 0; ; answered++ {
+		s.mu.Lock()
+		for _, addr := range s.addrs {
+			if !slices.Contains(asked, addr) {
+				asked = append(asked, addr)
+				ask(ctx, s.peers, addr, replies, s.question)
+			}
+		}
+		s.mu.Unlock()
+		r := reply[vote]{err: ctx.Err()}
+		if answered < len(asked) && (votes == nil || !enough(votes, majority)) {
+			select {
+			case r = <-replies:
+				if r.err != nil {
+					err = r.err
+				} else if !slices.ContainsFunc(votes, func(v vote) bool { return v.sentinel == r.value.sentinel }) {
+					votes, majority = append(votes, r.value), max(majority, r.value.total/2+1)
+					s.learn(r.value)
+					if late == nil {
+						late = time.After(patience)
+					}
+				}
+				continue
+			case <-late:
+			case <-ctx.Done():
+			}
+		}
+		if votes == nil {
+			return nil, 0, fmt.Errorf("no sentinel answers: %w", cmp.Or(err, ctx.Err()))
+		}
+		return votes, majority, nil
+	}
+}
+
+func (s *sentinels) learn(v vote) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.denied = v.total == 0
+	for _, addr := range v.others {
+		if !slices.Contains(s.addrs, addr) {
+			s.addrs = append(s.addrs, addr)
+		}
+	}
+}
+
+func newest(votes []vote) vote {
+	return slices.MaxFunc(votes, func(a, b vote) int { return cmp.Compare(a.epoch, b.epoch) })
+}
+
+// dial needs no majority: a write that the replicas have counts without one.
+func (s *sentinels) dial(ctx context.Context) (net.Conn, error) {
+	votes, _, err := s.poll(ctx, stragglerTime, func(votes []vote, majority int) bool { return len(votes) >= majority })
+	if err != nil {
+		return nil, err
+	}
+	return s.data.Dialer(ctx, "tcp", newest(votes).primary)
+}
+
+// naming counts the votes for the process, if the newest is among them. Sentinels name an
+// address, and any of them may say which process is there.
+func naming(votes []vote, id string) (count int) {
+	i := slices.IndexFunc(votes, func(v vote) bool { return v.process == id })
+	if i < 0 || newest(votes).primary != votes[i].primary {
+		return 0
+	}
+	for _, v := range votes {
+		if v.primary == votes[i].primary {
+			count++
+		}
+	}
+	return count
+}
+
+func (s *sentinels) witness(ctx context.Context, _ *Node, id string) error {
+	votes, majority, err := s.poll(ctx, witnessTime, func(votes []vote, majority int) bool {
+		return len(votes) >= majority && (naming(votes, id) >= majority || naming(votes, id) == 0)
+	})
+	switch {
+	case err != nil:
+		return err
+	case s.forbidden() != "":
+		return errors.New(s.forbidden())
+	case naming(votes, id) == 0:
+		return ErrDeposed
+	case naming(votes, id) < majority:
+		return fmt.Errorf("%d of the %d sentinels that are needed name this server", naming(votes, id), majority)
+	}
+	return nil
+}
+
+func (s *sentinels) forbidden() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.denied {
+		return "the sentinels do not say how many they are: add +sentinel|master and +sentinel|myid to their user's ACL"
+	}
+	return ""
+}

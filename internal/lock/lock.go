@@ -1,0 +1,137 @@
+// Package lock is the model that the other packages share: what is asked for, what is
+// held, and the contract of a [Store].
+package lock
+
+import (
+	"math"
+	"slices"
+	"time"
+)
+
+// Limits of a request. Sizes are in bytes.
+const (
+	MaxName  = 512
+	MaxOwner = 256
+	MaxText  = 1024
+	MaxNames = 1000
+	MaxLimit = 1_000_000
+	MaxFence = 1<<53 - 1
+	MinTTL   = 100 * time.Millisecond
+	MaxTTL   = 30 * 24 * time.Hour
+)
+
+// These bound each other: see the table in docs/architecture.md.
+const (
+	// Liveness is how long a silent waiter keeps its place, and how long a hand-off lasts.
+	Liveness = 3 * time.Second
+	// Heartbeat is how often a waiter asks again.
+	Heartbeat = 900 * time.Millisecond
+	// Probe is how often a client looks whether its leases are still there.
+	Probe = 500 * time.Millisecond
+	// RetryPause separates attempts while Redis is away.
+	RetryPause = 50 * time.Millisecond
+	// Forever is a wait without a limit.
+	Forever time.Duration = math.MaxInt64
+)
+
+// The history's defaults.
+const (
+	HistoryAge  = 7 * 24 * time.Hour
+	HistoryRoom = 16 << 20
+)
+
+// Kind says how a lock is held.
+type Kind string
+
+// The kinds of hold.
+const (
+	Lease   Kind = "lease"
+	Claim   Kind = "claim"
+	Foreign Kind = "foreign"
+)
+
+// Unlimited is the limit of a shared hold.
+const Unlimited = -1
+
+// Ask says who asks, and for what. It never changes once it has been sent.
+type Ask struct {
+	Kind Kind // empty for one who breaks a hold
+	// ID is unique. It is the identity of a process's lease, and tells a resend of any
+	// other request from a new one.
+	ID                         string
+	Owner, Display, Host, Note string
+	NumericOwner               bool // an owner that is an integer is stored as one
+	// Tab tells a claim from its owner's others, and Secret a lease that has no process.
+	Tab, Secret string
+	// TTL is 0 in a provisional ask, and in a renewal that leaves it to the hold.
+	TTL, MinHold time.Duration
+	Limit        int // 0 for an exclusive hold
+	Quota        int // 0 for none
+	// Role is "job" or "leader". Job is a key that needs to succeed only once in Remember.
+	Role, Job string
+	Remember  time.Duration
+}
+
+// HasProcess reports whether the hold is a lease that this process keeps alive.
+func (a *Ask) HasProcess() bool { return a.Kind == Lease && a.Secret == "" }
+
+// Provisional gives the ask of a group that has still to wait for other names. It holds
+// only for Liveness, so a caller that dies costs no more than a waiter.
+func (a Ask) Provisional() *Ask {
+	a.TTL, a.MinHold = 0, 0
+	return &a
+}
+
+// Hold gives what the ask becomes when it is granted.
+func (a *Ask) Hold(name string, fence int64, since time.Time) Hold {
+	left := max(a.TTL, a.MinHold)
+	return Hold{
+		Name: name, Kind: a.Kind, Owner: a.Owner, Display: a.Display, Note: a.Note, Host: a.Host, Limit: a.Limit,
+		Role: a.Role, Job: a.Job, Fence: fence, Since: since, Expires: since.Add(left), Left: left,
+	}
+}
+
+// Hold is a holder or a waiter. What is not known has its zero value.
+type Hold struct {
+	Name                       string
+	Kind                       Kind
+	Owner, Display, Note, Host string
+	Role, Job                  string
+	Fence                      int64
+	Since, Expires             time.Time // on the server's clock
+	Left, Waited               time.Duration
+	Limit                      int
+	Finished                   bool
+	Exit                       *int
+}
+
+// View is one lock at one moment. Held and Waiting count all, also those not shown.
+type View struct {
+	Name           string
+	Held, Waiting  int
+	Holds, Waiters []Hold
+}
+
+// HeldBy reports whether the owner holds the lock, or with "" whether anyone does. It leaves
+// out values that could be anything: of other programs', only PHP's plain lock, a time with
+// a TTL, is known to be a lock.
+func (v View) HeldBy(owner string) bool {
+	return slices.ContainsFunc(v.Holds, func(h Hold) bool {
+		isLock := h.Kind != Foreign || !h.Since.IsZero() && !h.Expires.IsZero()
+		return isLock && (owner == "" || owner == h.Owner)
+	})
+}
+
+// Displacement says who ended someone else's hold.
+type Displacement struct {
+	At                  time.Time
+	By, Display, Reason string
+}
+
+// Entry is a hold in the history.
+type Entry struct {
+	Hold
+	Ended   time.Time
+	Outcome string
+	Displacement
+}

@@ -1,0 +1,49 @@
+-- Changes to the server's record. An epoch is a stretch of time in which one server
+-- process has had the locks without losing any. It starts with a pause, in which the
+-- leases of the epoch before end or come back.
+
+local WITNESS_TURN = 300 -- ms for which one client alone is to ask the witness
+
+local Record = {}
+
+-- A server's term rises each time it is promoted.
+function Record.begin_epoch(batch)
+  local record = batch.record
+  local had_predecessor = record.epoch ~= nil
+  record.before = math.max(record.began or 0, record.witnessed or 0)
+  record.epoch, record.began = string.format('%d', batch.now_us), batch.now
+  record.opens = batch.now + (had_predecessor and LONGEST_PAUSE or batch.pause)
+  record.server, record.term = batch.server or record.server, batch.term or record.term or 0
+  record.witnessed, record.asking, record.watched = nil, nil, nil
+  batch.record_changed = true
+end
+
+-- News  epoch      the epoch that the news is about
+--       returned   another server has had the locks since that epoch began
+--       witnessed  when a witness that named this server was asked
+--       volunteer  the caller offers to ask the witness
+--       roster     the replicas that count, if they still are those in "was"
+-- Any news is a real write, which a WAIT behind the call needs.
+function Record.update(batch)
+  local record, news, now = batch.record, batch.news or {}, batch.now
+  batch.record_changed = true
+  -- The clock has stepped back. That must neither freshen a witness nor stretch a pause.
+  if (record.witnessed or 0) > now then record.witnessed, record.asking = nil, nil end
+  if record.began > now then
+    record.began, record.opens = now, math.min(record.opens, now + LONGEST_PAUSE)
+  end
+  if news.epoch ~= record.epoch then return end
+
+  if news.returned then return Record.begin_epoch(batch) end
+  if news.witnessed and news.witnessed <= now then record.witnessed = math.max(record.witnessed or 0, news.witnessed) end
+  if news.volunteer and math.abs(now - (record.asking or 0)) > WITNESS_TURN then record.asking, batch.chosen = now, true end
+  if news.roster and news.was == record.roster then record.roster = news.roster end
+end
+
+-- A verb that only writes, so that its caller sees whether a grant would count.
+function Record.rehearse()
+  (use 'batch').record_changed = true
+  return 0
+end
+
+return Record

@@ -1,0 +1,162 @@
+package tenure
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/dibs/dibs/internal/lock"
+)
+
+// Want is one call for a lease or a claim. It never changes.
+type Want struct {
+	Ask   lock.Ask // without its ID
+	Names []string // distinct
+	// First asks for the first of the names that is free, and not for all.
+	First bool
+	// Wait is how long to queue. 0 is a try.
+	Wait   time.Duration
+	OnWait func(lock lock.View, place int)
+	Terms  Terms
+}
+
+// Acquire gives the holds, and their lease if they have a process. If it fails, it has left
+// the queue and undone what it created.
+func (e *Engine) Acquire(ctx context.Context, want *Want) ([]lock.Hold, *Lease, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, nil, err
+	}
+	if !e.addTask() {
+		return nil, nil, lock.ErrClosed
+	}
+	defer e.tasks.Done()
+	w := &waiter{engine: e, want: want, ctx: ctx, start: time.Now()}
+	defer w.stopTimers()
+
+	lease, err := w.attempt()
+	for restarts := 0; errors.Is(err, errStartOver); restarts++ {
+		// The first restart is routine in a Cluster. Later ones count against the wait.
+		if restarts > 0 {
+			if _, err = w.await(w.limited(), lock.RetryPause); err != nil {
+				break
+			}
+		}
+		lease, err = w.attempt()
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	return w.grant.Holds, lease, nil
+}
+
+// attempt asks under an identity of its own, so that its undoing, however late that
+// arrives, cannot touch what a later attempt gets.
+func (w *waiter) attempt() (*Lease, error) {
+	e, ask := w.engine, w.want.Ask
+	serial := e.serial.Add(1)
+	ask.ID = e.store.ID(serial)
+	w.ask, w.taken = &ask, nil
+	e.mu.Lock()
+	w.displaced, e.waiters[serial] = false, w
+	e.mu.Unlock()
+
+	var lease *Lease
+	err := w.take()
+	if err == nil && ask.HasProcess() {
+		lease = newLease(w, serial)
+	}
+	// The request's notices pass to its lease, with no gap between.
+	e.mu.Lock()
+	delete(e.waiters, serial)
+	if lease != nil && e.life.Err() != nil {
+		lease.cancel(lock.ErrClosed)
+		lease, err = nil, lock.ErrClosed
+	} else if lease != nil {
+		e.leases[serial] = lease
+		e.keeper.start(e)
+	}
+	displaced := w.displaced
+	e.mu.Unlock()
+
+	if err != nil {
+		w.undo()
+	} else if lease != nil {
+		lease.begin(displaced)
+	}
+	return lease, err
+}
+
+// take gets the grant, or leaves what it wrote for undo.
+func (w *waiter) take() error {
+	switch names := w.want.Names; {
+	case w.want.First:
+		return w.pursue(lock.Any, w.ask, names)
+	case w.want.Wait == 0:
+		return w.pursue(lock.Try, w.ask, names)
+	case len(names) == 1:
+		return w.pursue(lock.Wait, w.ask, names)
+	case w.refusal != nil:
+		return w.takeInOrder()
+	}
+	err := w.pursue(lock.Try, w.ask, w.want.Names)
+	refusal, ok := errors.AsType[*Refusal](err)
+	if !ok || refusal.Why != lock.Busy || refusal.Had > 0 {
+		return err // one who holds a name already could deadlock by waiting
+	}
+	if w.refusal = refusal; w.wrote {
+		return errStartOver // some names were granted, out of order
+	}
+	return w.takeInOrder()
+}
+
+// takeInOrder queues for each name in byte order, so no two callers can each wait for the other.
+func (w *waiter) takeInOrder() error {
+	order, provisional := slices.Sorted(slices.Values(w.want.Names)), w.ask.Provisional()
+	w.keptAt = time.Now()
+	for i := range order {
+		w.taken = order[:i]
+		if err := w.pursue(lock.Wait, provisional, order[i:i+1]); err != nil {
+			return err
+		}
+	}
+	// This gives each a whole TTL, and proves that none was lost on the way.
+	w.taken = nil
+	err := w.pursue(lock.Try, w.ask, w.want.Names)
+	if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.Why == lock.Busy && refusal.Timeout == nil {
+		w.refusal = refusal
+		return errStartOver
+	}
+	return err
+}
+
+// undo takes back the request's place in any queue, and the holds that it created.
+func (w *waiter) undo() {
+	if !w.wrote {
+		return
+	}
+	// The ticket in a queue is that of the last request that waited.
+	ask := w.ask
+	if w.request.Verb == lock.Wait {
+		ask = w.request.Ask
+	}
+	e, unfinished, done := w.engine, w.unfinished, make(chan struct{})
+	w.wrote, w.unfinished = false, nil
+	e.tasks.Go(func() {
+		defer close(done)
+		if unfinished != nil {
+			<-unfinished // or the grant could come after its undoing
+		}
+		lock.Run(context.Background(), e.store, lock.Request{Verb: lock.Leave, Ask: ask, Names: w.want.Names})
+	})
+	patience := time.Second
+	if w.ctx.Err() != nil || w.outage != nil {
+		patience = cleanUpTime
+	}
+	timer := time.NewTimer(patience)
+	defer timer.Stop()
+	select {
+	case <-done:
+	case <-timer.C:
+	}
+}

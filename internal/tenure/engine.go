@@ -1,0 +1,186 @@
+// Package tenure is what happens to a hold over time: a waiter's way to its grant, and a
+// lease's life until its release. Both are state machines over a [lock.Store].
+package tenure
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/dibs/dibs/internal/lock"
+)
+
+const (
+	// workTime is how long Close waits for work that runs under a lease.
+	workTime = 5 * time.Second
+	// closeTime is how long it waits for the holder of any other lease, and then for Redis.
+	closeTime = 2 * time.Second
+)
+
+// Engine has the waiters and leases of one client.
+type Engine struct {
+	store lock.Store
+	// explain turns an error into the one that a lease's holder sees.
+	explain func(error) error
+	born    time.Time
+	serial  atomic.Uint64
+
+	// life ends when Close begins.
+	life context.Context
+	stop context.CancelFunc
+	// tasks are the calls that would leave something in Redis if the store closed under them.
+	tasks  sync.WaitGroup
+	keeper keeper
+
+	mu      sync.Mutex
+	waiters map[uint64]*waiter
+	leases  map[uint64]*Lease
+}
+
+// New makes an engine on the store that open gives.
+func New(open func(lock.Listener) lock.Store, explain func(error) error) *Engine {
+	e := &Engine{explain: explain, born: time.Now(), waiters: map[uint64]*waiter{}, leases: map[uint64]*Lease{}, keeper: newKeeper()}
+	e.life, e.stop = context.WithCancel(context.Background())
+	e.store = open(e)
+	return e
+}
+
+// Life ends when Close begins.
+func (e *Engine) Life() context.Context { return e.life }
+
+// NextID gives an [lock.Ask.ID] that no other request, in any process, has.
+func (e *Engine) NextID() string { return e.store.ID(e.serial.Add(1)) }
+
+// addTask counts a task for Close to wait for, unless Close has begun.
+func (e *Engine) addTask() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.life.Err() != nil {
+		return false
+	}
+	e.tasks.Add(1)
+	return true
+}
+
+// Notice implements [lock.Listener].
+func (e *Engine) Notice(n lock.Notice) {
+	e.mu.Lock()
+	if w := e.waiters[n.Serial]; w != nil {
+		w.displaced = w.displaced || n.Fence == 0
+		w.wake(n)
+	}
+	l := e.leases[n.Serial]
+	e.mu.Unlock()
+	if l != nil && n.Fence == 0 {
+		e.send(l.checks(func() {}))
+	}
+}
+
+// Gap implements [lock.Listener].
+func (e *Engine) Gap() {
+	e.mu.Lock()
+	for _, w := range e.waiters {
+		w.wake(lock.Notice{})
+	}
+	e.mu.Unlock()
+	signal(e.keeper.suspicion)
+}
+
+// NewEpoch implements [lock.Listener].
+func (e *Engine) NewEpoch() { signal(e.keeper.newEpoch) }
+
+func (e *Engine) send(calls []*lock.Call) {
+	if len(calls) > 0 {
+		e.store.Send(calls...)
+	}
+}
+
+func (e *Engine) allLeases() []*Lease {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return slices.Collect(maps.Values(e.leases))
+}
+
+// Close ends the waits, tells the leases' work to stop, and releases each lease once its
+// work has. If some work takes longer than workTime, Close returns, and the rest happens
+// when that work does. Close must be called only once.
+func (e *Engine) Close() error {
+	e.mu.Lock()
+	e.stop()
+	e.mu.Unlock()
+
+	began, leases := time.Now(), e.allLeases()
+	for _, l := range leases {
+		l.interrupt()
+	}
+	var working, idle []*Lease
+	for _, l := range leases {
+		if l.awaitHolder(began) {
+			idle = append(idle, l)
+		} else {
+			working = append(working, l)
+		}
+	}
+	if working == nil {
+		return e.finish(idle)
+	}
+	for _, l := range idle {
+		l.abandon()
+	}
+	go func() {
+		for _, l := range working {
+			<-l.released()
+		}
+		_ = e.finish(leases) // what cannot be released lapses
+	}()
+	return fmt.Errorf("the work under %q has not returned, and keeps its lock until it does", working[0].holds[0].Name)
+}
+
+func (e *Engine) finish(leases []*Lease) (failure error) {
+	// Closing the store fails whatever Redis has not answered by then.
+	force := time.AfterFunc(closeTime, e.store.Close)
+	defer force.Stop()
+	releases := make([]*release, len(leases))
+	for i, l := range leases {
+		releases[i] = l.abandon()
+	}
+	for _, r := range releases {
+		if <-r.done; r.unanswered {
+			failure = errors.New("some leases were not released, and last until their TTL is over")
+		}
+	}
+	e.tasks.Wait()
+	e.keeper.stop()
+	e.store.Close()
+	for _, l := range e.allLeases() {
+		l.forget()
+	}
+	return failure
+}
+
+// Sleep fails if ctx ends or the engine closes first. lack says what the caller is waiting for.
+func (e *Engine) Sleep(ctx context.Context, d time.Duration, lack error) error {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return nil
+	case <-ctx.Done():
+		return lock.Interrupted(ctx, lack)
+	case <-e.life.Done():
+		return lock.ErrClosed
+	}
+}
+
+// signal sets a channel of capacity 1, unless it is set.
+func signal(ch chan struct{}) {
+	select {
+	case ch <- struct{}{}:
+	default:
+	}
+}

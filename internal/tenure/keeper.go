@@ -1,0 +1,107 @@
+package tenure
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/dibs/dibs/internal/lock"
+)
+
+const (
+	// A probe checks up to probeSize holds, so its cost does not grow with the leases.
+	// Whatever it finds amiss starts a sweep of them all.
+	probeSize = 256
+	sweepStep = 2048
+)
+
+// keeper finds out between renewals that Redis has lost a lease, and has all the leases
+// reclaim their holds from a server that is new to its locks.
+type keeper struct {
+	suspicion, newEpoch chan struct{}
+	started             bool // under the engine's mutex
+	quit                chan struct{}
+	running             *sync.WaitGroup
+}
+
+func newKeeper() keeper {
+	return keeper{suspicion: make(chan struct{}, 1), newEpoch: make(chan struct{}, 1), quit: make(chan struct{}), running: new(sync.WaitGroup)}
+}
+
+// start needs the engine's mutex.
+func (k *keeper) start(e *Engine) {
+	if !k.started {
+		k.started = true
+		k.running.Go(e.keep)
+	}
+}
+
+func (k *keeper) stop() {
+	close(k.quit)
+	k.running.Wait()
+}
+
+func (e *Engine) keep() {
+	ticker := time.NewTicker(lock.Probe)
+	defer ticker.Stop()
+	for k := &e.keeper; ; {
+		select {
+		case <-k.newEpoch:
+			e.sweep(func(l *Lease, done func()) []*lock.Call { return l.writes(true, done) })
+		case <-k.suspicion:
+			e.sweep((*Lease).checks)
+		case <-ticker.C:
+			// It is not waited for: one stuck connection must not stop the next probe.
+			e.visit(e.sample(), (*Lease).checks)
+		case <-k.quit:
+			return
+		}
+	}
+}
+
+// sample relies on a map's order being random.
+func (e *Engine) sample() (sample []*Lease) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	holds := 0
+	for _, l := range e.leases {
+		sample = append(sample, l)
+		if holds += len(l.holds); holds >= probeSize {
+			break
+		}
+	}
+	return sample
+}
+
+// sweep goes step by step, so that renewals are not stuck behind it. A new epoch cuts it
+// short, since that needs a sweep of its own, and quickly.
+func (e *Engine) sweep(calls func(l *Lease, done func()) []*lock.Call) {
+	for leases := range slices.Chunk(e.allLeases(), sweepStep) {
+		select {
+		case <-e.visit(leases, calls):
+		case <-time.After(lock.Probe):
+		case <-e.keeper.newEpoch:
+			signal(e.keeper.newEpoch)
+			return
+		case <-e.keeper.quit:
+			return
+		}
+	}
+}
+
+// visit sends the calls of all the leases together. Its channel is closed when they are over.
+func (e *Engine) visit(leases []*Lease, calls func(l *Lease, done func()) []*lock.Call) <-chan struct{} {
+	over := make(chan struct{})
+	var finished atomic.Int64
+	var all []*lock.Call
+	for _, l := range leases {
+		all = append(all, calls(l, func() {
+			if finished.Add(1) == int64(len(leases)) {
+				close(over)
+			}
+		})...)
+	}
+	e.send(all)
+	return over
+}

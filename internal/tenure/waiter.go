@@ -1,0 +1,322 @@
+package tenure
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/dibs/dibs/internal/authority"
+	"github.com/dibs/dibs/internal/lock"
+)
+
+const (
+	// Heartbeats are rounded up to beatGrid, so that a client's waiters share a round trip.
+	beatGrid = 100 * time.Millisecond
+	// foreignPoll is for a holder that is not dibs, and so hands nothing on.
+	foreignPoll = 100 * time.Millisecond
+	// leastHandOff is how much of a hand-off must be left to start work on it.
+	leastHandOff = lock.Liveness / 2
+	// quietRedis is how long a request may be unanswered before a wait that runs out is put
+	// down to Redis, and not to the holder.
+	quietRedis = time.Second
+	// mostSlowGrants are asked for again, because little of their TTL was left on arrival.
+	mostSlowGrants = 2
+)
+
+// waiter is one call on its way to a grant:
+//
+//	asking ─→ granted
+//	  ↑ ├───→ queued ─→ (handed over)
+//	  │ ├───→ heldBack
+//	  │ └───→ cutOff
+//	  └─ each of these asks again
+type waiter struct {
+	engine *Engine
+	want   *Want
+	ctx    context.Context
+	start  time.Time
+	ask    *lock.Ask // of this attempt
+
+	// These two are under the engine's mutex.
+	notices   chan lock.Notice
+	displaced bool
+
+	// request is the one being pursued, and step the context in which it is sent next.
+	request    lock.Request
+	step       context.Context
+	slowGrants int
+	heldSince  time.Time
+
+	// The last words of the store. Once it has been reached, outages are ridden out.
+	reached bool
+	refusal *Refusal
+	outage  error
+	grant   lock.Granted
+	handed  bool // the grant is a hand-off that has still to be extended
+
+	// wrote says that the attempt may have left something, and unfinished is closed when
+	// requests that it gave up on are over.
+	wrote      bool
+	unfinished <-chan struct{}
+
+	// taken are the names of a group that are held while the next is awaited.
+	taken  []string
+	keptAt time.Time
+
+	withinWait context.Context
+	cancel     context.CancelFunc
+	timer      *time.Timer
+}
+
+// pursue sends the request until it is granted or has failed. Each state is a function that
+// takes the answer which led to it, and says whether to ask again.
+func (w *waiter) pursue(verb lock.Verb, ask *lock.Ask, names []string) error {
+	w.request, w.step, w.slowGrants = lock.Request{Verb: verb, Ask: ask, Names: names}, w.ctx, 0
+	for {
+		answer, err := w.asking()
+		again := false
+		switch a := answer.(type) {
+		case lock.Granted:
+			again, err = w.granted(a)
+		case lock.Queued:
+			again, err = w.queued(a)
+		case lock.HeldBack:
+			again, err = true, w.heldBack(a)
+		case lock.Failed:
+			again, err = true, w.cutOff(a)
+		case lock.Refused:
+			err = &Refusal{Refused: a, Ask: ask, First: w.want.First}
+		case lock.Done:
+			err = ErrDone
+		}
+		if err != nil || !again {
+			return err
+		}
+	}
+}
+
+// asking sends the request, which also keeps a place in a queue. Before that it keeps the
+// names that a group has taken. A renewal would not do: it makes a claim the owner's for
+// good, and this call may yet fail.
+func (w *waiter) asking() (lock.Answer, error) {
+	if now := time.Now(); len(w.taken) > 0 && now.Sub(w.keptAt) > lock.Heartbeat/2 {
+		switch answer, err := w.exchange(lock.Request{Verb: lock.Try, Ask: w.request.Ask, Names: w.taken}); answer.(type) {
+		case lock.Granted, lock.HeldBack:
+			w.keptAt = now
+		case lock.Refused:
+			return nil, errStartOver
+		default:
+			return answer, err
+		}
+	}
+	return w.exchange(w.request)
+}
+
+func (w *waiter) exchange(r lock.Request) (lock.Answer, error) {
+	sent := time.Now()
+	answers, unfinished := lock.Run(w.step, w.engine.store, r)
+	if unfinished != nil {
+		w.wrote, w.unfinished = true, unfinished
+		if w.reached && time.Since(sent) < quietRedis {
+			return nil, w.ranOut(w.step)
+		}
+		return nil, lock.Interrupted(w.step, lock.ErrNoAnswer)
+	}
+	switch a := answers[0].(type) {
+	case lock.Failed:
+		w.wrote = w.wrote || a.Wrote
+		return a, nil
+	case lock.Refused:
+		w.wrote = w.wrote || a.Partial
+	case lock.Done:
+		w.wrote = false
+	default:
+		w.wrote = true
+	}
+	if _, held := answers[0].(lock.HeldBack); !held && r.Verb == w.request.Verb {
+		w.heldSince = time.Time{}
+	}
+	w.reached, w.outage = true, nil
+	return answers[0], nil
+}
+
+// granted takes the grant, unless its fence may be too low, or its answer was so slow that
+// little of a lease is left. Asking again cures both.
+func (w *waiter) granted(g lock.Granted) (again bool, err error) {
+	w.grant, w.handed = g, false
+	ask := w.request.Ask
+	if ask.TTL == 0 {
+		return false, nil
+	}
+	if g.Inherited {
+		for _, h := range g.Holds {
+			w.request.Stale = max(w.request.Stale, h.Fence)
+		}
+		return true, nil
+	}
+	if !ask.HasProcess() {
+		return false, nil
+	}
+	var spent time.Duration
+	for _, t := range g.Trust {
+		spent = max(spent, time.Since(t.Sent))
+	}
+	usable := ask.TTL - authority.Margin(ask.TTL) - w.want.Terms.Grace
+	if w.slowGrants++; spent > usable/2 && w.slowGrants <= mostSlowGrants {
+		return true, nil
+	}
+	if spent >= usable {
+		return false, fmt.Errorf("an answer takes %v, too long for a TTL of %v", spent.Round(time.Millisecond), ask.TTL)
+	}
+	return false, nil
+}
+
+// queued waits until it is time to ask again, or the lock is handed over.
+func (w *waiter) queued(q lock.Queued) (again bool, err error) {
+	ask := w.request.Ask
+	w.refusal, w.step = &Refusal{Refused: lock.Refused{Locks: []lock.View{q.Lock}}, Ask: ask}, w.limited()
+	listening := w.engine.store.Listen()
+	if w.want.OnWait != nil {
+		w.want.OnWait(q.Lock, q.Place)
+	}
+	n, err := w.await(w.step, w.nextBeat(q, listening))
+	if err != nil || !w.startsOnNotice(n, q) {
+		return true, err
+	}
+	h := ask.Hold(q.Lock.Name, n.Fence, n.Since)
+	h.Waited = n.Waited
+	w.grant, w.handed = lock.Granted{Holds: []lock.Hold{h}, Trust: []authority.Trust{q.Trust}}, true
+	return false, nil
+}
+
+// startsOnNotice reports whether work may start on the notice alone, a round trip sooner.
+// A hand-off lasts until the end of the place that it went to. The lease then extends it.
+func (w *waiter) startsOnNotice(n lock.Notice, q lock.Queued) bool {
+	ask, terms := w.request.Ask, &w.want.Terms
+	return n.Fence > w.request.Stale && n.Until.Equal(q.Until) && q.Trust.Replicated &&
+		ask.HasProcess() && !terms.Fixed && ask.TTL >= lock.Liveness && ask.MinHold == 0 &&
+		time.Until(q.Trust.Expiry)-authority.Margin(ask.TTL)-terms.Grace >= leastHandOff
+}
+
+// nextBeat gives the time to the next request. It is short where no notice would say that
+// the lock has come free.
+func (w *waiter) nextBeat(q lock.Queued, listening bool) time.Duration {
+	due := q.Trust.Sent.Sub(w.engine.born) + lock.Heartbeat
+	d := due.Truncate(beatGrid) + beatGrid - time.Since(w.engine.born)
+	if !listening {
+		d = min(d, time.Duration(q.Place)*lock.RetryPause)
+	}
+	if holds := q.Lock.Holds; q.Place == 1 {
+		if len(holds) == 0 || holds[0].Fence == 0 {
+			d = min(d, foreignPoll)
+		}
+		if len(holds) > 0 && !holds[0].Expires.IsZero() {
+			d = min(d, holds[0].Left+2*time.Millisecond)
+		}
+	}
+	return d
+}
+
+// heldBack sits out a server's pause. Even a try does, so the Wait option never cuts it short.
+func (w *waiter) heldBack(h lock.HeldBack) error {
+	if w.heldSince.IsZero() {
+		w.heldSince = time.Now()
+	}
+	if time.Since(w.heldSince) > longestHoldBack && time.Since(w.start) > w.want.Wait {
+		return lock.ErrHeldBack
+	}
+	w.step = w.ctx
+	_, err := w.await(w.step, holdBackPause(h, w.request.Ask.TTL))
+	return err
+}
+
+// cutOff rides out an outage, if the call waits and Redis has been reached. A grant that
+// did not count stays while it is asked for again, and so keeps its turn.
+func (w *waiter) cutOff(f lock.Failed) error {
+	final := errors.Is(f.Err, lock.ErrMisconfigured) || errors.Is(f.Err, lock.ErrClosed) || errors.Is(f.Err, lock.ErrFull)
+	w.reached = w.reached || errors.Is(f.Err, lock.ErrMoving) || errors.Is(f.Err, lock.ErrUnconfirmed)
+	if final || !w.reached || w.want.Wait == 0 {
+		return f.Err
+	}
+	w.outage, w.step, w.request.Stale = f.Err, w.limited(), max(w.request.Stale, f.Stale)
+	_, err := w.await(w.step, 2*lock.RetryPause)
+	if err == nil && w.request.Verb == lock.Try {
+		return errStartOver // it may hold some of a group, out of order
+	}
+	return err
+}
+
+// limited gives the call's context, ended by the Wait option too.
+func (w *waiter) limited() context.Context {
+	if w.want.Wait == lock.Forever {
+		return w.ctx
+	}
+	if w.withinWait == nil {
+		w.withinWait, w.cancel = context.WithTimeout(w.ctx, w.want.Wait-time.Since(w.start))
+	}
+	return w.withinWait
+}
+
+// await waits for d or for a notice.
+func (w *waiter) await(ctx context.Context, d time.Duration) (lock.Notice, error) {
+	if w.timer == nil {
+		w.timer = time.NewTimer(d)
+	} else {
+		w.timer.Reset(d)
+	}
+	w.engine.mu.Lock()
+	notices := w.mailbox()
+	w.engine.mu.Unlock()
+	select {
+	case n := <-notices:
+		return n, nil
+	case <-w.timer.C:
+		return lock.Notice{}, nil
+	case <-ctx.Done():
+		return lock.Notice{}, w.ranOut(ctx)
+	case <-w.engine.life.Done():
+		return lock.Notice{}, lock.ErrClosed
+	}
+}
+
+// ranOut gives the error for a wait whose context has ended.
+func (w *waiter) ranOut(ctx context.Context) error {
+	switch {
+	case errors.Is(ctx.Err(), context.Canceled):
+		return ctx.Err()
+	case w.outage != nil:
+		return lock.Interrupted(ctx, w.outage)
+	case !w.heldSince.IsZero():
+		return lock.Interrupted(ctx, lock.ErrHeldBack)
+	case w.refusal == nil:
+		return lock.Interrupted(ctx, lock.ErrNoAnswer)
+	}
+	w.refusal.Timeout = ctx.Err()
+	return w.refusal
+}
+
+// wake has the waiter look again. The caller holds the engine's mutex.
+func (w *waiter) wake(n lock.Notice) {
+	select {
+	case w.mailbox() <- n:
+	default:
+	}
+}
+
+// mailbox is made on first use, since most calls never wait. The caller holds the engine's mutex.
+func (w *waiter) mailbox() chan lock.Notice {
+	if w.notices == nil {
+		w.notices = make(chan lock.Notice, 1)
+	}
+	return w.notices
+}
+
+func (w *waiter) stopTimers() {
+	if w.cancel != nil {
+		w.cancel()
+	}
+	if w.timer != nil {
+		w.timer.Stop()
+	}
+}

@@ -1,0 +1,157 @@
+package dibs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/dibs/dibs/internal/lock"
+	"github.com/dibs/dibs/internal/tenure"
+)
+
+const (
+	defaultRemember = 30 * 24 * time.Hour
+	longestRemember = 10 * 366 * 24 * time.Hour
+	// lostReleaseTime is how long the release of a lease that is lost anyway is waited for.
+	lostReleaseTime = time.Second
+	day             = 24 * time.Hour
+)
+
+// Do waits for the lock, runs work under a lease, and releases it, also if work
+// panics. It takes the options of [Client.Acquire], and [Job].
+//
+// The context of work ends when ctx does, or when the lease does. The lock is
+// held until work returns. Do returns the error of work, joined with the cause
+// if the lease ended before work did. A release that cannot reach Redis is only
+// logged: the work is done, and the lock lapses.
+func (c *Client) Do(ctx context.Context, name string, work func(ctx context.Context, fence int64) error, opts ...Option) error {
+	o, err := c.leaseOptions("Do", useLeaseWait|usePool|useNested|useDo, opts)
+	if err != nil {
+		return err
+	}
+	_, err = c.run(ctx, name, work, o)
+	return err
+}
+
+// Job marks the work of [Client.Do] as a job, which the history always keeps, with
+// an exit status: 0 if work returns nil, the ExitCode() of its error if that has
+// one, as [os/exec.ExitError] does, and otherwise 1.
+func Job() Option {
+	return Option{"Job", useDo | useOnce, func(o *options) error {
+		o.Role = string(RoleJob)
+		return nil
+	}}
+}
+
+// Once runs work under the lock unless it has already succeeded for this key, such
+// as a date or a release. A caller who finds it running waits, and runs it only if
+// that run fails or dies. ran says whether this call ran it.
+//
+// The success is recorded in the same step as the release. Work runs twice if its
+// process dies between its return and that step, if Redis cannot be reached then
+// (the error is [ErrUnavailable]), or if Redis loses the record.
+//
+// It takes [Remember], and the options of [Client.Do] but [Shared], [Limit] and [Reentrant].
+func (c *Client) Once(ctx context.Context, name, key string, work func(ctx context.Context, fence int64) error, opts ...Option) (ran bool, err error) {
+	return c.once(ctx, "Once", name, key, defaultRemember, work, opts)
+}
+
+// OncePer is [Client.Once] for the [Period] that it is now by the caller's clock,
+// which is the clock that fired the job.
+func (c *Client) OncePer(ctx context.Context, name string, period time.Duration, work func(ctx context.Context, fence int64) error, opts ...Option) (ran bool, err error) {
+	if period < time.Millisecond || period > longestRemember/2 {
+		return false, invalid("period", "must be from 1ms to 5 years, got %v", period)
+	}
+	return c.once(ctx, "OncePer", name, Period(time.Now(), period), 2*period, work, opts)
+}
+
+// Period gives the key of the period that t is in: its start. Periods of whole days
+// go by the date in t's zone, so summer time skips none, and weeks start on Monday.
+// Others are counted in UTC.
+func Period(t time.Time, period time.Duration) string {
+	if period > 0 && period%day == 0 {
+		year, month, date := t.Date()
+		return time.Date(year, month, date, 0, 0, 0, 0, time.UTC).Truncate(period).Format(time.DateOnly)
+	}
+	return t.UTC().Truncate(period).Format(time.RFC3339Nano)
+}
+
+// Remember sets for how long the success of a key is recorded. The default is 30
+// days, or two periods for [Client.OncePer].
+func Remember(d time.Duration) Option {
+	return Option{"Remember", useOnce, func(o *options) error {
+		if o.Remember = d; d < time.Millisecond || d > longestRemember {
+			return invalid("remember", "must be from 1ms to 10 years, got %v", d)
+		}
+		return nil
+	}}
+}
+
+func (c *Client) once(ctx context.Context, call, name, key string, remember time.Duration, work func(context.Context, int64) error, opts []Option) (bool, error) {
+	o, err := c.leaseOptions(call, useLeaseWait|useOnce, opts)
+	if err = cmp.Or(err, checkLabel("key", key, 1, lock.MaxOwner)); err != nil {
+		return false, err
+	}
+	o.Role, o.Job, o.Remember = string(RoleJob), key, cmp.Or(o.Remember, remember)
+	ran, err := c.run(ctx, name, work, o)
+	if errors.Is(err, tenure.ErrDone) {
+		return false, nil
+	}
+	return ran, err
+}
+
+// run is the one way in which a function runs under a lease.
+func (c *Client) run(ctx context.Context, name string, work func(context.Context, int64) error, o *options) (ran bool, err error) {
+	if work == nil {
+		return false, invalid("work", "is nil")
+	}
+	o.terms.Scoped = true
+	lease, err := c.lease(ctx, []string{name}, false, o)
+	if err != nil {
+		return false, err
+	}
+	status := 1 // unless work returns
+	defer func() {
+		cause := lease.cause()
+		switch released := lease.finish(ctx, o, status, cause); {
+		case errors.Is(released, ErrLost), released != nil && o.Job != "" && status == 0:
+			cause = released
+		case released != nil && cause == nil:
+			c.cfg.store.Logger.Warn("dibs: the lease was not released, and lapses", "name", name, "error", released)
+		}
+		if cause != nil && !errors.Is(err, cause) {
+			err = errors.Join(cause, err)
+		}
+	}()
+	err = work(lease.Context(), lease.Fence())
+	status = exitStatus(err)
+	return true, err
+}
+
+func exitStatus(err error) int {
+	if err == nil {
+		return 0
+	}
+	var exit interface{ ExitCode() int }
+	if errors.As(err, &exit) && exit.ExitCode() > 0 {
+		return min(exit.ExitCode(), 1<<29)
+	}
+	return 1
+}
+
+// finish releases the lease after its work.
+func (l *Lease) finish(ctx context.Context, o *options, status int, cause error) error {
+	if errors.Is(cause, ErrLost) {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), lostReleaseTime)
+		defer cancel()
+	}
+	switch {
+	case l.own == nil || o.Role != string(RoleJob):
+		return l.Release(ctx)
+	case o.Job != "" && status == 0:
+		return explain(l.own.Settle(ctx))
+	}
+	return explain(l.own.Release(ctx, &status))
+}

@@ -1,0 +1,217 @@
+package dibs
+
+import (
+	"context"
+	"errors"
+	"net/url"
+	"os"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/dibs/dibs/internal/lock"
+	"github.com/dibs/dibs/internal/tenure"
+)
+
+// heldVariable tells a child process of the holds that it runs under.
+const heldVariable = "DIBS_HELD"
+
+// Reentrant lets a call enter under a lease on the same name that its context
+// already runs under, or that a parent `dibs run` holds. It gets that hold and its
+// fence, and its release frees nothing. Without it such a call is an [ErrInvalid],
+// since it would wait for itself.
+func Reentrant() Option {
+	return Option{"Reentrant", useNested, func(o *options) error {
+		o.reentrant = true
+		return nil
+	}}
+}
+
+type leaseKey struct{}
+
+// LeaseFrom gives the innermost lease that ctx runs under: in the work of
+// [Client.Do], for one.
+func LeaseFrom(ctx context.Context) (*Lease, bool) {
+	l, ok := ctx.Value(leaseKey{}).(*Lease)
+	return l, ok
+}
+
+// leaseScope is the caller's context, with the lease in it.
+type leaseScope Lease
+
+func (s *leaseScope) Deadline() (time.Time, bool) { return s.caller.Deadline() }
+func (s *leaseScope) Done() <-chan struct{}       { return s.caller.Done() }
+func (s *leaseScope) Err() error                  { return s.caller.Err() }
+
+func (s *leaseScope) Value(key any) any {
+	if key == (leaseKey{}) {
+		return (*Lease)(s)
+	}
+	return s.caller.Value(key)
+}
+
+// Environ gives the variables for a child process that works under the lease:
+// DIBS_NAME, DIBS_FENCE, and DIBS_HELD, by which dibs in that process knows not to
+// wait for its own parent.
+func (l *Lease) Environ() []string {
+	held := url.Values{}
+	for key, fences := range l.client.inherited {
+		held[key] = slices.Clone(fences)
+	}
+	for outer := l; outer != nil; outer, _ = LeaseFrom(outer.caller) {
+		for _, h := range outer.holds() {
+			held.Add(outer.client.cfg.store.KeyPrefix+h.Name, strconv.FormatInt(h.Fence, 10))
+		}
+	}
+	return []string{"DIBS_NAME=" + l.Name(), "DIBS_FENCE=" + strconv.FormatInt(l.Fence(), 10), heldVariable + "=" + held.Encode()}
+}
+
+// inheritance has the fences of a parent process's holds, by lock key.
+type inheritance url.Values
+
+func inherit() inheritance {
+	held, _ := url.ParseQuery(os.Getenv(heldVariable)) // each is checked in Redis before it counts
+	return inheritance(held)
+}
+
+// entry is a lease's stay under another's holds.
+type entry struct {
+	holds []lock.Hold
+	// outer is nil for a parent process, which stops this one if it loses the lock.
+	outer  *Lease
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	stop   func() bool
+}
+
+// nested looks whether the call runs under live holds of the names that it wants. It gives
+// them if it is to enter, and fails if they alone exclude it.
+func (c *Client) nested(ctx context.Context, want *tenure.Want, reentrant bool) (*entry, error) {
+	innermost, _ := LeaseFrom(ctx)
+	if innermost == nil && len(c.inherited) == 0 || want.First {
+		return nil, nil
+	}
+	var e entry
+	var excluded *lock.Hold
+	admitted := reentrant
+	for _, name := range want.Names {
+		h, outer, err := c.outerHold(ctx, innermost, name)
+		if err != nil {
+			return nil, err
+		}
+		if h == nil {
+			admitted = false
+			continue
+		}
+		limit := want.Ask.Limit
+		admitted = admitted && (h.Limit == 0 || h.Limit == limit) && (e.holds == nil || outer == e.outer)
+		if e.holds, e.outer = append(e.holds, *h), outer; h.Limit == 0 || limit == 0 || h.Limit == 1 && limit == 1 {
+			excluded = h
+		}
+	}
+	if admitted {
+		return &e, nil
+	}
+	if excluded == nil {
+		return nil, nil
+	}
+	fix := "use Reentrant (--reentrant) to enter under it"
+	if reentrant || !want.Ask.HasProcess() || want.Ask.Job != "" {
+		fix = "it cannot be entered, so release it first"
+	}
+	return nil, invalid("name", "%q would wait for itself: this call runs under its hold with fence %d, %s; %s",
+		excluded.Name, excluded.Fence, describe(lockOf(lock.View{Holds: []lock.Hold{*excluded}})), fix)
+}
+
+// outerHold finds the live hold of the name that a context or a parent process has. Unless
+// it is this client's own, only Redis can say that it is the same lock.
+func (c *Client) outerHold(ctx context.Context, innermost *Lease, name string) (*lock.Hold, *Lease, error) {
+	key := c.cfg.store.KeyPrefix + name
+	candidates := map[int64]*Lease{}
+	for _, text := range c.inherited[key] {
+		fence, _ := strconv.ParseInt(text, 10, 64)
+		candidates[fence] = nil
+	}
+	for l := innermost; l != nil; l, _ = LeaseFrom(l.caller) {
+		for _, h := range l.holds() {
+			if l.own == nil || l.own.Ended() != nil || l.client.cfg.store.KeyPrefix+h.Name != key {
+				continue
+			}
+			if l.client == c {
+				return &h, l, nil
+			}
+			candidates[h.Fence] = l
+		}
+	}
+	if len(candidates) == 0 {
+		return nil, nil, nil
+	}
+	views, err := c.read(ctx, []string{name})
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, h := range views[0].Holds {
+		if l, ok := candidates[h.Fence]; ok && h.Fence != 0 && !h.Finished {
+			return &h, l, nil
+		}
+	}
+	return nil, nil, nil
+}
+
+func (l *Lease) enter(e *entry) {
+	l.entered = e
+	e.ctx, e.cancel = context.WithCancelCause((*leaseScope)(l))
+	ending, cause := l.client.engine.Life(), func() error { return ErrClosed }
+	if e.outer != nil {
+		ending = e.outer.Context()
+		cause = func() error { return context.Cause(ending) }
+	}
+	e.stop = context.AfterFunc(ending, func() { e.cancel(cause()) })
+}
+
+func (l *Lease) holds() []lock.Hold {
+	if l.entered != nil {
+		return l.entered.holds
+	}
+	return l.own.Holds()
+}
+
+func (l *Lease) deadline() (stop, end time.Time) {
+	switch {
+	case l.entered == nil:
+		return l.own.Deadline()
+	case l.entered.outer != nil:
+		return l.entered.outer.deadline()
+	}
+	far := time.Now().Add(lock.MaxTTL)
+	return far, far
+}
+
+// cause gives why the lease has ended, if it has.
+func (l *Lease) cause() error {
+	switch {
+	case l.entered == nil:
+		return explain(l.own.Cause())
+	case l.entered.outer != nil:
+		return l.entered.outer.cause()
+	}
+	return nil
+}
+
+func (e *entry) renew(ctx context.Context) error {
+	if e.outer == nil {
+		return nil
+	}
+	return e.outer.Renew(ctx)
+}
+
+func (e *entry) leave() error {
+	e.stop()
+	e.cancel(nil)
+	if e.outer != nil {
+		if cause := e.outer.cause(); errors.Is(cause, ErrLost) {
+			return cause
+		}
+	}
+	return nil
+}
