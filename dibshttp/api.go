@@ -16,9 +16,11 @@ func (h *Handler) addAPI() {
 	post(h, "claim", "Claim a lock", h.claim)
 	post(h, "claim-all", "Claim all of several locks, or none", h.claimAll)
 	post(h, "claim-any", "Claim the first of several locks that is free", h.claimAny)
-	post(h, "renew", "Move a claim's expiry later", h.renew)
-	post(h, "check", "Ask whether a claim is still held", h.check)
-	post(h, "release", "Free a claim", h.release)
+	post(h, "acquire", "Take a lease, which excludes also the same owner's other calls", h.acquire)
+	post(h, "renew", "Move the expiry of a claim or lease later", h.renew)
+	post(h, "check", "Ask whether a claim or lease is still held", h.check)
+	post(h, "release", "Free a claim or lease", h.release)
+	post(h, "release-owner", "Free all the claims of an owner", h.releaseOwner)
 	post(h, "take-over", "End a hold, and claim the lock in its place", h.takeOver)
 	post(h, "break", "End a hold", h.breakHold)
 	get(h, "locks", "Read locks by name, or list those that are held", h.readLocks,
@@ -27,6 +29,9 @@ func (h *Handler) addAPI() {
 	get(h, "overview", "Search the held locks as the web page does, from a list that all callers share", h.overview,
 		param("search", "Words that the name, an owner or a note must contain, in any case."),
 		param("only", `"mine", or "queued" for the locks that someone waits for.`), param("offset", "How many to skip."))
+	get(h, "history", "List past and present holds, newest first", h.history,
+		param("name", "Of one lock."), param("prefix", "Of the names, in place of name."), param("owner", "Of the holds."),
+		param("since", "An RFC 3339 time, or a duration back from now such as 90m or 7d."), param("cursor", "The next_cursor of the page before."))
 	get(h, "me", "Ask who the service takes the caller for", h.me)
 
 	events := h.add(http.MethodGet, "events", "Follow locks", []*huma.Param{namesParam(true)}, h.events)

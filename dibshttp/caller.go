@@ -75,6 +75,27 @@ func (c Caller) reach(names ...string) error {
 	return nil
 }
 
+// within gives the prefixes of the names that start with this one, and that the caller sees.
+func (c Caller) within(prefix string) ([]string, error) {
+	if c.sees(prefix) {
+		return []string{prefix}, nil
+	}
+	longer := slices.DeleteFunc(slices.Clone(c.Prefixes), func(p string) bool { return !strings.HasPrefix(p, prefix) })
+	if len(longer) == 0 {
+		return nil, c.outside(prefix)
+	}
+	return longer, nil
+}
+
+// narrow gives one prefix to read under. What is read must still pass [Caller.sees].
+func (c Caller) narrow(prefix string) (string, error) {
+	prefixes, err := c.within(prefix)
+	if len(prefixes) == 1 {
+		return prefixes[0], nil
+	}
+	return prefix, err
+}
+
 func (c Caller) outside(name string) error {
 	return forbidden("%.512q is outside the caller's prefixes, %q", name, c.Prefixes)
 }

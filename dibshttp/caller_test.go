@@ -33,8 +33,9 @@ func (c client) everyRoute(name string) []answer {
 		c.get("/v1/locks?name=order/1&name=" + name), c.get("/v1/locks?prefix=" + name), c.get("/v1/events?name=order/1&name=" + name),
 		c.post("claim-all", `"names":["order/1",%q]`, name), c.post("claim-any", `"names":["order/1",%q]`, name),
 		c.post("take-over", `"name":%q,"fence":1,"reason":"r"`, name), c.post("break", `"name":%q,"force":true`, name),
+		c.get("/v1/history?name=" + name), c.get("/v1/history?prefix=" + name), c.post("release-owner", `"prefix":%q`, name),
 	}
-	for _, route := range []string{"claim", "renew", "check", "release"} {
+	for _, route := range []string{"claim", "acquire", "renew", "check", "release"} {
 		answers = append(answers, c.post(route, `"name":%q`, name))
 	}
 	return answers
@@ -101,7 +102,7 @@ func TestAUserCannotActAsAnother(t *testing.T) {
 	s := start(t)
 	fence := s.user("ada").post("claim", `"name":"a"`).ok().at("fence")
 	bob := s.user("bob")
-	for _, route := range []string{"claim", "renew", "check", "release"} {
+	for _, route := range []string{"claim", "acquire", "renew", "check", "release"} {
 		bob.post(route, `"name":"a","owner":"ada"`).refused(403, "forbidden", "itself")
 	}
 	for _, route := range []string{"claim-all", "claim-any"} {

@@ -188,7 +188,7 @@ func (c *census) due(pick func([]*row) []*row) []string {
 		delete(c.outdated, name)
 	}
 	if len(names) == 0 && !recent {
-		return []string{probeName} // an empty list must show an outage too
+		return []string{"dibs-probe"} // an empty list must show an outage too
 	}
 	return names
 }

@@ -13,35 +13,43 @@ type (
 	target struct {
 		Name id `json:"name" doc:"1 to 512 bytes."`
 	}
-	identity struct {
+	actor struct {
 		Owner *id `json:"owner,omitempty" doc:"The default is the caller. Another needs the role service or admin."`
-		Tab   id  `json:"tab,omitempty" doc:"Tells apart the places where the owner works. It is never shown."`
+	}
+	place struct {
+		Tab id `json:"tab,omitempty" doc:"Tells apart the places where the owner works. It is never shown."`
 	}
 	lifetime struct {
-		TTL *whole `json:"ttl_ms,omitempty" minimum:"100" maximum:"2592000000" doc:"The default is 60,000, or in a renewal the hold's own. The role user may ask for a day, unless the operator says otherwise."`
+		TTL *whole `json:"ttl_ms,omitempty" minimum:"100" maximum:"2592000000" doc:"The default is 60,000 for a claim and 30,000 for a lease, or in a renewal the hold's own. The role user may ask for a day, unless the operator says otherwise."`
 	}
 	terms struct {
-		identity
+		actor
 		lifetime
 		Wait whole  `json:"wait_ms,omitempty" minimum:"0" doc:"How long to queue. claim-any and take-over never wait."`
 		Note string `json:"note,omitempty" doc:"For others to see: up to 1 KiB."`
+	}
+	claimTerms struct {
+		terms
+		place
 	}
 )
 
 type claimRequest struct {
 	target
-	terms
+	claimTerms
 }
 
 type groupRequest struct {
 	Names []id `json:"names" minItems:"1" maxItems:"1000" nullable:"false"`
-	terms
+	claimTerms
 }
 
 type heldRequest struct {
 	target
-	identity
-	Fence *whole `json:"fence,omitempty" minimum:"1" maximum:"9007199254740991" doc:"Confines the request to the claim with this fence."`
+	actor
+	place
+	Lease *string `json:"lease,omitempty" doc:"From acquire. Without it, the request is about a claim."`
+	Fence *whole  `json:"fence,omitempty" minimum:"1" maximum:"9007199254740991" doc:"Confines the request to the hold with this fence."`
 }
 
 type renewRequest struct {
@@ -66,34 +74,47 @@ func (h *Handler) ttl(c call, l lifetime, usual time.Duration) ([]dibs.Option, e
 	return nil, nil
 }
 
-// resolve gives the owner and the options of a new claim, if the caller may make it.
-func (h *Handler) resolve(c call, t terms, names ...string) (string, []dibs.Option, error) {
+// resolve gives the owner and the options of a new hold, if the caller may take it.
+func (h *Handler) resolve(c call, t terms, usualTTL time.Duration, names ...string) (string, []dibs.Option, error) {
 	owner, err := c.actAs(t.Owner, names...)
 	if err != nil {
 		return owner, nil, err
 	}
-	opts, err := h.ttl(c, t.lifetime, defaultClaimTTL)
+	opts, err := h.ttl(c, t.lifetime, usualTTL)
 	if err != nil {
 		return owner, nil, err
 	}
-	opts = append(opts, dibs.Tab(string(t.Tab)), dibs.Note(t.Note))
+	opts = append(opts, dibs.Note(t.Note))
+	if c.role() == RoleUser {
+		opts = append(opts, dibs.Quota(h.maxClaims))
+	}
 	if owner == c.Owner {
 		opts = append(opts, dibs.OwnerName(c.Name))
 	}
 	return owner, opts, h.shares.spend(c.r.Context(), c.Caller, costOfName*(len(names)-1))
 }
 
-// resolveNow is resolve for a route that cannot wait.
-func (h *Handler) resolveNow(c call, t terms, names ...string) (string, []dibs.Option, error) {
+func (h *Handler) resolveClaim(c call, t claimTerms, names ...string) (string, []dibs.Option, error) {
+	owner, opts, err := h.resolve(c, t.terms, defaultClaimTTL, names...)
+	return owner, append(opts, dibs.Tab(string(t.Tab))), err
+}
+
+// resolveNow is resolveClaim for a route that cannot wait.
+func (h *Handler) resolveNow(c call, t claimTerms, names ...string) (string, []dibs.Option, error) {
 	if t.Wait != 0 {
 		return "", nil, invalid("wait_ms", "must be 0 or absent: this route never waits")
 	}
-	return h.resolve(c, t, names...)
+	return h.resolveClaim(c, t, names...)
 }
 
 func (r heldRequest) resolve(c call) (string, []dibs.Option, error) {
 	owner, err := c.actAs(r.Owner, string(r.Name))
 	opts := []dibs.Option{dibs.Tab(string(r.Tab))}
+	if r.Lease != nil && r.Tab != "" {
+		return "", nil, invalid("tab", "cannot be combined with lease: only a claim has a tab")
+	} else if r.Lease != nil {
+		opts = []dibs.Option{dibs.Secret(*r.Lease)}
+	}
 	if r.Fence != nil {
 		opts = append(opts, dibs.Fence(int64(*r.Fence)))
 	}
@@ -101,7 +122,7 @@ func (r heldRequest) resolve(c call) (string, []dibs.Option, error) {
 }
 
 func (h *Handler) claim(ctx context.Context, c call, r claimRequest) (wire.Hold, error) {
-	all, err := h.claimAll(ctx, c, groupRequest{[]id{r.Name}, r.terms})
+	all, err := h.claimAll(ctx, c, groupRequest{[]id{r.Name}, r.claimTerms})
 	if err != nil {
 		return wire.Hold{}, err
 	}
@@ -110,27 +131,23 @@ func (h *Handler) claim(ctx context.Context, c call, r claimRequest) (wire.Hold,
 
 func (h *Handler) claimAll(ctx context.Context, c call, r groupRequest) (wire.Holds, error) {
 	names := texts(r.Names)
-	owner, opts, err := h.resolve(c, r.terms, names...)
+	owner, opts, err := h.resolveClaim(c, r.claimTerms, names...)
 	if err != nil {
 		return wire.Holds{}, err
 	}
-	if r.Wait > 0 {
-		var done func()
-		if ctx, done, err = h.stay(ctx, c, names); err != nil {
-			return wire.Holds{}, err
-		}
-		defer done()
-		c.allow(r.Wait.millis())
-		opts = append(opts, dibs.Wait(r.Wait.millis()))
+	ctx, done, err := h.queue(ctx, c, r.Wait, names...)
+	if err != nil {
+		return wire.Holds{}, err
 	}
-	holds, err := h.locks.ClaimAll(ctx, names, owner, opts...)
+	defer done()
+	holds, err := h.locks.ClaimAll(ctx, names, owner, append(opts, dibs.Wait(r.Wait.millis()))...)
 	h.changed(err, names...)
 	return wire.HoldsOf(holds), err
 }
 
 func (h *Handler) claimAny(ctx context.Context, c call, r groupRequest) (wire.Hold, error) {
 	names := texts(r.Names)
-	owner, opts, err := h.resolveNow(c, r.terms, names...)
+	owner, opts, err := h.resolveNow(c, r.claimTerms, names...)
 	if err != nil {
 		return wire.Hold{}, err
 	}

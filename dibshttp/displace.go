@@ -25,7 +25,7 @@ type breakRequest struct {
 func (h *Handler) takeOver(ctx context.Context, c call, r takeOverRequest) (_ wire.Hold, err error) {
 	name, fence := string(r.Name), int64(r.Fence)
 	var seen []dibs.Hold
-	owner, opts, err := h.resolveNow(c, r.terms, name)
+	owner, opts, err := h.resolveNow(c, r.claimTerms, name)
 	defer func() { h.record(c, "take-over", name, r.Reason, seen, err, "owner", clip(owner, 256), "fence", fence) }()
 	if err != nil {
 		return wire.Hold{}, err
@@ -84,19 +84,23 @@ func (h *Handler) holdWith(ctx context.Context, name string, fence int64) ([]dib
 	return slices.DeleteFunc(locks[0].Holders, func(hold dibs.Hold) bool { return hold.Fence != fence }), nil
 }
 
-// record logs a take-over or break. One that failed is logged too, because after
-// "unavailable" it may have happened.
+// record logs a take-over or break.
 func (h *Handler) record(c call, what, name, reason string, from []dibs.Hold, err error, more ...any) {
-	level, outcome := slog.LevelInfo, "done"
-	if err != nil {
-		level, outcome = slog.LevelWarn, problemOf(err).Code
-	}
 	owners := []string{}
 	for _, hold := range from {
 		owners = append(owners, hold.Owner)
 	}
-	h.log.With("outcome", outcome, "name", clip(name, 512), "by", c.Owner, "role", c.role(), "from", owners, "reason", clip(reason, 1024)).
-		Log(c.r.Context(), level, what, append(more, "remote", c.r.RemoteAddr)...)
+	h.audit(c, what, slog.String("name", clip(name, 512)), err, append([]any{"from", owners, "reason", clip(reason, 1024)}, more...)...)
+}
+
+// audit logs a call that can end the holds of others. One that failed is logged too,
+// because after "unavailable" it may have happened.
+func (h *Handler) audit(c call, what string, subject slog.Attr, err error, details ...any) {
+	level, outcome := slog.LevelInfo, "done"
+	if err != nil {
+		level, outcome = slog.LevelWarn, problemOf(err).Code
+	}
+	h.log.With("outcome", outcome, subject, "by", c.Owner, "role", c.role()).Log(c.r.Context(), level, what, append(details, "remote", c.r.RemoteAddr)...)
 }
 
 // clip shortens text that may be past its limit.

@@ -3,7 +3,6 @@ package dibshttp
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net/http"
 	"path"
@@ -25,13 +24,15 @@ type Handler struct {
 	originLog    *rate.Limiter // anyone can cause its lines
 	maxWait      time.Duration
 	maxTTL       time.Duration
+	maxClaims    int
 	shares       shares
 
-	routes map[string]route
-	spec   *huma.OpenAPI
-	open   openRequests
-	pages  sharedPages
-	census census
+	routes    map[string]route
+	spec      *huma.OpenAPI
+	open      openRequests
+	readiness readiness
+	pages     sharedPages
+	census    census
 
 	life context.Context
 	end  context.CancelFunc
@@ -59,7 +60,7 @@ func New(locks *dibs.Client, authenticate func(*http.Request) (Caller, error), o
 	}
 	h.open.most, h.open.users = DefaultMaxOpen, map[string]*usage{}
 	h.shares.rate, h.shares.users = DefaultMaxRate, map[string]*rate.Limiter{}
-	h.maxTTL, h.originLog = DefaultMaxTTL, rate.NewLimiter(1, 100)
+	h.maxTTL, h.maxClaims, h.originLog = DefaultMaxTTL, DefaultMaxClaims, rate.NewLimiter(1, 100)
 	for _, opt := range opts {
 		if err := opt(h); err != nil {
 			return nil, err
@@ -88,6 +89,8 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			err = errClosing
 		} else if errors.Is(err, context.Canceled) && r.Context().Err() != nil {
 			err = refuse(statusCallerGone, "unavailable", "the caller has gone")
+		} else if errors.Is(err, dibs.ErrQuota) {
+			err = refuse(http.StatusTooManyRequests, "too_many", "one user may have %d claims and leases: release some, or use the role service", h.maxClaims)
 		}
 		writeProblem(w, err)
 	}
@@ -141,25 +144,4 @@ func (h *Handler) identify(w http.ResponseWriter, r *http.Request) (call, error)
 func (c call) allow(d time.Duration) {
 	// A writer that has no deadlines has none to move.
 	_ = http.NewResponseController(c.w).SetWriteDeadline(time.Now().Add(d + 30*time.Second))
-}
-
-// probeName is read to learn whether Redis answers. Nothing is written there.
-const probeName = "dibs-probe"
-
-func (h *Handler) healthy(w http.ResponseWriter, _ *http.Request) error {
-	return writeJSON(w, map[string]string{"status": "ok"})
-}
-
-func (h *Handler) ready(w http.ResponseWriter, r *http.Request) error {
-	if h.life.Err() != nil {
-		return errClosing
-	}
-	ctx, cancel := context.WithTimeout(r.Context(), 2*time.Second)
-	defer cancel()
-	if _, err := h.locks.Get(ctx, probeName); err != nil {
-		// Anyone may ask, and the cause can name servers.
-		h.log.WarnContext(ctx, "not ready", "error", err)
-		return fmt.Errorf("%w: Redis cannot be used, and the service's log says why", dibs.ErrUnavailable)
-	}
-	return h.healthy(w, r)
 }

@@ -15,10 +15,10 @@ import (
 
 func TestTheDocumentDescribesEveryRouteAndNeedsNoToken(t *testing.T) {
 	spec := start(t).nobody().get("/openapi.json").ok().has("servers.0.url", ".")
-	for _, route := range []string{"claim", "claim-all", "claim-any", "renew", "check", "release", "take-over", "break"} {
+	for _, route := range []string{"claim", "claim-all", "claim-any", "renew", "check", "release", "take-over", "break", "acquire", "release-owner"} {
 		spec.has("paths./v1/"+route+".post.requestBody.content.application/json.schema.additionalProperties", "false")
 	}
-	for _, route := range []string{"locks", "events", "overview", "me"} {
+	for _, route := range []string{"locks", "events", "history", "overview", "me"} {
 		spec.has("paths./v1/"+route+".get.responses.default.content.application/problem+json.schema.$ref", "#/components/schemas/Problem")
 	}
 	spec.has("paths./v1/claim.post.requestBody.content.application/json.schema.properties.wait_ms.maximum", "600000")
@@ -68,6 +68,7 @@ func TestBadOptionsAreRefused(t *testing.T) {
 	}
 	refused(dibshttp.MaxWait(-1), "wait")
 	refused(dibshttp.MaxOpen(0), "at least 1")
+	refused(dibshttp.MaxClaims(0), "holds")
 	refused(dibshttp.MaxTTL(0), "TTL")
 	refused(dibshttp.MaxRate(0), "a second")
 	_, err := dibshttp.New(s.locks, nil)

@@ -86,6 +86,11 @@ func serve(t testing.TB, server *testbed.Server, rdb *redis.Client, auth func(*h
 	return s
 }
 
+// another is a second instance on the same Redis.
+func (s *service) another(opts ...dibshttp.Option) *service {
+	return serve(s.t, s.redis, s.redis.Client(), tokens.Authenticate, opts...)
+}
+
 // client sends requests with the same headers.
 type client struct {
 	*service

@@ -80,3 +80,12 @@ func (h *Handler) stay(ctx context.Context, c call, names []string) (_ context.C
 	}
 	return ctx, done, nil
 }
+
+// queue is stay for a request that waits this long, if at all.
+func (h *Handler) queue(ctx context.Context, c call, wait whole, names ...string) (_ context.Context, done func(), _ error) {
+	if wait == 0 {
+		return ctx, func() {}, nil
+	}
+	c.allow(wait.millis())
+	return h.stay(ctx, c, names)
+}

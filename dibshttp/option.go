@@ -11,10 +11,11 @@ import (
 
 // The limits of a [Handler] that is given no others.
 const (
-	DefaultMaxWait = 10 * time.Minute
-	DefaultMaxOpen = 10_000
-	DefaultMaxTTL  = 24 * time.Hour
-	DefaultMaxRate = 2000
+	DefaultMaxWait   = 10 * time.Minute
+	DefaultMaxOpen   = 10_000
+	DefaultMaxTTL    = 24 * time.Hour
+	DefaultMaxClaims = 2000
+	DefaultMaxRate   = 2000
 )
 
 // An Option configures [New].
@@ -49,7 +50,7 @@ func Logger(logger *slog.Logger) Option {
 	}
 }
 
-// MaxWait sets the longest wait_ms that a claim may ask for.
+// MaxWait sets the longest wait_ms that a request may ask for.
 func MaxWait(d time.Duration) Option {
 	return func(h *Handler) error {
 		if d < 0 || d > 24*time.Hour {
@@ -79,6 +80,18 @@ func MaxTTL(d time.Duration) Option {
 			return fmt.Errorf("a user's longest TTL must be from 1s to 30 days, got %v", d)
 		}
 		h.maxTTL = d
+		return nil
+	}
+}
+
+// MaxClaims sets how many claims and leases one caller of [RoleUser] may have. They
+// are counted in Redis, and so across all instances.
+func MaxClaims(n int) Option {
+	return func(h *Handler) error {
+		if n < 1 {
+			return fmt.Errorf("the number of a user's holds must be at least 1, got %d", n)
+		}
+		h.maxClaims = n
 		return nil
 	}
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/dibs/dibs"
+	"github.com/dibs/dibs/internal/wire"
 )
 
 // durationValue is a flag of 90s, 5m, 2d or a bare number of seconds.
@@ -19,27 +19,12 @@ type durationValue struct{ d *time.Duration }
 // duration makes a flag's value, whose default is what *d holds.
 func duration(d *time.Duration) pflag.Value { return durationValue{d} }
 
-var (
-	bareNumber  = regexp.MustCompile(`^[0-9.]+$`)
-	leadingDays = regexp.MustCompile(`^([0-9.]+)d(.*)$`)
-)
-
 func (v durationValue) Set(text string) error {
-	text = strings.TrimSpace(text)
-	if strings.HasPrefix(text, "-") {
-		return errors.New("must not be negative")
+	d, err := wire.ParseDuration(text)
+	if err == nil {
+		*v.d = d
 	}
-	if bareNumber.MatchString(text) {
-		text += "s"
-	} else if m := leadingDays.FindStringSubmatch(text); m != nil {
-		text = strings.Repeat(m[1]+"h", 24) + m[2] // ParseDuration adds them up, and checks for overflow
-	}
-	d, err := time.ParseDuration(text)
-	if err != nil {
-		return errors.New("want a duration such as 90s, 5m or 2d, or a number of seconds")
-	}
-	*v.d = d
-	return nil
+	return err
 }
 
 func (v durationValue) String() string {
