@@ -45,7 +45,9 @@ type Query struct {
 	// Since and Until pick the holds that lasted at some time between them.
 	Since, Until time.Time
 	// Jobs picks the holds that have a [Role].
-	Jobs   bool
+	Jobs bool
+	// Ended leaves out the holds that last, and spares History listing them.
+	Ended  bool
 	Cursor string
 }
 
@@ -73,7 +75,7 @@ func (c *Client) History(ctx context.Context, query Query) iter.Seq2[Entry, erro
 		q, err := c.query(ctx, query)
 		cursor := query.Cursor
 		var live []lock.Entry
-		if err == nil && (cursor == "" || strings.HasPrefix(cursor, liveMark)) {
+		if err == nil && !query.Ended && (cursor == "" || strings.HasPrefix(cursor, liveMark)) {
 			live, err = c.liveEntries(ctx, q, cursor)
 			cursor = ""
 		}
