@@ -27,11 +27,16 @@ func (h *Handler) addAPI() {
 		namesParam(false), param("prefix", "Of the names to list."), param("owner", "Of any holder."),
 		param("cursor", "The next_cursor of the page before."))
 	get(h, "overview", "Search the held locks as the web page does, from a list that all callers share", h.overview,
-		param("search", "Words that the name, an owner or a note must contain, in any case."),
+		param("search", "Words that the name, or a holder's or waiter's owner, host or note, must contain, in any case."),
+		param("owner", "The exact id of a holder or waiter."),
 		param("only", `"mine", or "queued" for the locks that someone waits for.`), param("offset", "How many to skip."))
 	get(h, "history", "List past and present holds, newest first", h.history,
 		param("name", "Of one lock."), param("prefix", "Of the names, in place of name."), param("owner", "Of the holds."),
-		param("since", "An RFC 3339 time, or a duration back from now such as 90m or 7d."), param("cursor", "The next_cursor of the page before."))
+		param("since", "An RFC 3339 time, or a duration back from now such as 90m or 7d."),
+		param("ended", `"true" leaves out the holds that last.`), param("cursor", "The next_cursor of the page before."))
+	get(h, "jobs", "List jobs and leaders, with how their runs ended", h.listJobs,
+		param("search", "Words that the name must contain, in any case."), param("offset", "How many to skip."))
+	get(h, "top", "List the locks that were most waited for", h.top, param("hours", "How far back to count: 1 to 168, and 24 by default."))
 	get(h, "me", "Ask who the service takes the caller for", h.me)
 
 	events := h.add(http.MethodGet, "events", "Follow locks", []*huma.Param{namesParam(true)}, h.events)

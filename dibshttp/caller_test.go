@@ -131,7 +131,7 @@ func TestPrefixesConfineEveryRoute(t *testing.T) {
 		"locks?prefix=o": "order/2 order/3", "locks?prefix=order/3": "order/3",
 		"overview": "order/2 order/3 user/1", "overview?search=pay": "",
 	} {
-		awaitCensus(s.admin())
+		awaitView(s.admin())
 		equal(t, confined("order/", "user/").get("/v1/"+query).names(), want)
 	}
 	confined("order/").get("/v1/overview").has("held", "2")

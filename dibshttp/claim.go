@@ -188,11 +188,3 @@ func (h *Handler) release(ctx context.Context, c call, r heldRequest) (released,
 	}
 	return released{}, err
 }
-
-// changed makes the next list show what a call has done, unless the call failed.
-func (h *Handler) changed(err error, names ...string) {
-	if err == nil {
-		h.pages.outdate()
-		h.census.outdate(names)
-	}
-}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
+	"golang.org/x/sync/singleflight"
 	"golang.org/x/time/rate"
 
 	"github.com/dibs/dibs"
@@ -31,8 +32,10 @@ type Handler struct {
 	spec      *huma.OpenAPI
 	open      openRequests
 	readiness readiness
-	pages     sharedPages
-	census    census
+
+	view     *view
+	digest   *digest
+	listings singleflight.Group
 
 	life context.Context
 	end  context.CancelFunc
@@ -72,8 +75,8 @@ func New(locks *dibs.Client, authenticate func(*http.Request) (Caller, error), o
 		return nil, err
 	}
 	h.life, h.end = context.WithCancel(context.Background())
-	h.pages.locks, h.pages.readings = h.locks, map[pageKey]*reading{}
-	h.census.init(h.life, h.locks)
+	h.view = &view{locks: h.locks, life: h.life, turn: make(chan struct{}, 1)}
+	h.digest = &digest{locks: h.locks, life: h.life, view: h.view, settled: make(chan struct{})}
 	return h, nil
 }
 

@@ -1,8 +1,10 @@
 package dibshttp
 
 import (
+	"cmp"
 	"context"
 	"net/url"
+	"strconv"
 	"time"
 
 	"github.com/dibs/dibs"
@@ -55,6 +57,9 @@ func historyQuery(c Caller, query url.Values) (q dibs.Query, err error) {
 	q = dibs.Query{Name: query.Get("name"), Owner: query.Get("owner"), Cursor: query.Get("cursor")}
 	if q.Since, err = parseSince(query.Get("since")); err != nil {
 		return q, err
+	}
+	if q.Ended, err = strconv.ParseBool(cmp.Or(query.Get("ended"), "false")); err != nil {
+		return q, invalid("ended", "must be true or false, got %.40q", query.Get("ended"))
 	}
 	switch {
 	case !query.Has("name"):

@@ -1,11 +1,9 @@
 package dibshttp
 
 import (
-	"cmp"
 	"context"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -13,59 +11,58 @@ import (
 	"github.com/dibs/dibs/internal/wire"
 )
 
-const rowsInView = 50
+const mostInRow = 20 // holders, and waiters
 
 type overview struct {
-	Locks   []wire.Lock `json:"locks" nullable:"false" doc:"Up to 50, by name, each with up to 20 holders and 20 waiters."`
+	Locks   []wire.Lock `json:"locks" nullable:"false" doc:"Up to 50, each with up to 20 holders and 20 waiters. Exact matches come first, and the rest by name."`
 	Offset  int         `json:"offset" doc:"As asked, or that of the last 50 if there are too few."`
 	Found   int         `json:"found" doc:"How many fit the query."`
 	Held    int         `json:"held" doc:"How many the caller may see."`
 	Queued  int         `json:"queued"`
 	Mine    int         `json:"mine"`
-	ListAge *int64      `json:"list_age_ms" doc:"A lock that was taken elsewhere since then may be missing. Null during the first walk."`
-	Partial bool        `json:"partial" doc:"More than 100,000 locks are held, and the rest are left out."`
+	ListAge *int64      `json:"list_age_ms" doc:"The time since Redis last confirmed the list. Null during the first listing."`
+	Partial bool        `json:"partial" doc:"The first listing is still under way, so locks may be missing."`
 }
 
-func (h *Handler) overview(ctx context.Context, c call, query url.Values) (overview, error) {
-	search, only := query.Get("search"), query.Get("only")
-	offset, err := strconv.Atoi(cmp.Or(query.Get("offset"), "0"))
-	switch {
-	case err != nil || offset < 0:
-		return overview{}, invalid("offset", "must be a whole number from 0, got %.40q", query.Get("offset"))
-	case only != "" && only != "mine" && only != "queued":
-		return overview{}, invalid("only", `must be "mine" or "queued", got %.40q`, only)
-	case len(search) > 512:
-		return overview{}, invalid("search", "must be at most 512 bytes, got %d", len(search))
-	}
-	words := slices.Compact(slices.Sorted(strings.FieldsSeq(strings.ToLower(search))))
+type overviewQuery struct {
+	search
+	only, owner string
+}
 
-	var view overview
-	err = h.census.look(ctx, func(rows []*row) []*row {
-		view = overview{Locks: []wire.Lock{}, Partial: h.census.overflow}
-		if walked := h.census.walked; !walked.IsZero() {
-			view.ListAge = new(time.Since(walked).Milliseconds())
+func (h *Handler) overview(ctx context.Context, c call, query url.Values) (answer overview, err error) {
+	q := overviewQuery{only: query.Get("only"), owner: query.Get("owner")}
+	if q.search, err = readSearch(query); err != nil {
+		return overview{}, err
+	}
+	if q.only != "" && q.only != "mine" && q.only != "queued" {
+		return overview{}, invalid("only", `must be "mine" or "queued", got %.40q`, q.only)
+	}
+	err = h.view.look(ctx, func(rows []*row, confirmed time.Time) []*row {
+		answer = overview{Locks: []wire.Lock{}, Partial: confirmed.IsZero()}
+		if !answer.Partial {
+			answer.ListAge = new(time.Since(confirmed).Milliseconds())
 		}
-		found := view.count(rows, c.Caller, only, words)
-		if view.Found, view.Offset = len(found), offset; offset >= len(found) {
-			view.Offset = max(len(found)-1, 0) / rowsInView * rowsInView
-		}
-		found = found[view.Offset:min(view.Offset+rowsInView, len(found))]
+		found := answer.count(rows, c.Caller, q)
+		answer.Found = len(found)
+		found, answer.Offset = pageOf(found, q.offset)
 		for _, r := range found {
-			view.Locks = append(view.Locks, wire.LockOf(aged(r.lock, time.Since(r.read))))
+			answer.Locks = append(answer.Locks, wire.LockOf(q.excerpt(r)))
 		}
 		return found
 	})
-	return view, err
+	return answer, err
 }
 
-// count sets the totals, and gives the rows that fit the query.
-func (o *overview) count(rows []*row, c Caller, only string, words []string) (found []*row) {
+// count sets the totals, and gives the rows that fit the query: first the lock that
+// has the searched name, then those with another field that is just what was searched.
+func (o *overview) count(rows []*row, c Caller, q overviewQuery) []*row {
+	var named, exact, others []*row
+	field := "\n" + q.phrase + "\n"
 	for _, r := range rows {
 		if r.lock.Held == 0 || !c.sees(r.lock.Name) {
 			continue
 		}
-		queued := r.lock.Waiting > 0
-		mine := slices.ContainsFunc(r.lock.Holders, func(h dibs.Hold) bool { return h.Owner == c.Owner })
+		queued, mine := r.lock.Waiting > 0, r.heldBy(c.Owner)
 		o.Held++
 		if queued {
 			o.Queued++
@@ -73,12 +70,38 @@ func (o *overview) count(rows []*row, c Caller, only string, words []string) (fo
 		if mine {
 			o.Mine++
 		}
-		lacks := func(word string) bool { return !strings.Contains(r.text, word) }
-		if (only != "queued" || queued) && (only != "mine" || mine) && !slices.ContainsFunc(words, lacks) {
-			found = append(found, r)
+		switch {
+		case q.only == "queued" && !queued, q.only == "mine" && !mine, !q.finds(r.text):
+		case q.owner != "" && !r.heldBy(q.owner) && !r.awaitedBy(q.owner):
+		case q.phrase == "" || !strings.Contains(r.text, field):
+			others = append(others, r)
+		case strings.HasPrefix(r.text, field):
+			named = append(named, r)
+		default:
+			exact = append(exact, r)
 		}
 	}
-	return found
+	return slices.Concat(named, exact, others)
+}
+
+// excerpt gives a row's lock with the time that is left now. The holders that were
+// asked for come first, since the page shows only one.
+func (q overviewQuery) excerpt(r *row) dibs.Lock {
+	var asked, others []dibs.Hold
+	for _, h := range r.lock.Holders {
+		if h.Left -= time.Since(r.read); h.Left < 0 {
+			h.Left, h.Expires = 0, time.Time{} // it has been renewed since, or is about to leave the list
+		}
+		if q.owner != "" && h.Owner == q.owner || q.owner == "" && q.finds(strings.ToLower(h.Owner+"\n"+h.OwnerName+"\n"+h.Host)) {
+			asked = append(asked, h)
+		} else {
+			others = append(others, h)
+		}
+	}
+	lock := r.lock
+	lock.Holders = append(asked, others...)[:min(len(lock.Holders), mostInRow)]
+	lock.Waiters = lock.Waiters[:min(len(lock.Waiters), mostInRow)]
+	return lock
 }
 
 type me struct {

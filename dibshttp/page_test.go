@@ -266,7 +266,7 @@ func fill(t testing.TB, locks *dibs.Client, n int) {
 func pagePages(t *testing.T, user *browser.Browser) {
 	s := startAlone(t)
 	fill(t, s.locks, 10_000)
-	awaitCensus(s.admin())
+	awaitView(s.admin())
 	tab := s.visitAs(user, grace)
 	tab.WaitText("#range", "1–50 of 10,000 locks")
 	tab.Click("#next")

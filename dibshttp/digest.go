@@ -1,0 +1,206 @@
+package dibshttp
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/dibs/dibs"
+)
+
+// These bound the digest's memory, also if every name is new.
+const (
+	mostJobs  = 10_000
+	mostWaits = 100_000
+)
+
+const overlap = 10 * time.Second // of a seam
+
+var errDigestBehind = fmt.Errorf("%w: the history is still being read", dibs.ErrUnavailable)
+
+// digest sums up the history: how each job's runs ended, and who had to wait. From
+// its first use it reads the history once, and then follows it until the handler is closed.
+type digest struct {
+	locks *router
+	view  *view
+	life  context.Context
+
+	once    sync.Once
+	settled chan struct{} // closed once the history has been read, or has failed to be
+
+	mu        sync.Mutex
+	err       error
+	observers []func(dibs.Entry)
+	byJob     map[string]*job
+	waits     []wait    // in the order in which their holds ended
+	waitsFrom time.Time // earlier ones have been dropped
+}
+
+// wait is one that led to a hold.
+type wait struct {
+	name  string
+	ended time.Time
+	took  time.Duration
+}
+
+// observe has f called for each hold that ends from now on.
+func (d *digest) observe(f func(dibs.Entry)) {
+	d.mu.Lock()
+	d.observers = append(d.observers, f)
+	d.mu.Unlock()
+	d.start()
+}
+
+func (d *digest) start() { d.once.Do(func() { go d.feed() }) }
+
+// read calls f with the held locks, under d.mu, if both they and the digest are current.
+// Follow does not say that all is well, so the view also vouches that Redis answers.
+func (d *digest) read(ctx context.Context, f func(held []dibs.Lock)) error {
+	d.start()
+	held, err := d.view.held(ctx)
+	if err != nil {
+		return err
+	}
+	select {
+	case <-d.settled:
+	case <-time.After(viewFreshFor):
+		return errDigestBehind
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.err == nil {
+		f(held)
+	}
+	return d.err
+}
+
+func (d *digest) feed() {
+	settle := sync.OnceFunc(func() { close(d.settled) })
+	report := func(err error) {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.err = err
+		settle()
+	}
+	var from *seam
+	for {
+		var err error
+		if from == nil {
+			from, err = d.load()
+		} else {
+			_, err = d.locks.Reach(d.life) // to learn that the outage is over
+		}
+		if report(err); err == nil {
+			err = d.follow(from)
+			report(err)
+		}
+		if errors.Is(err, dibs.ErrClosed) {
+			return
+		}
+		select {
+		case <-time.After(time.Second):
+		case <-d.life.Done():
+			return
+		}
+	}
+}
+
+// seam joins the reading of the history to following it. They overlap, since the
+// primaries of a Cluster each have a clock, and what both give is counted once.
+type seam struct {
+	dibs.Query
+	read map[holdID]bool
+}
+
+type holdID struct {
+	name  string
+	fence int64
+}
+
+// load reads the history as it is.
+func (d *digest) load() (*seam, error) {
+	from := &seam{dibs.Query{Since: time.Unix(1, 0)}, map[holdID]bool{}}
+	past := digest{byJob: map[string]*job{}}
+	for entry, err := range d.locks.History(d.life, dibs.Query{Ended: true}) {
+		if err != nil {
+			return nil, err
+		}
+		if len(from.read) == 0 {
+			from.Since = entry.Ended.Add(-overlap)
+		}
+		if !entry.Ended.Before(from.Since) {
+			from.read[holdID{entry.Name, entry.Fence}] = true
+		}
+		past.add(entry)
+	}
+	slices.Reverse(past.waits)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.byJob, d.waits = past.byJob, past.waits
+	d.trim()
+	return from, nil
+}
+
+// follow takes in holds as they end, and moves from past them, until something fails.
+func (d *digest) follow(from *seam) error {
+	for entry, err := range d.locks.Follow(d.life, from.Query) {
+		if err != nil {
+			return err
+		}
+		from.Cursor = entry.Cursor
+		if id := (holdID{entry.Name, entry.Fence}); from.read[id] {
+			delete(from.read, id)
+			continue
+		}
+		d.mu.Lock()
+		d.add(entry)
+		d.trim()
+		observers := d.observers
+		d.mu.Unlock()
+		for _, observe := range observers {
+			observe(entry)
+		}
+	}
+	return errClosing
+}
+
+func (d *digest) add(entry dibs.Entry) {
+	if entry.Waited > 0 {
+		d.waits = append(d.waits, wait{entry.Name, entry.Since, entry.Waited})
+	}
+	if entry.Role != "" {
+		if d.byJob[entry.Name] == nil {
+			d.byJob[entry.Name] = &job{name: entry.Name}
+		}
+		d.byJob[entry.Name].add(entry)
+	}
+}
+
+// trim drops the oldest tenth of what is over its bound, so that it is seldom needed.
+func (d *digest) trim() {
+	if len(d.waits) > mostWaits {
+		drop := len(d.waits) - mostWaits*9/10
+		for _, w := range d.waits[:drop] {
+			if w.ended.After(d.waitsFrom) {
+				d.waitsFrom = w.ended
+			}
+		}
+		d.waits = slices.Delete(d.waits, 0, drop)
+	}
+	if len(d.byJob) > mostJobs {
+		// Names that ran once go first, so that a flood of them leaves the nightly job alone.
+		jobs := slices.SortedFunc(maps.Values(d.byJob), func(a, b *job) int {
+			return cmp.Or(cmp.Compare(min(len(a.recent), 2), min(len(b.recent), 2)), a.recent[0].Since.Compare(b.recent[0].Since))
+		})
+		for _, j := range jobs[:len(jobs)-mostJobs*9/10] {
+			delete(d.byJob, j.name)
+		}
+	}
+}
