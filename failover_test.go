@@ -78,9 +78,10 @@ func TestClusterTakesAnyNameAndReadsOnlyPrimaries(t *testing.T) {
 	for _, replica := range c.Servers[3:] {
 		equal(t, "reads on a replica", replica.Info("cmdstat_evalsha")+replica.Info("cmdstat_eval")+replica.Info("cmdstat_scan"), "")
 	}
-	_, err := connect(t, c.Servers[0].Client()).Claim(bg, "a", "ada")
-	wantError(t, err, dibs.ErrUnavailable, dibs.ErrMisconfigured)
-	contains(t, err.Error(), "Cluster client")
+	for _, node := range []*testbed.Server{c.Servers[0], c.Servers[3]} {
+		got(connect(t, node.Client()).ClaimAll(bg, numbered("plain/", 10), "ada")).must(t)
+	}
+	got(connect(t, rdb).Claim(bg, "plain/0003", "bob")).fails(t, dibs.ErrBusy)
 }
 
 func TestClusterWorksUnderTheDocumentedACL(t *testing.T) {
@@ -135,26 +136,46 @@ func TestReshardingUnderLoadLosesNoLockAndFailsNoWaiter(t *testing.T) {
 	stop.Store(true)
 	wg.Wait()
 	noError(t, errors.Join(held.Renew(bg), held.Release(bg)))
-	left := slices.DeleteFunc(c.Servers[0].Keys("*"), func(key string) bool { return strings.HasSuffix(key, "}fence") })
+	left := slices.DeleteFunc(lockKeys(c.Servers[0]), func(key string) bool { return !strings.Contains(key, "dibs:lock:") })
 	equal(t, "keys left", fmt.Sprint(left), "[]")
 }
 
-func TestDeposedPrimaryConfirmsNothing(t *testing.T) {
+func TestClientWithoutLeasesFollowsAFailoverBehindOneAddress(t *testing.T) {
 	t.Parallel()
-	d := testbed.StartSentinel(t, 1)
-	lease := got(withDefaults(t, d.Client()).Acquire(bg, "held", dibs.NoRenewal())).must(t)
-	deadline := lease.Deadline()
-	// The sentinels go on naming the old primary, as they do early in a failover.
-	d.Servers[1].Do("replicaof", "no", "one")
-	testbed.Eventually(t, "the replica has left", func() bool { return d.Servers[0].Info("connected_slaves") == "0" })
+	primary := testbed.Start(t)
+	replica, address := primary.Replica(), testbed.StartProxy(t, primary.Addr)
+	locks := connect(t, address.Client())
+	hold := got(locks.Claim(bg, "before", "ada")).must(t)
+	primary.Do("failover")
+	testbed.Eventually(t, "the roles have changed", func() bool { return replica.Info("role") == "master" && primary.Info("role") == "slave" })
+	address.MoveTo(replica.Addr)
+	got(locks.Claim(bg, "after", "ada")).must(t)
+	got(locks.Check(bg, "before", "ada", dibs.Fence(hold.Fence))).must(t)
+}
 
-	newcomer := later(func() (*dibs.Lease, error) {
-		return withDefaults(t, d.Client()).TryAcquire(within(t, time.Second), "job")
-	})
-	wantError(t, lease.Renew(within(t, time.Second)), dibs.ErrUnavailable)
-	equal(t, "deadline", lease.Deadline(), deadline)
-	receive(t, newcomer).fails(t, dibs.ErrUnavailable)
-	got(withDefaults(t, d.Client()).Acquire(bg, "once it has settled")).must(t)
+func TestShardedServerBehindOneAddress(t *testing.T) {
+	t.Parallel()
+	for name, clusterCommand := range map[string]string{"a Cluster of one node": "cluster", "no Cluster commands": "hidden"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			args := []string{"--cluster-enabled", "yes"}
+			if clusterCommand != "cluster" {
+				args = append(args, "--rename-command", "cluster", clusterCommand)
+			}
+			server := testbed.Start(t, args...)
+			slots := []any{clusterCommand, "addslots"}
+			for slot := range 16384 {
+				slots = append(slots, slot)
+			}
+			server.Do(slots...)
+			testbed.Eventually(t, "it serves", func() bool { return server.Admin.Exists(bg, "a").Err() == nil })
+			useEverything(t, connect(t, server.Client()))
+			opened := got(dibs.Open(server.URL(), dibs.NoRestartPause())).must(t)
+			defer func() { _ = opened.Close() }()
+			got(opened.Claim(bg, "both", "ada")).must(t)
+			got(connect(t, server.Client()).Claim(bg, "both", "bob")).fails(t, dibs.ErrBusy)
+		})
+	}
 }
 
 func TestSilentPrimaryHoldsUpOnlyItsOwnLocks(t *testing.T) {

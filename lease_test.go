@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -276,6 +278,76 @@ func TestCloseReleasesLeasesAndLeavesClaims(t *testing.T) {
 	got(locks.TryAcquire(bg, "job")).fails(t, dibs.ErrClosed, dibs.ErrUnavailable)
 	got(locks.Get(bg, "job")).fails(t, dibs.ErrClosed, dibs.ErrUnavailable)
 	got(locks.Renew(bg, "order/9", "ada")).fails(t, dibs.ErrClosed, dibs.ErrUnavailable)
+}
+
+func TestCloseNeverFreesALockUnderRunningWork(t *testing.T) {
+	t.Parallel()
+	for name, run := range map[string]func(*dibs.Client, func(context.Context, int64) error) error{
+		"Do": func(locks *dibs.Client, work func(context.Context, int64) error) error { return locks.Do(bg, "job", work) },
+		"Acquire": func(locks *dibs.Client, work func(context.Context, int64) error) error {
+			lease := got(locks.Acquire(bg, "job", dibs.Grace(10*time.Second))).must(t)
+			return errors.Join(work(lease.Context(), 0), lease.Release(bg), context.Cause(lease.Context()))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			server, standby := start(t)
+			locks, working := connect(t, server.Client()), make(chan struct{})
+			var returned atomic.Bool
+			done := later(func() (any, error) {
+				return nil, run(locks, func(ctx context.Context, _ int64) error {
+					close(working)
+					<-ctx.Done()
+					time.Sleep(time.Second)
+					returned.Store(true)
+					return nil
+				})
+			})
+			receive(t, working)
+			next := enqueue(bg, t, standby, "job")
+			closed := later(func() (any, error) { return nil, locks.Close() })
+			receive(t, next).must(t)
+			equal(t, "the work had returned", returned.Load(), true)
+			receive(t, closed).must(t)
+			receive(t, done).fails(t, dibs.ErrClosed, dibs.ErrUnavailable)
+		})
+	}
+}
+
+func TestCloseInsideTheWorkKeepsTheLockUntilItReturns(t *testing.T) {
+	server, other := start(t)
+	locks := connect(t, server.Client())
+	err := locks.Do(bg, "job", func(context.Context, int64) error {
+		contains(t, locks.Close().Error(), "has not returned")
+		got(other.TryAcquire(bg, "job")).fails(t, dibs.ErrBusy)
+		return nil
+	}, dibs.TTL(3*time.Second))
+	wantError(t, err, dibs.ErrClosed, dibs.ErrUnavailable)
+	got(other.TryAcquire(bg, "job")).must(t)
+}
+
+func TestMinHoldOutlastsAHolderThatDies(t *testing.T) {
+	server, other := start(t)
+	proxy, locks := behindProxy(t, server)
+	lease := got(locks.Acquire(bg, "cron", dibs.TTL(time.Second), dibs.MinHold(time.Minute))).must(t)
+	proxy.Cut()
+	wantError(t, awaitEnd(t, lease), dibs.ErrLost)
+	between(t, "time left", state(t, other, "cron").Holders[0].Left, 30*time.Second, time.Minute)
+}
+
+func TestDetachedLeaseIsKeptByItsSecretAlone(t *testing.T) {
+	server, locks := start(t)
+	hold, secret, err := locks.AcquireDetached(bg, "job", "ada")
+	noError(t, err)
+	_, _, err = locks.AcquireDetached(bg, "job", "ada")
+	wantError(t, err, dibs.ErrBusy)
+	other := connect(t, server.Client())
+	equal(t, "renewed", got(other.Renew(bg, "job", "ada", dibs.Secret(secret), dibs.TTL(time.Hour))).must(t).Fence, hold.Fence)
+	got(other.Renew(bg, "job", "bob", dibs.Secret(secret))).fails(t, dibs.ErrLost)
+	wantError(t, other.Release(bg, "job", "ada", dibs.Secret("guess")), dibs.ErrLost)
+	wantError(t, other.Release(bg, "job", "ada"), dibs.ErrLost)
+	equal(t, "the secret is stored", strings.Contains(fmt.Sprint(server.Do("get", "dibs:lock:job")), secret), false)
+	noError(t, other.Release(bg, "job", "ada", dibs.Secret(secret)))
+	equal(t, "holders", state(t, locks, "job").Held, 0)
 }
 
 func TestCloseDoesNotHangOnASilentServer(t *testing.T) {

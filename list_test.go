@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/dibs/dibs"
+	"github.com/dibs/dibs/internal/store"
+	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
 func TestGetAnswersForEachNameInOrder(t *testing.T) {
@@ -55,16 +57,90 @@ func TestReleaseOwnerFreesEveryTab(t *testing.T) {
 	equal(t, "left", fmt.Sprint(listed(t, locks, dibs.Filter{})), "[c]")
 }
 
-func TestEveryKeyExpiresButTheCounter(t *testing.T) {
+func TestEveryKeyOfALockExpires(t *testing.T) {
 	server, locks := start(t)
 	receive(t, watch(t, locks, "a"))
 	hold := got(locks.Claim(bg, "a", "ada")).must(t)
 	enqueue(bg, t, locks, "a")
 	got(locks.TakeOver(bg, "a", "boss", hold.Fence, "why")).must(t)
 	got(locks.Acquire(bg, "b", dibs.Limit(2))).must(t)
-	keys := server.Keys("*")
-	equal(t, fmt.Sprint(keys), len(keys), 10)
+	got(locks.Once(bg, "c", "key", nothing)).must(t)
+	keys := lockKeys(server)
+	equal(t, fmt.Sprint(keys), len(keys), 12)
 	for _, key := range keys {
-		equal(t, key+" is kept for ever", server.Do("pttl", key) == int64(-1), key == "dibs:sys:fence")
+		isIndex := key == "dibs:sys:names" || key == "dibs:sys:expiries"
+		equal(t, key+" is kept for ever", server.Do("pttl", key) == int64(-1), isIndex)
 	}
+}
+
+func calls(server *testbed.Server, command string) (n int) {
+	_, _ = fmt.Sscanf(server.Info("cmdstat_"+command), "calls=%d", &n) // there is no line for none
+	return n
+}
+
+func TestListingAndReleasingByOwnerDoNotWalkTheDatabase(t *testing.T) {
+	server, locks := start(t)
+	server.Do("eval", "for i = 1, 50000 do redis.call('set', 'other:' .. i, i) end", 0)
+	got(locks.ClaimAll(bg, numbered("order/", 1000), "ada")).must(t)
+	got(locks.ClaimAll(bg, numbered("user/", 10), "bob")).must(t)
+	equal(t, "listed", len(listed(t, locks, dibs.Filter{})), 1010)
+	noError(t, locks.Close())
+
+	server.Do("config", "resetstat")
+	fresh := connect(t, server.Client())
+	equal(t, "by prefix", len(listed(t, fresh, dibs.Filter{Prefix: "user/"})), 10)
+	equal(t, "by owner", len(listed(t, fresh, dibs.Filter{Owner: "bob"})), 10)
+	equal(t, "locks read", calls(server, "pttl"), 20)
+	equal(t, "freed under a prefix", len(got(fresh.ReleaseOwnerUnder(bg, "ada", "order/00")).must(t)), 100)
+	equal(t, "freed", len(got(fresh.ReleaseOwner(bg, "ada")).must(t)), 900)
+	equal(t, "SCAN calls", calls(server, "scan"), 0)
+}
+
+func TestReleaseLeavesNoReceiptWhereNothingChangedOrAFenceNamesTheHold(t *testing.T) {
+	server, locks := start(t)
+	for _, name := range numbered("order/", 50) {
+		noError(t, locks.Release(bg, name, "ada"))
+		noError(t, locks.Release(bg, name, "ada", dibs.Fence(got(locks.Claim(bg, name, "ada")).must(t).Fence)))
+	}
+	equal(t, "keys", fmt.Sprint(lockKeys(server)), "[]")
+}
+
+func TestIndexFollowsASlotToItsNewPrimary(t *testing.T) {
+	t.Parallel()
+	c := testbed.StartCluster(t, 0)
+	locks := withDefaults(t, c.Client())
+	all := numbered("order/", 30)
+	got(locks.ClaimAll(bg, all, "ada")).must(t)
+	noError(t, locks.ReleaseAll(bg, got(locks.ClaimAll(bg, numbered("old/", 30), "bob")).must(t)))
+	for _, name := range all[:6] {
+		c.MoveSlot(store.Slot("dibs:lock:"+name), c.Servers[0], nil)
+	}
+	c.MoveSlot(16383, c.Servers[0], nil) // the third primary's home, and the first's new highest slot
+	c.Settle()
+	for _, client := range []*dibs.Client{locks, withDefaults(t, c.Client())} {
+		equal(t, "listed", fmt.Sprint(listed(t, client, dibs.Filter{Owner: "ada"})), fmt.Sprint(all))
+		entries, _ := history(t, client, dibs.Query{Owner: "bob"})
+		equal(t, "history", len(entries), 30)
+		for _, s := range got(client.Inspect(bg)).must(t) {
+			if s.Addr == c.Servers[0].Addr {
+				equal(t, "the pause of the primary that gained slots", s.HeldBack, 0)
+			}
+		}
+	}
+	equal(t, "freed", len(got(locks.ReleaseOwner(bg, "ada")).must(t)), 30)
+}
+
+func TestQuotaCountsAnOwnersHoldsInRedis(t *testing.T) {
+	onServerAndCluster(t, func(t *testing.T, client func() *dibs.Client) {
+		locks, quota := client(), dibs.Quota(3)
+		got(client().ClaimAll(bg, []string{"a", "b"}, "ada", quota)).must(t)
+		got(locks.ClaimAll(bg, []string{"c", "d"}, "ada", quota)).fails(t, dibs.ErrQuota, dibs.ErrInvalid)
+		_, secret, err := locks.AcquireDetached(bg, "c", "ada", quota)
+		noError(t, err)
+		got(locks.Claim(bg, "d", "ada", quota)).fails(t, dibs.ErrQuota, dibs.ErrInvalid)
+		got(locks.Claim(bg, "a", "ada", quota)).must(t)
+		got(locks.Claim(bg, "e", "adam", quota)).must(t)
+		noError(t, locks.Release(bg, "c", "ada", dibs.Secret(secret)))
+		got(locks.ClaimAny(bg, []string{"e", "d"}, "ada", quota)).must(t)
+	})
 }

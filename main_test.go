@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -210,4 +211,23 @@ func listed(t testing.TB, locks *dibs.Client, filter dibs.Filter) []string {
 func readFile(t testing.TB, path string) string {
 	t.Helper()
 	return string(got(os.ReadFile(path)).must(t))
+}
+
+// lockKeys gives the keys that belong to some lock, and not to the server as a whole.
+func lockKeys(server *testbed.Server) []string {
+	ownKey := regexp.MustCompile(`^dibs:sys:(\{\d+\})?(fence|server|home|survey|history(:\w+)?)$`)
+	return slices.DeleteFunc(server.Keys("*"), ownKey.MatchString)
+}
+
+func nothing(context.Context, int64) error { return nil }
+
+// history gives the entries as "name owner outcome".
+func history(t testing.TB, locks *dibs.Client, q dibs.Query) (entries []dibs.Entry, summary string) {
+	t.Helper()
+	var lines []string
+	for e, err := range locks.History(bg, q) {
+		noError(t, err)
+		entries, lines = append(entries, e), append(lines, strings.TrimSpace(e.Name+" "+e.Owner+" "+string(e.Outcome)))
+	}
+	return entries, strings.Join(lines, ", ")
 }

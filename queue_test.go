@@ -47,6 +47,23 @@ func TestHandOffIsExtendedToAWholeTTL(t *testing.T) {
 	between(t, "time left", state(t, locks, "job").Holders[0].Left, 59*time.Minute, time.Hour)
 }
 
+func TestLeaseByHandOffShowsItsWholeTTL(t *testing.T) {
+	server, locks := start(t)
+	lease := got(locks.Acquire(bg, "job")).must(t)
+	proxy, waiting := behindProxy(t, server)
+	waiter := enqueue(bg, t, waiting, "job")
+	testbed.Eventually(t, "the waiter listens", func() bool { return strings.Count(server.Admin.ClientList(bg).Val(), " sub=1") == 2 })
+	beats := proxy.Scripts()
+	testbed.Eventually(t, "it has asked since", func() bool { return proxy.Scripts() > beats })
+	noError(t, lease.Release(bg))
+	next := receive(t, waiter).must(t)
+	hold := next.Holds()[0]
+	equal(t, "time left", hold.Left, 30*time.Second)
+	between(t, "expiry", hold.Expires.Sub(hold.Since), 30*time.Second, 33*time.Second)
+	between(t, "waited", hold.Waited, time.Millisecond, time.Minute)
+	testbed.Eventually(t, "the hand-off is extended", func() bool { return time.Until(next.Deadline()) > 20*time.Second })
+}
+
 func TestDeadWaitersCostOneLivenessPeriod(t *testing.T) {
 	server, locks := start(t)
 	proxy, doomed := behindProxy(t, server)
@@ -218,7 +235,7 @@ func TestCancellingAtRandomMomentsLeavesNothing(t *testing.T) {
 	if outcomes[true] < 100 || outcomes[false] < 100 {
 		t.Fatalf("granted %d and cancelled %d: one path was hardly tried", outcomes[true], outcomes[false])
 	}
-	testbed.Eventually(t, "only the counter is left", func() bool { return len(server.Keys("*")) == 1 })
+	testbed.Eventually(t, "no lock leaves a key", func() bool { return len(lockKeys(server)) == 0 })
 	noError(t, locks.Close())
 	goleak.VerifyNone(t, before)
 }

@@ -3,6 +3,7 @@ package dibs_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"testing"
 	"time"
 
@@ -10,8 +11,8 @@ import (
 	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
-func TestFrozenReplicaRefusesEveryKindOfGrant(t *testing.T) {
-	server, locks := start(t)
+func TestSetCountOfReplicasRefusesEveryKindOfGrantWhileOneIsFrozen(t *testing.T) {
+	server, locks := start(t, dibs.Replicas(1))
 	replica := server.Replica()
 	hold := got(locks.Claim(bg, "order/9", "ada")).must(t)
 	lease := got(locks.Acquire(bg, "held", dibs.NoRenewal())).must(t)
@@ -36,12 +37,12 @@ func TestFrozenReplicaRefusesEveryKindOfGrant(t *testing.T) {
 	got(connect(t, server.Client()).TryAcquire(bg, "job")).must(t)
 }
 
-func TestHandOffCountsOnlyOnceEveryReplicaHasIt(t *testing.T) {
-	server, locks := start(t)
+func TestHandOffCountsOnlyOnceTheSetCountOfReplicasHasIt(t *testing.T) {
+	server, locks := start(t, dibs.Replicas(2))
 	server.Replica()
 	second := server.Replica()
 	lease := got(locks.Acquire(bg, "job")).must(t)
-	waiter := enqueue(bg, t, connect(t, server.Client()), "job")
+	waiter := enqueue(bg, t, connect(t, server.Client(), dibs.Replicas(2)), "job")
 	second.Freeze()
 	noError(t, lease.Release(bg))
 	got(connect(t, server.Client(), dibs.Replicas(1)).TryAcquire(bg, "one is enough")).must(t)
@@ -54,22 +55,49 @@ func TestHandOffCountsOnlyOnceEveryReplicaHasIt(t *testing.T) {
 	between(t, "grant after the thaw", granted.at.Sub(thawed), 0, time.Minute)
 }
 
-func TestReplicaCountFallsAndIsLoggedUnlessItIsSet(t *testing.T) {
+func basis(t *testing.T, locks *dibs.Client) string {
+	t.Helper()
+	s := got(locks.Inspect(bg)).must(t)[0]
+	var states []string
+	for _, r := range s.Replicas {
+		states = append(states, r.State)
+	}
+	return fmt.Sprint(s.Basis, " ", s.Acknowledging, " ", states)
+}
+
+func TestReplicaThatHasGoneStillCountsForEveryClient(t *testing.T) {
 	var log testbed.Transcript
 	server, locks := start(t, logTo(&log))
+	equal(t, "at first", basis(t, locks), "alone 0 []")
 	replica := server.Replica()
 	fixed := connect(t, server.Client(), dibs.Replicas(1))
 	got(fixed.TryAcquire(bg, "a")).must(t)
-	got(locks.TryAcquire(bg, "b")).must(t)
+	equal(t, "with a replica", basis(t, locks), "replicas 1 [online]")
 	replica.Kill()
-	got(locks.TryAcquire(bg, "c")).must(t)
-	contains(t, log.String(), "fewer replicas", "was=1", "now=0")
-	got(fixed.TryAcquire(bg, "d")).fails(t, dibs.ErrUnavailable)
+	lease := got(locks.TryAcquire(bg, "b")).must(t)
+	between(t, "deadline on a witness", time.Until(lease.Deadline()), 0, 3*time.Second)
+	contains(t, log.String(), "rest on a witness")
+	got(fixed.TryAcquire(bg, "c")).fails(t, dibs.ErrUnavailable)
+	wantError(t, fixed.Ready(bg), dibs.ErrUnavailable)
+	noError(t, locks.Ready(bg))
+	equal(t, "to a newcomer", basis(t, connect(t, server.Client())), "witness 0 [gone]")
 
-	replica.Restart()
-	server.AwaitReplicas(1)
-	replica.Freeze()
-	testbed.Eventually(t, "the count has risen again", func() bool { return got(locks.Claim(bg, "e", "ada")).err != nil })
+	server.Replica()
+	testbed.Eventually(t, "another has taken its place", func() bool { return basis(t, locks) == "replicas 1 [online]" })
+	testbed.Eventually(t, "the lease is replicated after all", func() bool { return time.Until(lease.Deadline()) > 5*time.Second })
+}
+
+func TestCallersDoNotEachWaitForAReplicaThatIsBehind(t *testing.T) {
+	server, locks := start(t)
+	server.Replica().Freeze()
+	got(locks.Claim(bg, "first", "ada")).must(t)
+	began, before := time.Now(), calls(server, "wait")
+	for _, name := range numbered("order/", 100) {
+		got(locks.Claim(bg, name, "ada")).must(t)
+	}
+	if waits := calls(server, "wait") - before; waits > 2+int(time.Since(began).Seconds()) {
+		t.Fatalf("100 claims made %d WAIT calls", waits)
+	}
 }
 
 func TestReplicaIsNeverAsked(t *testing.T) {
@@ -108,7 +136,7 @@ func TestTwoFailedClaimsOfOneOwnerLeaveNothing(t *testing.T) {
 	server, locks := start(t)
 	server.Replica().Freeze()
 	claim := func() (dibs.Hold, error) {
-		return connect(t, server.Client()).Claim(bg, "order/9", "ada", dibs.TTL(time.Hour))
+		return connect(t, server.Client(), dibs.Replicas(1)).Claim(bg, "order/9", "ada", dibs.TTL(time.Hour))
 	}
 	for _, click := range []<-chan outcome[dibs.Hold]{later(claim), later(claim)} {
 		receive(t, click).fails(t, dibs.ErrUnavailable)
@@ -132,14 +160,3 @@ func TestReplicasAreCountedWithoutInfo(t *testing.T) {
 	contains(t, log.String(), "INFO is not allowed")
 }
 
-func TestReplicaThatIsReplacedCountsAsGone(t *testing.T) {
-	server, locks := start(t)
-	promoted := server.Replica()
-	got(locks.Claim(bg, "a", "ada")).must(t)
-	server.Replica()
-	promoted.Do("replicaof", "no", "one")
-	testbed.Eventually(t, "one replica is left", func() bool { return server.Info("connected_slaves") == "1" })
-	time.Sleep(500 * time.Millisecond)
-	got(locks.Claim(within(t, time.Second), "b", "ada")).fails(t, dibs.ErrUnavailable)
-	got(locks.Claim(bg, "b", "ada")).must(t)
-}

@@ -1,8 +1,11 @@
 package dibs_test
 
 import (
+	"context"
 	"testing"
 	"time"
+
+	"github.com/redis/go-redis/v9"
 
 	"github.com/dibs/dibs"
 	"github.com/dibs/dibs/internal/testing/testbed"
@@ -116,5 +119,50 @@ func TestOneBadOperationFailsAlone(t *testing.T) {
 		} else {
 			receive(t, call).fails(t, dibs.ErrUnavailable, dibs.ErrMisconfigured)
 		}
+	}
+}
+
+func TestLateRequestOfAGroupThatWaitedShortensNothing(t *testing.T) {
+	server, other := start(t)
+	proxy, locks := behindProxy(t, server)
+	got(other.Claim(bg, "b", "bob")).must(t)
+	group := later(func() (*dibs.Lease, error) { return locks.AcquireAll(bg, []string{"a", "b"}) })
+	awaitWaiting(t, other, "b", 1)
+	late := proxy.HoldBack("\nwait\r")
+	testbed.Eventually(t, "a request is held back", late.Caught)
+	noError(t, other.Release(bg, "b", "bob"))
+	lease := receive(t, group).must(t)
+	proxy.Cut()
+	late.Deliver()
+	for _, l := range got(other.Get(bg, "a", "b")).must(t) {
+		between(t, "time left of "+l.Name, l.Holders[0].Left, time.Until(lease.Deadline()), 30*time.Second)
+	}
+}
+
+func TestClaimKeepsItsTTLBesideItsOwnersGroupThatFails(t *testing.T) {
+	_, locks := start(t)
+	got(locks.Claim(bg, "b", "bob")).must(t)
+	group := later(func() ([]dibs.Hold, error) {
+		return locks.ClaimAll(bg, []string{"a", "b"}, "ada", dibs.Wait(3*time.Second), dibs.TTL(time.Hour))
+	})
+	awaitWaiting(t, locks, "b", 1)
+	got(locks.Claim(bg, "a", "ada")).must(t)
+	receive(t, group).fails(t, dibs.ErrBusy, context.DeadlineExceeded)
+	equal(t, "time left", got(locks.Renew(bg, "a", "ada")).must(t).Left, time.Minute)
+}
+
+func TestApplicationsFullPoolStarvesNothing(t *testing.T) {
+	t.Parallel()
+	server := testbed.Start(t)
+	rdb := testbed.Client(t, &redis.Options{Addr: server.Addr, PoolSize: 2, MaxActiveConns: 2, PoolTimeout: time.Millisecond})
+	blocked := []<-chan outcome[[]string]{
+		later(func() ([]string, error) { return rdb.BLPop(bg, 0, "jobs").Result() }),
+		later(func() ([]string, error) { return rdb.BLPop(bg, 0, "jobs").Result() }),
+	}
+	testbed.Eventually(t, "the pool is full", func() bool { return server.Info("blocked_clients") == "2" })
+	useEverything(t, connect(t, rdb))
+	server.Do("rpush", "jobs", 1, 2)
+	for _, call := range blocked {
+		receive(t, call).must(t)
 	}
 }

@@ -2,6 +2,7 @@ package dibs_test
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -42,17 +43,18 @@ func TestNewServerHoldsBackEveryKindOfGrant(t *testing.T) {
 	}
 }
 
-func TestAfterARestartHoldersAreToldBeforeRivalsAreGranted(t *testing.T) {
+func TestLeasesComeBackAfterARestartBeforeRivalsAreGranted(t *testing.T) {
 	t.Parallel()
 	for _, data := range []string{"none", "old"} {
 		t.Run(data, func(t *testing.T) {
 			t.Parallel()
 			server := testbed.Start(t)
 			holder, rival := withDefaults(t, server.Client()), withDefaults(t, server.Client())
-			got(holder.Claim(bg, "before", "ada")).must(t)
+			got(holder.Claim(bg, "job/0001", "ada")).must(t)
 			if data == "old" {
 				server.Do("save")
 			}
+			noError(t, holder.Release(bg, "job/0001", "ada"))
 			var leases []*dibs.Lease
 			for _, name := range numbered("job/", 600) { // more than one probe looks at
 				leases = append(leases, got(holder.Acquire(bg, name, dibs.TTL(time.Hour))).must(t))
@@ -61,13 +63,23 @@ func TestAfterARestartHoldersAreToldBeforeRivalsAreGranted(t *testing.T) {
 			waiter := enqueue(bg, t, rival, last.Name())
 			server.Restart()
 
-			next := receive(t, waiter).must(t)
-			for _, lease := range leases {
-				wantError(t, context.Cause(lease.Context()), dibs.ErrLost)
+			got(rival.Acquire(bg, "once the pause is over")).must(t)
+			for i, l := range got(rival.Get(bg, numbered("job/", 600)...)).must(t) {
+				noError(t, context.Cause(leases[i].Context()))
+				equal(t, "fence", l.Holders[0].Fence, leases[i].Fence())
 			}
-			equal(t, "the fence rose", next.Fence() > last.Fence(), true)
+			noError(t, last.Release(bg))
+			equal(t, "the fence rose", receive(t, waiter).must(t).Fence() > last.Fence(), true)
 		})
 	}
+}
+
+func TestJobThatEndsJustAfterAFlushIsRecorded(t *testing.T) {
+	t.Parallel()
+	server := testbed.Start(t)
+	locks := withDefaults(t, server.Client())
+	got(locks.Once(bg, "job", "key", func(context.Context, int64) error { server.Do("flushall"); return nil })).must(t)
+	equal(t, "ran again", got(locks.Once(bg, "job", "key", nothing)).must(t), false)
 }
 
 func TestLeaseSurvivesARestartThatKeptItsData(t *testing.T) {
@@ -84,7 +96,7 @@ func TestLeaseSurvivesARestartThatKeptItsData(t *testing.T) {
 
 func TestServerThatMayEvictIsRefused(t *testing.T) {
 	server, locks := start(t)
-	server.Do("config", "set", "maxmemory-policy", "volatile-lru")
+	server.Do("config", "set", "maxmemory-policy", "allkeys-lru")
 	lease, idle := got(locks.Acquire(bg, "without a limit")).must(t), connect(t, server.Client())
 	got(idle.Claim(bg, "a", "ada")).must(t)
 	server.Do("config", "set", "maxmemory", "1gb")
@@ -95,14 +107,48 @@ func TestServerThatMayEvictIsRefused(t *testing.T) {
 
 	_, err := connect(t, server.Client()).Acquire(bg, "job")
 	wantError(t, err, dibs.ErrUnavailable, dibs.ErrMisconfigured)
-	contains(t, err.Error(), "volatile-lru", "noeviction", "AllowEviction", "--allow-eviction")
+	contains(t, err.Error(), "allkeys-lru", "noeviction", "AllowEviction", "--allow-eviction")
 	equal(t, "holders", state(t, locks, "job").Held, 0)
 	noError(t, lease.Renew(bg))
 	noError(t, lease.Release(bg))
 	got(connect(t, server.Client(), dibs.AllowEviction()).Acquire(bg, "accepted")).must(t)
 
-	server.Do("config", "set", "maxmemory-policy", "noeviction")
+	server.Do("config", "set", "maxmemory-policy", "volatile-lru")
 	got(locks.Acquire(bg, "job")).must(t)
+	got(connect(t, server.Client(), dibs.KeyPrefix("php_")).Acquire(bg, "job")).fails(t, dibs.ErrUnavailable, dibs.ErrMisconfigured)
+}
+
+func TestCacheBesideTheLocksEvictsNoHold(t *testing.T) {
+	t.Parallel()
+	for _, setting := range []string{"volatile-lru", "volatile-ttl", "hidden"} {
+		t.Run(setting, func(t *testing.T) {
+			t.Parallel()
+			server := testbed.Start(t, "--maxmemory", "8mb", "--maxmemory-policy", strings.Replace(setting, "hidden", "volatile-ttl", 1))
+			proxy, locks := behindProxy(t, server)
+			if setting == "hidden" {
+				proxy.EditInfo(func(info string) string { return strings.ReplaceAll(info, "maxmemory", "unlisted") })
+			}
+			useEverything(t, locks)
+			hold := got(locks.Claim(bg, "order/9", "ada")).must(t)
+			got(locks.Acquire(bg, "pool", dibs.Limit(1))).must(t)
+			got(locks.Once(bg, "job", "key", nothing)).must(t)
+			enqueue(bg, t, locks, "order/9")
+			for _, key := range numbered("cache:", 300) {
+				server.Do("set", key, strings.Repeat("x", 50_000), "ex", 86400*365)
+			}
+			equal(t, "some were evicted", server.Info("evicted_keys") != "0", true)
+			equal(t, "waiters", len(got(locks.Check(bg, "order/9", "ada", dibs.Fence(hold.Fence))).must(t).Waiters), 1)
+			got(locks.TryAcquire(bg, "pool", dibs.Limit(1))).fails(t, dibs.ErrBusy)
+			equal(t, "ran again", got(locks.Once(bg, "job", "key", nothing)).must(t), false)
+
+			got(locks.Claim(bg, "brief", "ada", dibs.TTL(200*time.Millisecond))).must(t)
+			_, _, err := locks.AcquireDetached(bg, "brief pool", "ada", dibs.Shared(), dibs.TTL(200*time.Millisecond))
+			noError(t, err)
+			testbed.Eventually(t, "the sweep has removed what expired", func() bool { return len(server.Keys("*brief*")) == 0 })
+			_, summary := history(t, locks, dibs.Query{Name: "brief"})
+			equal(t, "history", summary, "brief ada expired")
+		})
+	}
 }
 
 func TestFullServerReleasesAndRenews(t *testing.T) {
@@ -195,22 +241,22 @@ func useEverything(t *testing.T, locks *dibs.Client) {
 	group := got(locks.AcquireAll(bg, []string{"a", "b", "c"}, dibs.Limit(2))).must(t)
 	equal(t, "listed", fmt.Sprint(listed(t, locks, dibs.Filter{})), "[a b c]")
 	noError(t, group.Release(bg))
-	noError(t, locks.Do(bg, "job", func(context.Context, int64) error { return nil }))
+	noError(t, locks.Do(bg, "job", nothing))
+	got(locks.Once(bg, "job", rand.Text(), nothing)).must(t)
+	_, summary := history(t, locks, dibs.Query{Owner: "boss"})
+	contains(t, summary, "order/9 boss released")
 }
 
-func TestClaimThatOldDataBringsBackWaitsOutThePause(t *testing.T) {
+func TestClaimThatOldDataBringsBackIsNeverConfirmed(t *testing.T) {
 	t.Parallel()
 	server := testbed.Start(t)
 	locks, holder := withDefaults(t, server.Client()), withDefaults(t, server.Client())
 	got(locks.Claim(bg, "x", "ada")).must(t)
 	server.Do("save")
-	noError(t, locks.Release(bg, "x", "ada"))
+	got(locks.ForceBreak(bg, "x", "")).must(t)
 	lease := got(holder.Acquire(bg, "x")).must(t)
 	server.Restart()
-	for _, call := range []<-chan outcome[error]{
-		later(func() (error, error) { _, err := locks.Claim(bg, "x", "ada"); return lease.Context().Err(), err }),
-		later(func() (error, error) { _, err := locks.Renew(bg, "x", "ada"); return lease.Context().Err(), err }),
-	} {
-		equal(t, "the lease by then", receive(t, call).must(t), context.Canceled)
-	}
+	got(locks.Check(bg, "x", "ada")).fails(t, dibs.ErrLost)
+	got(locks.Claim(bg, "x", "ada")).fails(t, dibs.ErrBusy)
+	noError(t, lease.Context().Err())
 }

@@ -2,9 +2,8 @@ package dibs_test
 
 import (
 	"context"
-	"fmt"
+	"iter"
 	"strconv"
-	"strings"
 	"testing"
 	"time"
 
@@ -81,12 +80,70 @@ func TestWatchersShareTheirReads(t *testing.T) {
 	for _, states := range all {
 		equal(t, "holder", owners(receive(t, states).must(t)), "ada")
 	}
-	var reads int
-	_, err := fmt.Fscanf(strings.NewReader(server.Info("cmdstat_get")), "calls=%d", &reads)
-	noError(t, err)
-	if most := 10 + 6*int(time.Since(began).Seconds()+1); reads > most {
-		t.Fatalf("200 watchers of 2 names made %d reads", reads)
+	if n, most := calls(server, "evalsha"), 10+6*int(time.Since(began).Seconds()+1); n > most {
+		t.Fatalf("200 watchers of 2 names made %d script calls", n)
 	}
+}
+
+func TestIdleNamesAreNeitherReadOneByOneNorWritten(t *testing.T) {
+	server, locks := start(t)
+	states := watch(t, locks, numbered("idle/", 1000)...)
+	for range 1000 {
+		receive(t, states)
+	}
+	polls := calls(server, "mget")
+	testbed.Eventually(t, "the first readings are over", func() bool { return calls(server, "mget") > polls+20 })
+	server.Do("config", "resetstat")
+	began := time.Now()
+	testbed.Eventually(t, "some polls have passed", func() bool { return calls(server, "mget") > 6 })
+	seconds := int(time.Since(began).Seconds()) + 1
+	if writes, reads := calls(server, "zadd")+calls(server, "set")+calls(server, "pexpire"), calls(server, "get"); writes > 4*seconds || reads > 200*seconds {
+		t.Fatalf("%d writes and %d reads in %d s", writes, reads, seconds)
+	}
+}
+
+func TestWatchPrefixListsAndThenFollows(t *testing.T) {
+	onServerAndCluster(t, func(t *testing.T, client func() *dibs.Client) {
+		locks := client()
+		got(locks.Claim(bg, "order/1", "ada")).must(t)
+		got(locks.Claim(bg, "user/1", "ada")).must(t)
+		next, stop := iter.Pull2(client().WatchPrefix(within(t, time.Minute), "order/"))
+		defer stop()
+		expect := func(want string) {
+			t.Helper()
+			for {
+				l, err, ok := next()
+				if noError(t, err); l.Name != "" || want == ":" || !ok {
+					equal(t, "next", l.Name+":"+owners(l), want)
+					return
+				}
+			}
+		}
+		expect("order/1:ada")
+		expect(":")
+		got(locks.Claim(bg, "user/2", "bob")).must(t)
+		got(locks.Claim(bg, "order/2", "bob", dibs.TTL(time.Second))).must(t)
+		expect("order/2:bob")
+		expect("order/2:")
+		noError(t, locks.Release(bg, "order/1", "ada"))
+		expect("order/1:")
+		expect(":")
+	})
+}
+
+func TestWatchPrefixShowsWhatAFlushTook(t *testing.T) {
+	server, locks := start(t)
+	got(locks.Claim(bg, "order/1", "ada")).must(t)
+	flushed := false
+	for l, err := range locks.WatchPrefix(within(t, time.Minute), "") {
+		if noError(t, err); l.Name == "" && !flushed {
+			flushed = server.Do("flushall") == "OK"
+		} else if l.Name != "" && flushed {
+			equal(t, "holders", l.Held, 0)
+			return
+		}
+	}
+	t.Fatal("the lock stayed")
 }
 
 func TestWatchReportsAnOutageOnceAndCatchesUp(t *testing.T) {

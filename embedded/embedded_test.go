@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/dibs/dibs"
@@ -102,7 +104,59 @@ func TestQueuePoolsAndListsWork(t *testing.T) {
 
 func TestAddressInUseIsAnError(t *testing.T) {
 	store, _ := start(t)
-	if _, err := embedded.Listen(store.Client().Options().Addr); err == nil {
+	if _, err := embedded.Listen(strings.TrimPrefix(store.URL(), "redis://")); err == nil {
 		t.Fatal("listened twice")
+	}
+}
+
+func TestExpireEndsALeaseAndWakesItsWaiter(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		store, locks := start(t)
+		lease := must(locks.Acquire(ctx, "job", dibs.TTL(time.Hour), dibs.Limit(1)))
+		next := make(chan *dibs.Lease)
+		go func() { next <- must(locks.Acquire(ctx, "job")) }()
+		synctest.Wait()
+		began := time.Now()
+		if !store.Expire("job") || store.Expire("other") {
+			t.Fatal("Expire does not say what was held")
+		}
+		<-lease.Context().Done()
+		if <-next; !errors.Is(context.Cause(lease.Context()), dibs.ErrLost) || time.Since(began) > 0 {
+			t.Fatalf("%v after %v", context.Cause(lease.Context()), time.Since(began))
+		}
+		var outcomes []dibs.Outcome
+		for e, err := range locks.History(ctx, dibs.Query{}) {
+			outcomes = append(outcomes, must(e, err).Outcome)
+		}
+		if fmt.Sprint(outcomes) != "[ expired]" {
+			t.Fatalf("the history has %q", outcomes)
+		}
+	})
+}
+
+func TestCutOffEndsALeaseAtItsDeadlineInVirtualTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		store, locks := start(t)
+		lease := must(locks.Acquire(ctx, "job"))
+		time.Sleep(time.Minute)
+		store.CutOff()
+		deadline := lease.Deadline()
+		<-lease.Context().Done()
+		if _, err := locks.Claim(ctx, "job", "ada"); !errors.Is(err, dibs.ErrUnavailable) || time.Since(deadline) > 5*time.Second {
+			t.Fatalf("got %v, %v after the deadline", err, time.Since(deadline))
+		}
+		store.Reconnect()
+		must(locks.Claim(ctx, "job", "ada", dibs.Wait(time.Second)))
+	})
+}
+
+func TestLongPipelinesPass(t *testing.T) {
+	_, locks := start(t)
+	names := make([]string, 600)
+	for i := range names {
+		names[i] = fmt.Sprint("order/", i)
+	}
+	if all := must(locks.Get(ctx, names...)); len(all) != len(names) {
+		t.Fatalf("read %d", len(all))
 	}
 }
