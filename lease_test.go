@@ -283,7 +283,9 @@ func TestCloseReleasesLeasesAndLeavesClaims(t *testing.T) {
 func TestCloseNeverFreesALockUnderRunningWork(t *testing.T) {
 	t.Parallel()
 	for name, run := range map[string]func(*dibs.Client, func(context.Context, int64) error) error{
-		"Do": func(locks *dibs.Client, work func(context.Context, int64) error) error { return locks.Do(bg, "job", work) },
+		"Do": func(locks *dibs.Client, work func(context.Context, int64) error) error {
+			return locks.Do(bg, "job", work)
+		},
 		"Acquire": func(locks *dibs.Client, work func(context.Context, int64) error) error {
 			lease := got(locks.Acquire(bg, "job", dibs.Grace(10*time.Second))).must(t)
 			return errors.Join(work(lease.Context(), 0), lease.Release(bg), context.Cause(lease.Context()))

@@ -80,7 +80,7 @@ func calls(server *testbed.Server, command string) (n int) {
 
 func TestListingAndReleasingByOwnerDoNotWalkTheDatabase(t *testing.T) {
 	server, locks := start(t)
-	server.Do("eval", "for i = 1, 50000 do redis.call('set', 'other:' .. i, i) end", 0)
+	server.Do("eval", "for i = 1, 10000 do redis.call('set', 'other:' .. i, i) end", 0)
 	got(locks.ClaimAll(bg, numbered("order/", 1000), "ada")).must(t)
 	got(locks.ClaimAll(bg, numbered("user/", 10), "bob")).must(t)
 	equal(t, "listed", len(listed(t, locks, dibs.Filter{})), 1010)

@@ -159,4 +159,3 @@ func TestReplicasAreCountedWithoutInfo(t *testing.T) {
 	})
 	contains(t, log.String(), "INFO is not allowed")
 }
-

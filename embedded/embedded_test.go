@@ -138,7 +138,7 @@ func TestCutOffEndsALeaseAtItsDeadlineInVirtualTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		store, locks := start(t)
 		lease := must(locks.Acquire(ctx, "job"))
-		time.Sleep(time.Minute)
+		time.Sleep(65 * time.Second)
 		store.CutOff()
 		deadline := lease.Deadline()
 		<-lease.Context().Done()
