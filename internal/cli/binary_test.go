@@ -32,13 +32,7 @@ func TestMain(m *testing.M) {
 func TestBinary(t *testing.T) {
 	t.Parallel()
 	server, bin := testbed.Start(t), t.TempDir()
-	args := []string{"build", "-o", bin, "-ldflags", "-X main.version=v9.8.7"}
-	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		args = append(args, "-race")
-	}
-	if out, err := exec.Command("go", append(args, "../../cmd/dibs")...).CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
+	build(t, bin, "-ldflags", "-X main.version=v9.8.7", "../../cmd/dibs")
 	server.Mature()
 	for method := range reflect.TypeFor[*user]().Methods() {
 		if name, ok := strings.CutPrefix(method.Name, "Test"); ok {
@@ -48,6 +42,17 @@ func TestBinary(t *testing.T) {
 				method.Func.Call([]reflect.Value{reflect.ValueOf(u)})
 			})
 		}
+	}
+}
+
+// build compiles a program into dir, with the race detector if the tests have it.
+func build(t *testing.T, dir string, args ...string) {
+	t.Helper()
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		args = append([]string{"-race"}, args...)
+	}
+	if out, err := exec.Command("go", append([]string{"build", "-o", dir}, args...)...).CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
 	}
 }
 

@@ -39,7 +39,7 @@ The holder is told who did it and why, but may still be at work when the next be
 			*owner = operator()
 		}
 		ctx, name := cmd.Context(), args[0]
-		ended, err := ask(ctx, a, func(locks *dibs.Client) ([]dibs.Hold, error) {
+		ended, err := ask(a, func(locks *dibs.Client) ([]dibs.Hold, error) {
 			if *force {
 				return locks.ForceBreak(ctx, name, *reason, dibs.Owner(*owner))
 			}

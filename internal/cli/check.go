@@ -27,7 +27,7 @@ type claimCall func(locks *dibs.Client, ctx context.Context, name, owner string,
 // reportClaim makes the call, and prints the claim with its waiters.
 func (a *app) reportClaim(c *claimFlags, call claimCall) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		hold, err := ask(cmd.Context(), a, func(locks *dibs.Client) (dibs.Hold, error) {
+		hold, err := ask(a, func(locks *dibs.Client) (dibs.Hold, error) {
 			return call(locks, cmd.Context(), args[0], c.owner, c.heldOptions(cmd)...)
 		})
 		if err != nil {

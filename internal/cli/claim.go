@@ -67,7 +67,7 @@ its TTL is over. Claiming it again gives the same hold, with a later expiry.`,
 			return invalid("wait", "cannot be combined with --any, which never waits")
 		}
 		ctx := cmd.Context()
-		holds, err := ask(ctx, a, func(locks *dibs.Client) ([]dibs.Hold, error) {
+		holds, err := ask(a, func(locks *dibs.Client) ([]dibs.Hold, error) {
 			if *firstFree {
 				hold, err := locks.ClaimAny(ctx, names, c.owner, c.options(cmd)...)
 				return []dibs.Hold{hold}, err

@@ -126,6 +126,12 @@ func (u *user) TestBadInputExits64WithoutRedis() {
 		"claim x y --any --wait 1 --owner a": "--any", "break x": "--force", "break x --force --fence 1": "--force",
 		"release x --owner a --fence 0": "fence", "take-over x --owner a --fence 1": "reason", "show": "NAME",
 		"run -x -s x -- true": "--shared", "run x -c echo hi": "quotes", "run x -c '' ": "quotes",
+		"run --once '' x -- true": "empty", "run --once 'v1 ' x -- true": "U+0020", "run --once a --every 1h x -- true": "--every",
+		"run --every 0 x -- true": "every", "run --remember 1h x -- true": "--once", "run --every 1d --remember 1h x -- true": "twice",
+		"run --once a -s x -- true": "--shared", "history x --prefix y": "NAME", "history ''": "empty", "history --since soon": "such as",
+		"history -f --limit 3": "--limit", "history --since 1h --until 2h": "before", "top --limit 0": "limit", "retention --age 30": "30d",
+		"release --owner a": "NAME", "release x --all --owner a": "NAME", "release --all --owner a --prefix ''": "empty",
+		"release --all --owner ''": "owner", "release x --owner a --prefix y": "--all", "watch x --prefix y": "either",
 		"ls --replicas -1": "replicas", "ls --redis ''": "empty", "watch ''": "name", "ls --tls-ca ca.pem": "rediss://",
 	} {
 		u.equal("stdout of "+line, u.sh("dibs "+line).exits(64).says(cause).stdout.String(), "")

@@ -1,26 +1,45 @@
 package cli
 
 import (
-	"context"
+	"cmp"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"regexp"
 	"strings"
 	"syscall"
-	"time"
-
-	"github.com/redis/go-redis/v9"
 
 	"github.com/dibs/dibs"
 )
 
-// connectTime bounds the first contact with Redis.
-const connectTime = 4 * time.Second
+const defaultRedis = "redis://127.0.0.1:6379"
 
-// client makes a client with the global flags and opts. It is closed before exit.
-func (a *app) client(rdb redis.UniversalClient, opts ...dibs.ClientOption) (*dibs.Client, error) {
-	global := []dibs.ClientOption{dibs.Namespace(a.namespace), dibs.Logger(a.logger)}
+// redisGiven reports whether the user chose a Redis, by flag or environment.
+func (a *app) redisGiven() bool { return a.flags.Changed("redis") }
+
+// redisURL gives what the user chose, or the default. It may hold a password.
+func (a *app) redisURL() string {
+	if a.redisGiven() {
+		return a.redis
+	}
+	return defaultRedis
+}
+
+// open makes a client for the user's Redis, with the global flags and opts. It does no I/O,
+// and the client is closed before exit.
+func (a *app) open(opts ...dibs.ClientOption) (*dibs.Client, error) {
+	return a.openAt(a.redisURL(), opts...)
+}
+
+func (a *app) openAt(url string, opts ...dibs.ClientOption) (*dibs.Client, error) {
+	secure, err := a.tlsSettings(url)
+	if err != nil {
+		return nil, err
+	}
+	global := []dibs.ClientOption{dibs.Namespace(a.namespace), dibs.Logger(a.logger), dibs.TLS(secure)}
 	if a.flags.Changed("key-prefix") {
 		global = append(global, dibs.KeyPrefix(a.keyPrefix))
 	}
@@ -33,101 +52,80 @@ func (a *app) client(rdb redis.UniversalClient, opts ...dibs.ClientOption) (*dib
 	if a.numericOwners {
 		global = append(global, dibs.NumericOwners())
 	}
-	locks, err := dibs.New(rdb, append(global, opts...)...)
-	if err == nil {
-		a.closers = append(a.closers, locks)
+	locks, err := dibs.Open(url, append(global, opts...)...)
+	if bad, ok := errors.AsType[*dibs.InvalidError](err); ok && bad.Field == "url" {
+		return nil, invalid("redis", "%s", bad.Problem)
+	} else if err != nil {
+		return nil, err
 	}
-	return locks, err
+	a.where, a.closers = locks.Addr(), append(a.closers, locks)
+	return locks, nil
 }
 
-// ask connects and makes one call of the library. It first makes the call on a
-// closed client, which checks the arguments and sends nothing, so that bad input
-// is refused whether or not Redis is there.
-func ask[T any](ctx context.Context, a *app, call func(*dibs.Client) (T, error)) (result T, err error) {
-	unused := redis.NewClient(&redis.Options{})
-	_ = unused.Close()
-	locks, err := a.client(unused)
+// ask makes one call of the library.
+func ask[T any](a *app, call func(*dibs.Client) (T, error)) (result T, err error) {
+	locks, err := a.open()
 	if err != nil {
-		return result, err
-	}
-	_ = locks.Close()
-	if _, err = call(locks); errors.Is(err, dibs.ErrInvalid) {
-		return result, err
-	}
-	rdb, err := a.dial(ctx)
-	if err != nil {
-		return result, err
-	}
-	if locks, err = a.client(rdb); err != nil {
 		return result, err
 	}
 	return call(locks)
 }
 
-// dial gives the right kind of Redis client for what answers at the user's URL.
-func (a *app) dial(ctx context.Context) (redis.UniversalClient, error) {
-	ad, err := a.parseAddress(a.redisURL())
+// with is [ask] for a command that prints as it goes.
+func (a *app) with(use func(*dibs.Client) error) error {
+	locks, err := a.open()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	rdb, where, err := ad.open()
-	if err != nil {
-		return nil, err
-	}
-	a.where, a.closers = where, append(a.closers, rdb)
-	a.sentinel = ad.url.Query().Has("master_name")
-	server, ok := rdb.(*redis.Client)
-	if !ok {
-		return rdb, nil
-	}
-	switch greeting, err := hello(ctx, server); {
-	case ctx.Err() != nil:
-		return nil, ctx.Err()
-	case err != nil:
-		return nil, fmt.Errorf("%w: %w%s", dibs.ErrUnavailable, err, a.hint(err))
-	case greeting["mode"] == "sentinel":
-		return nil, fmt.Errorf("%w: this is a Sentinel, so add ?master_name=NAME to the URL", dibs.ErrUnavailable)
-	case greeting["mode"] == "cluster":
-		if rdb, where, err = ad.openCluster(); err != nil {
-			return nil, err
-		}
-		_ = server.Close()
-		a.where, a.closers = where, append(a.closers, rdb)
-	}
-	return rdb, nil
+	return use(locks)
 }
 
-// hello asks a server what it is. Unlike INFO, no ACL can deny it.
-func hello(ctx context.Context, server *redis.Client) (map[string]any, error) {
-	cmd := redis.NewMapStringInterfaceCmd(ctx, "hello", server.Options().Protocol)
-	answered := make(chan error, 1)
-	go func() { answered <- server.Process(ctx, cmd) }() // a context does not interrupt a read
-	select {
-	case err := <-answered:
-		if redis.HasErrorPrefix(err, "unknown command") {
-			return nil, errors.New("the server does not know HELLO, and dibs needs Redis 6.2 or later, or Valkey")
+var secureScheme = regexp.MustCompile(`(?i)^\s*(rediss|valkeys)://`)
+
+// tlsSettings reads the user's certificates. It gives nil for a URL without TLS.
+func (a *app) tlsSettings(url string) (*tls.Config, error) {
+	if !secureScheme.MatchString(url) {
+		if a.typed("tls-ca", "tls-cert", "tls-key") {
+			return nil, invalid("redis", "--tls-ca, --tls-cert and --tls-key need a rediss:// URL")
 		}
-		return cmd.Val(), err
-	case <-time.After(connectTime):
-		return nil, fmt.Errorf("no answer within %v", connectTime)
-	case <-ctx.Done():
-		return nil, ctx.Err()
+		return nil, nil
 	}
+	settings := &tls.Config{}
+	if a.tlsCA != "" {
+		pem, err := os.ReadFile(a.tlsCA)
+		if settings.RootCAs = x509.NewCertPool(); err == nil && !settings.RootCAs.AppendCertsFromPEM(pem) {
+			err = fmt.Errorf("%s holds no PEM certificate", a.tlsCA)
+		}
+		if err != nil {
+			return nil, invalid("tls-ca", "%v", err)
+		}
+	}
+	if a.tlsCert+a.tlsKey != "" {
+		pair, err := tls.LoadX509KeyPair(a.tlsCert, cmp.Or(a.tlsKey, a.tlsCert))
+		if a.tlsCert == "" {
+			err = errors.New("a key needs its certificate")
+		}
+		if err != nil {
+			return nil, invalid("tls-cert", "%v", err)
+		}
+		settings.Certificates = []tls.Certificate{pair}
+	}
+	return settings, nil
 }
 
-// hint gives the likely fix for a first contact that failed.
+// hint gives the likely fix for a Redis that is unavailable.
 func (a *app) hint(err error) string {
 	var certificate *tls.CertificateVerificationError
-	switch {
+	switch text := err.Error(); {
 	case errors.As(err, &certificate):
 		return " (name a private CA with --tls-ca)"
-	case strings.Contains(err.Error(), "certificate required"):
+	case strings.Contains(text, "certificate required"):
 		return " (give a client certificate with --tls-cert and --tls-key)"
-	case redis.HasErrorPrefix(err, "NOAUTH"):
+	case strings.Contains(text, "NOAUTH"):
 		return " (Redis wants a password: redis://:PASSWORD@HOST, with the colon)"
-	case redis.IsAuthError(err):
+	case strings.Contains(text, "WRONGPASS"):
 		return " (check the user and password in the URL)"
-	case !a.redisGiven():
+	case !a.redisGiven() && errors.Is(err, syscall.ECONNREFUSED):
 		return " (set --redis or DIBS_REDIS, or start a store for trials with `dibs dev`)"
 	case errors.Is(err, io.EOF), errors.Is(err, syscall.ECONNRESET):
 		return " (a server that speaks TLS needs a rediss:// URL, and may want --tls-cert)"

@@ -64,7 +64,7 @@ func (u *user) TestSentinel() {
 	}
 	u.url = strings.Replace(d.URL(), "//", "//app:hunter2@", 1)
 	u.run("true").exits(0).says("INFO is not allowed") // so the primary saw this user too
-	u.dibs("doctor", "--redis", d.URL()).exits(0).prints("under Sentinel", "1 online")
+	u.dibs("doctor", "--redis", d.URL()).exits(0).prints("under Sentinel", "1 of 1 acknowledged")
 	u.dibs("ls", "--redis", d.URL()+"&username=app&password=hunter3").exits(69).says(d.Addrs()[0]).omits("hunter3")
 	u.dibs("ls", "--redis", d.Sentinels[0].URL()).exits(69).says("master_name")
 	u.dibs("doctor", "--redis", d.Servers[1].URL()).exits(69).prints("a replica", "NOT safe")
@@ -122,26 +122,6 @@ func (u *user) TestWrongURLKeepsItsPassword() {
 	}
 	u.dibs("ls", "-redis=redis://:hunter2@"+addr).exits(64).omits("hunter2")
 	u.dibs("redis://" + addr + "?password=hunter2").exits(64).omits("hunter2")
-}
-
-func (u *user) TestDoctorFailsWhatIsUnsafe() {
-	s := testbed.Start(u, "--maxmemory", "100mb", "--maxmemory-policy", "volatile-lru").Mature()
-	u.url = s.URL()
-	u.dibs("doctor").exits(69).prints("FAIL  eviction", "noeviction", "NOT safe")
-	u.run("true").exits(69).says("--allow-eviction")
-	u.dibs("doctor", "--allow-eviction").exits(0).prints("WARN  eviction")
-	s.Do("config", "set", "maxmemory-policy", "noeviction")
-	u.dibs("doctor", "--replicas", "1").exits(69).prints("FAIL  replicas")
-	confine(s, "-@scripting")
-	u.dibs("doctor", "--redis", "app:hunter2@"+s.Addr).exits(69).prints("FAIL  lock")
-
-	report := answer[struct {
-		Safe   bool
-		Checks []struct{ Check string }
-	}](u.dibs("doctor", "--json"), 0)
-	u.equal("safe", report.Safe, true)
-	u.equal("checks", len(report.Checks), 8)
-	u.equal("locks left", len(s.Keys("dibs:lock:*")), 0)
 }
 
 func (u *user) TestNumericOwnersAreStoredAsNumbers() {

@@ -16,7 +16,7 @@ import (
 func (u *user) apart(script string, flags ...string) *process {
 	u.Helper()
 	const work = "trap 'echo term' TERM; echo ready; while echo worker >> log; do sleep 0.01; done\n"
-	u.must(os.WriteFile(filepath.Join(u.dir, "work"), []byte(work), 0o700))
+	u.install("work", work)
 	return u.run(script, flags...).prints("ready")
 }
 

@@ -20,20 +20,45 @@ func who(owner, ownerName string) string {
 	return cmp.Or(owner, "unknown")
 }
 
+// holder names the host too, unless the owner's id does.
+func holder(h dibs.Hold) string {
+	if h.Host != "" && !strings.HasPrefix(h.Owner, h.Host+":") {
+		return who(h.Owner, h.OwnerName) + " on " + h.Host
+	}
+	return who(h.Owner, h.OwnerName)
+}
+
 // heldBy says in a few words who has the lock.
 func heldBy(lock dibs.Lock) string {
 	if len(lock.Holders) == 0 {
 		return "free"
 	}
 	h := lock.Holders[0]
-	text := "held by " + who(h.Owner, h.OwnerName)
-	if h.Host != "" && !strings.HasPrefix(h.Owner, h.Host+":") {
-		text += " on " + h.Host
-	}
+	text := "held by " + holder(h)
 	if lock.Held > 1 {
 		text += fmt.Sprintf(" and %d more", lock.Held-1)
+	} else if h.Finished {
+		text = "Finished" + withStatus(h) + ", and still " + text
 	}
 	return text
+}
+
+func withStatus(h dibs.Hold) string {
+	if h.ExitStatus == nil {
+		return ""
+	}
+	return fmt.Sprintf(" with exit status %d", *h.ExitStatus)
+}
+
+// kindAndState is for a table, in which a job that has ended must not seem to run.
+func kindAndState(h dibs.Hold) string {
+	switch {
+	case !h.Finished:
+		return kindOf(h)
+	case h.ExitStatus == nil:
+		return "Finished"
+	}
+	return fmt.Sprintf("Finished (%d)", *h.ExitStatus)
 }
 
 func kindOf(h dibs.Hold) string {
@@ -43,7 +68,7 @@ func kindOf(h dibs.Hold) string {
 	case h.Limit > 0:
 		return fmt.Sprintf("1 of %d", h.Limit)
 	}
-	return string(h.Kind)
+	return cmp.Or(string(h.Role), string(h.Kind))
 }
 
 func fenceOf(h dibs.Hold) string {

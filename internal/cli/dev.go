@@ -1,8 +1,8 @@
 package cli
 
 import (
-	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/redis/go-redis/v9"
 	"github.com/spf13/cobra"
 
+	"github.com/dibs/dibs"
 	"github.com/dibs/dibs/dibshttp"
 	"github.com/dibs/dibs/embedded"
 )
@@ -55,17 +55,21 @@ Without $` + secretVariable + ` it makes a secret that lasts until it stops.`,
 			return err
 		}
 		var w welcome
-		err = s.open(cmd.Context(), a, tokens, func(ctx context.Context) (redis.UniversalClient, error) {
+		err = s.open(cmd.Context(), a, tokens, func() (string, error) {
 			if a.redisGiven() && !chosen {
-				return a.dialForDev(ctx)
+				return a.redis, nil
 			}
 			store, err := a.startStore(*storeAddress)
 			if err != nil {
-				return nil, err
+				return "", err
 			}
 			w.Store = store.URL()
-			return store.Client(), nil
+			return w.Store, nil
 		})
+		if errors.Is(err, dibs.ErrUnavailable) && w.Store == "" && !a.typed("redis") {
+			// It may well be left over from an earlier trial.
+			err = fmt.Errorf("%w (unset DIBS_REDIS to use the embedded store)", err)
+		}
 		if err != nil {
 			return err
 		}
@@ -79,15 +83,6 @@ Without $` + secretVariable + ` it makes a secret that lasts until it stops.`,
 		return s.run(cmd.Context(), a.logger)
 	}
 	return cmd
-}
-
-func (a *app) dialForDev(ctx context.Context) (redis.UniversalClient, error) {
-	rdb, err := a.dial(ctx)
-	if err != nil && !a.typed("redis") {
-		// It may well be left over from an earlier trial.
-		err = fmt.Errorf("%w (unset DIBS_REDIS to use the embedded store)", err)
-	}
-	return rdb, err
 }
 
 func (a *app) startStore(text string) (*embedded.Store, error) {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -10,14 +11,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/redis/go-redis/v9"
 	"github.com/spf13/cobra"
 
 	"github.com/dibs/dibs"
 )
 
-// doctorTime bounds each step of the examination.
-const doctorTime = 8 * time.Second
+// doctorTime bounds each step of the examination, which may sit out a new server's pause.
+const doctorTime = 15 * time.Second
 
 type status string
 
@@ -46,70 +46,78 @@ func (a *app) doctorCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "doctor",
 		Short: "Tell whether a Redis is safe for locks",
-		Long: `Look at the version, topology, replicas, persistence, eviction policy, permissions
-and round-trip time, and take and release a real lock. Exit with 69 if locks would
-not be safe.`,
+		Long: `Look at the version, topology, replicas, failover, persistence, eviction, memory,
+permissions, round-trip time and history, and take and release a real lock. What
+cannot be checked is a warning. Exit with 69 if locks would not be safe.`,
 		Example: "  dibs doctor --redis rediss://cache.internal:6380",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			d, err := a.diagnose(cmd.Context())
-			if err == nil {
-				err = a.print(d, d.String())
-			}
-			if err == nil && !d.Safe {
-				return &exitError{status: exitUnavailable}
-			}
-			return err
+			a.logger = slog.New(slog.DiscardHandler) // the findings say the same, with the fix
+			return a.with(func(locks *dibs.Client) error {
+				d, err := a.diagnose(cmd.Context(), locks)
+				if err == nil {
+					err = a.print(d, d.String())
+				}
+				if err == nil && !d.Safe {
+					return &exitError{status: exitUnavailable}
+				}
+				return err
+			})
 		},
 	}
 }
 
-func (a *app) diagnose(ctx context.Context) (d diagnosis, err error) {
-	a.logger = slog.New(slog.DiscardHandler) // the findings say the same, with the fix
-	rdb, err := a.dial(ctx)
-	if err != nil {
-		return d, err
+func (a *app) diagnose(ctx context.Context, locks *dibs.Client) (d diagnosis, err error) {
+	step, cancel := context.WithTimeout(ctx, doctorTime)
+	defer cancel()
+	servers, err := locks.Inspect(step)
+	d.Redis = locks.Addr()
+	if err != nil && strings.Contains(err.Error(), "is a replica") {
+		d.Checks = []finding{{"topology", statusFail, "a replica", "Locks live on the primary.", "Point --redis at the primary, or at its Sentinels with ?master_name=."}}
+		return d, nil
+	} else if err != nil {
+		return d, cmp.Or(ctx.Err(), err)
 	}
-	locks, err := a.client(rdb)
-	if err != nil {
-		return d, err
-	}
-	primaries, err := a.examine(ctx, rdb)
-	if err != nil {
-		return d, err
-	}
-	d.Redis = a.where
-	for _, check := range []func(primary) finding{
-		checkVersion, checkTopology, a.checkReplicas, checkPersistence, a.checkEviction, a.checkPermissions, checkRoundTrip,
+	checkTopology := func(s dibs.Server) finding { return checkTopology(s, len(servers)) }
+	for _, check := range []func(dibs.Server) finding{
+		checkVersion, checkTopology, a.checkReplicas, checkFailover, checkPersistence, a.checkEviction, checkMemory, a.checkPermissions, checkRoundTrip,
 	} {
-		d.Checks = append(d.Checks, worst(primaries, check))
+		d.Checks = append(d.Checks, worst(servers, check))
 	}
-	d.Checks = append(d.Checks, tryLock(ctx, locks))
+	d.Checks = append(d.Checks, tryLock(ctx, locks, servers), checkHistory(ctx, locks))
 	d.Safe = !slices.ContainsFunc(d.Checks, func(f finding) bool { return f.Status == statusFail })
 	return d, ctx.Err()
 }
 
-// worst gives the gravest finding among the primaries, and names its server if
-// the others fare better.
-func worst(primaries []primary, check func(primary) finding) finding {
+// worst gives the gravest finding among the primaries, and names the servers that
+// it is true of, unless it is true of all.
+func worst(servers []dibs.Server, check func(dibs.Server) finding) finding {
 	order := []status{statusOK, statusWarn, statusFail}
 	var gravest finding
 	var where []string
-	for _, p := range primaries {
-		switch f := check(p); {
+	for _, s := range servers {
+		switch f := check(s); {
 		case slices.Index(order, f.Status) > slices.Index(order, gravest.Status):
-			gravest, where = f, []string{p.addr}
+			gravest, where = f, []string{s.Addr}
 		case f.Status == gravest.Status:
-			where = append(where, p.addr)
+			where = append(where, s.Addr)
 		}
 	}
-	if len(where) < len(primaries) {
+	if len(where) < len(servers) && gravest.Status != statusOK {
 		gravest.Found += " (at " + strings.Join(where, ", ") + ")"
 	}
 	return gravest
 }
 
-func tryLock(ctx context.Context, locks *dibs.Client) finding {
+func tryLock(ctx context.Context, locks *dibs.Client, servers []dibs.Server) finding {
+	const fix = "Mend what failed above, or what this error names."
+	var pause time.Duration
+	for _, s := range servers { // the trial reaches only one of them
+		if s.Trouble != nil && (s.HeldBack == 0 || errors.Is(s.Trouble, dibs.ErrMisconfigured)) {
+			return finding{"lock", statusFail, s.Trouble.Error(), "No lock can be taken at " + s.Addr + ".", fix}
+		}
+		pause = max(pause, s.HeldBack)
+	}
 	ctx, cancel := context.WithTimeout(ctx, doctorTime)
 	defer cancel()
 	began := time.Now()
@@ -120,9 +128,26 @@ func tryLock(ctx context.Context, locks *dibs.Client) finding {
 		}
 	}
 	if err != nil {
-		return finding{"lock", statusFail, err.Error(), "No lock can be taken here.", "Mend what failed above, or what this error names."}
+		return finding{"lock", statusFail, err.Error(), "No lock can be taken here.", fix}
 	}
-	return finding{"lock", statusOK, "taken, renewed and released in " + precise(time.Since(began)), "Locks work from this host.", ""}
+	found := "taken, renewed and released in " + precise(time.Since(began))
+	if pause > 0 {
+		found += ", with the pause that follows first use, a restart, a flush or a failover"
+	}
+	return finding{"lock", statusOK, found, "Locks work from this host.", ""}
+}
+
+func checkHistory(ctx context.Context, locks *dibs.Client) finding {
+	ctx, cancel := context.WithTimeout(ctx, doctorTime)
+	defer cancel()
+	switch reach, err := locks.Reach(ctx); {
+	case err != nil:
+		return finding{"history", statusWarn, "unknown: " + err.Error(), "`dibs history` and `dibs top` may not work.", "Mend what this error names."}
+	case reach.Age == 0:
+		return finding{"history", statusWarn, "off", "Nothing tells afterwards who held a lock.", "dibs retention --age 7d"}
+	default:
+		return finding{"history", statusOK, kept(reach.Retention), "`dibs history` tells who held a lock, and how that ended.", ""}
+	}
 }
 
 // trialName has no slash or underscore, which names under PHP's key prefixes avoid.
@@ -145,10 +170,4 @@ func (d diagnosis) String() string {
 		verdict = "Locks work here, within the limits marked WARN."
 	}
 	return fmt.Sprintf("Redis at %s\n\n%s\n%s\n", plain(d.Redis), table(rows), verdict)
-}
-
-// isRefusal reports whether Redis answered, and said no.
-func isRefusal(err error) bool {
-	var answer redis.Error
-	return errors.As(err, &answer)
 }

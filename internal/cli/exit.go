@@ -36,6 +36,7 @@ type exitError struct {
 
 func (e *exitError) Error() string { return fmt.Sprint(e.err) }
 func (e *exitError) Unwrap() error { return e.err }
+func (e *exitError) ExitCode() int { return e.status }
 
 // invalid is an error that exits with 64. field is a flag's name, or "usage".
 func invalid(field, format string, args ...any) error {
@@ -94,7 +95,7 @@ func (a *app) report(ctx context.Context, err error) int {
 
 func (a *app) printError(err error) {
 	if errors.Is(err, dibs.ErrUnavailable) && a.where != "" {
-		err = fmt.Errorf("%s: %w", "Redis at "+a.where, err)
+		err = fmt.Errorf("%s: %w%s", "Redis at "+a.where, err, a.hint(err))
 	}
 	if a.json {
 		_ = writeJSON(a.results, wire.ProblemOf(err))

@@ -36,6 +36,30 @@ func (v durationValue) String() string {
 
 func (durationValue) Type() string { return "DUR" }
 
+// momentValue is a flag of a time, or of a duration before now.
+type momentValue struct{ t *time.Time }
+
+func moment(t *time.Time) pflag.Value { return momentValue{t} }
+
+func (v momentValue) Set(text string) error {
+	var ago time.Duration
+	if duration(&ago).Set(text) == nil {
+		*v.t = time.Now().Add(-ago)
+		return nil
+	}
+	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02 15:04", time.DateOnly} {
+		if t, err := time.ParseInLocation(layout, text, time.Local); err == nil {
+			*v.t = t
+			return nil
+		}
+	}
+	return errors.New("want a duration such as 2h or 7d, or a time such as 2026-03-01, '2026-03-01 14:30' or 2026-03-01T14:30:00Z")
+}
+
+func (momentValue) String() string { return "" }
+
+func (momentValue) Type() string { return "WHEN" }
+
 // decimalValue is a whole number. pflag's own would read 010 as 8.
 type decimalValue[T int | int64] struct{ n *T }
 
@@ -62,6 +86,14 @@ func ifGiven(f *pflag.FlagSet, options map[string]dibs.Option) (given []dibs.Opt
 		}
 	})
 	return given
+}
+
+// refuseEmpty is for a flag that filters, and if it were empty would let everything through.
+func refuseEmpty(f *pflag.FlagSet, name string) error {
+	if flag := f.Lookup(name); flag.Changed && flag.Value.String() == "" {
+		return invalid(name, "must not be empty")
+	}
+	return nil
 }
 
 func require(cmd *cobra.Command, flags ...string) {

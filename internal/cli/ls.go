@@ -36,8 +36,8 @@ func (a *app) lsCommand() *cobra.Command {
 	var olderThan time.Duration
 	cmd.Flags().Var(duration(&olderThan), "older-than", "list only the holds that have lasted this long")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if cmd.Flags().Changed("owner") && *owner == "" {
-			return invalid("owner", "must not be empty")
+		if err := refuseEmpty(cmd.Flags(), "owner"); err != nil {
+			return err
 		}
 		found, err := a.list(cmd.Context(), dibs.Filter{Prefix: strings.Join(args, ""), Owner: *owner})
 		if err != nil {
@@ -61,7 +61,7 @@ func (a *app) lsCommand() *cobra.Command {
 
 // list gives the locks by name, and with an error those that were found before it.
 func (a *app) list(ctx context.Context, filter dibs.Filter) ([]dibs.Lock, error) {
-	return ask(ctx, a, func(locks *dibs.Client) (found []dibs.Lock, err error) {
+	return ask(a, func(locks *dibs.Client) (found []dibs.Lock, err error) {
 		for lock, err := range locks.List(ctx, filter) {
 			if err != nil {
 				return found, err
@@ -99,7 +99,7 @@ func lockTable(locks []dibs.Lock) string {
 	for _, lock := range locks {
 		for _, h := range lock.Holders {
 			rows = append(rows, []string{
-				shown(lock.Name), who(h.Owner, h.OwnerName), kindOf(h), heldFor(h), timeLeft(h),
+				shown(lock.Name), who(h.Owner, h.OwnerName), kindAndState(h), heldFor(h), timeLeft(h),
 				strconv.Itoa(lock.Waiting), fenceOf(h), cut(plain(h.Note), noteWidth),
 			})
 		}

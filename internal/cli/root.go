@@ -40,7 +40,6 @@ type app struct {
 	signalled bool   // the exit status stands for a signal
 	started   bool   // the command line was understood
 	where     string // the address of Redis, with no password
-	sentinel  bool   // the address is that of Sentinels
 	closers   []io.Closer
 	drawn     atomic.Bool // stderr ends in a wait line, with no newline
 }
@@ -55,7 +54,8 @@ const (
 func (a *app) commands() []*cobra.Command {
 	return slices.Concat(
 		inGroup(groupHold, a.runCommand(), a.claimCommand(), a.renewCommand(), a.releaseCommand(), a.checkCommand()),
-		inGroup(groupInspect, a.lsCommand(), a.showCommand(), a.watchCommand(), a.takeOverCommand(), a.breakCommand(), a.doctorCommand()),
+		inGroup(groupInspect, a.lsCommand(), a.showCommand(), a.watchCommand(), a.historyCommand(), a.topCommand(),
+			a.takeOverCommand(), a.breakCommand(), a.retentionCommand(), a.doctorCommand()),
 		inGroup(groupServe, a.devCommand(), a.serveCommand(), a.tokenCommand()),
 	)
 }
@@ -111,6 +111,7 @@ Exit status: 64 invalid input, 69 Redis unavailable or unsafe, 75 busy, 76 lost 
 		Example: `  dibs run backup -- ./backup.sh     # one at a time, across hosts
   dibs claim order/9 --owner ada     # hold a record for a person
   dibs ls                            # who holds what
+  dibs history backup                # who held it, and how that ended
   dibs doctor                        # is this Redis safe for locks?`,
 		Version:       versionOf(version, build),
 		SilenceErrors: true,

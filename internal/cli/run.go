@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,27 +12,20 @@ import (
 
 	"github.com/dibs/dibs"
 	"github.com/dibs/dibs/internal/child"
-	"github.com/dibs/dibs/internal/wire"
 )
 
-const (
-	// By default the time from TERM to KILL is a sixth of the TTL, which leaves
-	// half of it for renewing, up to longestKillAfter.
-	longestKillAfter = 10 * time.Second
-	// lostReleaseTime is how long to try releasing a lease that is lost anyway.
-	lostReleaseTime = time.Second
-)
+// By default the time from TERM to KILL is a sixth of the TTL, which leaves half
+// of it for renewing, up to longestKillAfter.
+const longestKillAfter = 10 * time.Second
 
 // runner is `dibs run` and its flags.
 type runner struct {
 	*app
-	nonblock, shared           bool
-	conflictStatus, limit      int
-	wait, ttl                  time.Duration
-	atLeast, atMost, killAfter time.Duration
-	owner, note                string
-	exclusive                  bool
-	line                       string // of --command
+	nonblock, shared, exclusive, reentrant bool
+	conflictStatus, limit                  int
+	wait, ttl, every, remember             time.Duration
+	atLeast, atMost, killAfter             time.Duration
+	owner, note, once, line                string
 
 	name string
 	args []string
@@ -48,13 +39,17 @@ func (a *app) runCommand() *cobra.Command {
 		Long: `Wait for the lock, run the command, and release the lock when the command and
 all that it started, except daemons, have ended. The command sees DIBS_NAME and DIBS_FENCE.
 
+With --once or --every, a command that exits with 0 is recorded as done, and later
+callers exit with 0 at once. If it fails or dies, a caller that waits runs it again.
+
 If the lock cannot be renewed, they all get TERM and then KILL before anyone
 else can have the lock. The same happens at --at-most, and when the lock is broken.
 
 The exit status is the command's own, or 64 invalid input, 69 Redis unavailable
 or unsafe, 75 busy, 76 lock lost or --at-most reached, 126 or 127 cannot run.`,
 		Example: `  dibs run migrate -- ./migrate up                  # wait for the lock
-  dibs run -n -E 0 --at-least 5m report -- ./report # cron on many hosts, run once
+  dibs run --every 1d report -- ./report            # cron on many hosts, run once
+  dibs run --once "$VERSION" migrate -- ./migrate   # once for each release
   dibs run --limit 3 -w 10m encode -- ./encode a.mov
   dibs run stock -- sh -c 'echo "$DIBS_FENCE" >> log'`,
 		Args: r.readArgs,
@@ -64,24 +59,19 @@ or unsafe, 75 busy, 76 lock lost or --at-most reached, 126 or 127 cannot run.`,
 			}
 			return a.completeNames(cmd, args, typed)
 		},
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			err := r.run(cmd.Context(), cmd.Flags(), r.name, r.args)
-			if start, ok := errors.AsType[*child.StartError](err); ok {
-				return &exitError{start.Status(), explained{start.Error(), invalid("command", "")}}
-			}
-			if errors.Is(err, dibs.ErrBusy) {
-				return &exitError{r.conflictStatus, err}
-			}
-			return err
-		},
+		RunE: func(cmd *cobra.Command, _ []string) error { return r.run(cmd.Context(), cmd.Flags()) },
 	}
 	f := cmd.Flags()
+	f.StringVar(&r.once, "once", "", "run the command only if it has not succeeded for this `KEY`")
+	f.Var(duration(&r.every), "every", "run the command only if it has not succeeded in this period, by this host's clock")
+	f.Var(duration(&r.remember), "remember", "how long a success is remembered (default 30d for --once, two periods for --every)")
 	f.BoolVarP(&r.nonblock, "nonblock", "n", false, "fail at once if the lock is busy")
 	f.VarP(duration(&r.wait), "wait", "w", "give up after waiting this long (default never)")
 	f.VarP(decimal(&r.conflictStatus), "conflict-exit-code", "E", "exit status when the lock is busy")
 	f.BoolVarP(&r.shared, "shared", "s", false, "share the lock with any number of other --shared holders")
 	f.BoolVarP(&r.exclusive, "exclusive", "x", false, "hold the lock alone, which is the default")
 	f.Var(decimal(&r.limit), "limit", "share the lock among up to N holders")
+	f.BoolVar(&r.reentrant, "reentrant", false, "inside a dibs run of the same lock, run under its hold")
 	f.Var(duration(&r.ttl), "ttl", "how long the lock outlasts a holder that has vanished")
 	f.Var(duration(&r.atLeast), "at-least", "keep the lock this long after the start, even if the command ends sooner")
 	f.Var(duration(&r.atMost), "at-most", "stop the command after this long")
@@ -119,7 +109,7 @@ func (r *runner) readArgs(cmd *cobra.Command, args []string) error {
 		r.args = args[1:]
 	}
 	r.name = args[0]
-	return checkVisible(cmd, "name", r.name)
+	return cmp.Or(checkVisible(cmd, "name", r.name), checkVisible(cmd, "once", r.once))
 }
 
 // options checks what the library cannot, or would refuse in words that are not the flags'.
@@ -127,7 +117,20 @@ func (r *runner) options(f *pflag.FlagSet) ([]dibs.Option, error) {
 	if !f.Changed("kill-after") {
 		r.killAfter = min(r.ttl/6, longestKillAfter)
 	}
+	once := f.Changed("once") || f.Changed("every")
 	switch {
+	case f.Changed("once") && f.Changed("every"):
+		return nil, invalid("once", "cannot be combined with --every")
+	case f.Changed("once") && r.once == "":
+		return nil, invalid("once", "must not be empty")
+	case f.Changed("every") && r.every == 0:
+		return nil, invalid("every", "must be more than 0")
+	case f.Changed("remember") && !once:
+		return nil, invalid("remember", "needs --once or --every")
+	case f.Changed("remember") && r.remember < r.every:
+		return nil, invalid("remember", "must be at least the --every of %s, or the job could run twice in a period", span(r.every))
+	case once && (r.shared || r.reentrant || f.Changed("limit")):
+		return nil, invalid("usage", "--once and --every cannot be combined with --shared, --limit or --reentrant")
 	case r.nonblock && r.wait > 0:
 		return nil, invalid("wait", "cannot be combined with --nonblock")
 	case r.exclusive && (r.shared || f.Changed("limit")):
@@ -142,105 +145,33 @@ func (r *runner) options(f *pflag.FlagSet) ([]dibs.Option, error) {
 		return nil, invalid("at-least", "must not exceed the --at-most of %v, got %v", r.atMost, r.atLeast)
 	}
 	opts := []dibs.Option{dibs.TTL(r.ttl), dibs.Grace(r.killAfter), dibs.MinHold(r.atLeast), dibs.Note(r.note)}
-	opts = append(opts, ifGiven(f, map[string]dibs.Option{"owner": dibs.Owner(r.owner), "limit": dibs.Limit(r.limit)})...)
+	opts = append(opts, ifGiven(f, map[string]dibs.Option{"owner": dibs.Owner(r.owner), "limit": dibs.Limit(r.limit), "remember": dibs.Remember(r.remember)})...)
 	if r.nonblock || f.Changed("wait") {
 		opts = append(opts, dibs.Wait(r.wait))
 	}
 	if r.shared {
 		opts = append(opts, dibs.Shared())
 	}
+	if r.reentrant {
+		opts = append(opts, dibs.Reentrant())
+	}
 	return opts, nil
 }
 
-func (r *runner) run(ctx context.Context, f *pflag.FlagSet, name string, args []string) error {
+func (r *runner) run(ctx context.Context, f *pflag.FlagSet) error {
 	opts, err := r.options(f)
 	if err != nil {
 		return err
 	}
-	command, err := child.Prepare(args)
+	command, err := child.Prepare(r.args)
 	if err != nil {
-		return err
+		return cannotRun(err)
 	}
 	defer command.Close()
-	lease, err := ask(ctx, r.app, func(locks *dibs.Client) (*dibs.Lease, error) {
-		defer r.eraseWaitLine()
-		return locks.Acquire(ctx, name, append(opts, dibs.OnWait(r.newWaitLine().update))...)
-	})
-	if err != nil {
-		return err
+	j := &job{runner: r, command: command}
+	err = r.with(func(locks *dibs.Client) error { return j.do(ctx, locks, opts) })
+	if errors.Is(err, dibs.ErrBusy) {
+		return &exitError{r.conflictStatus, err}
 	}
-	if ctx.Err() != nil {
-		return ctx.Err() // closing the client releases the lease
-	}
-	return r.runUnder(lease, command)
-}
-
-func (r *runner) runUnder(lease *dibs.Lease, command *child.Command) error {
-	if r.json {
-		_ = writeJSON(r.stderr, wire.HoldOf(lease.Holds()[0]))
-	}
-	// Not dibs.MaxHold, which would release the lock whether or not the processes have gone.
-	began, stopped := time.Now(), false
-	result, err := command.Run([]string{"DIBS_NAME=" + lease.Name(), "DIBS_FENCE=" + strconv.FormatInt(lease.Fence(), 10)}, child.Limits{
-		Context: lease.Context(),
-		Grace:   r.killAfter,
-		Deadline: func() (deadline, expiry time.Time) {
-			deadline = lease.Deadline()
-			expiry = deadline.Add(r.killAfter)
-			if r.atMost > 0 && deadline.Sub(began) > r.atMost {
-				deadline = began.Add(r.atMost)
-			}
-			return deadline, expiry
-		},
-		OnStop: func(cause error) {
-			stopped = true
-			r.printError(r.whyStopped(lease, time.Since(began), cause))
-		},
-		OnLinger: r.tellOfLingering,
-	})
-	if err != nil {
-		return err
-	}
-
-	status := result.Status
-	r.signalled = result.Signalled
-	ctx := context.Background()
-	if lease.Context().Err() != nil {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, lostReleaseTime)
-		defer cancel()
-	}
-	r.closers = nil // after this release nothing is left that is worth a wait for Redis
-	switch err := lease.Release(ctx); {
-	case stopped:
-		status = exitLost
-	case errors.Is(err, dibs.ErrLost):
-		return err
-	case err != nil:
-		r.warn(fmt.Sprintf("%q was not released, and comes free within %s: %v", lease.Name(), span(r.ttl), err))
-	}
-	return &exitError{status: status}
-}
-
-func (r *runner) whyStopped(lease *dibs.Lease, ran time.Duration, cause error) error {
-	const consequence = "; stopping the command"
-	lost := &dibs.LostError{Name: lease.Name()}
-	switch {
-	case cause != nil:
-		return explained{cause.Error() + consequence, lost}
-	case lease.Context().Err() != nil:
-		return fmt.Errorf("%w%s", context.Cause(lease.Context()), consequence)
-	case r.atMost > 0 && ran >= r.atMost:
-		return explained{fmt.Sprintf("%q has been held for its --at-most of %s%s", lost.Name, span(r.atMost), consequence), lost}
-	}
-	return fmt.Errorf("%w was renewed too late%s", lost, consequence)
-}
-
-func (r *runner) tellOfLingering(processes []string) {
-	const most = 5
-	if more := len(processes) - most; more > 0 {
-		processes = append(processes[:most], fmt.Sprintf("%d more", more))
-	}
-	r.warn(fmt.Sprintf("the command has ended, but %q is held while waiting for %s; start a process with setsid if it should outlive the lock",
-		r.name, strings.Join(processes, ", ")))
+	return err
 }

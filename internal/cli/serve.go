@@ -13,7 +13,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
-	"github.com/redis/go-redis/v9"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -85,7 +84,7 @@ INT or TERM ends waits and streams, lets other requests finish, and exits with 0
 		if err != nil {
 			return err
 		}
-		if err := s.open(cmd.Context(), a, tokens, a.dial); err != nil {
+		if err := s.open(cmd.Context(), a, tokens, func() (string, error) { return a.redisURL(), nil }); err != nil {
 			return err
 		}
 		a.logger.Info("listening", "url", s.url, "redis", a.where)
@@ -95,7 +94,7 @@ INT or TERM ends waits and streams, lets other requests finish, and exits with 0
 }
 
 // open does all that can fail before the service is announced.
-func (s *service) open(ctx context.Context, a *app, tokens *dibshttp.Tokens, dial func(context.Context) (redis.UniversalClient, error)) error {
+func (s *service) open(ctx context.Context, a *app, tokens *dibshttp.Tokens, locate func() (url string, err error)) error {
 	opts := []dibshttp.Option{
 		dibshttp.AllowOrigins(s.origins...), dibshttp.MaxWait(s.maxWait), dibshttp.MaxOpen(s.maxOpen), dibshttp.Logger(a.logger),
 		dibshttp.MaxTTL(s.maxTTL), dibshttp.MaxRate(s.maxRate),
@@ -112,12 +111,12 @@ func (s *service) open(ctx context.Context, a *app, tokens *dibshttp.Tokens, dia
 	if err := s.listen(a); err != nil {
 		return err
 	}
-	rdb, err := dial(ctx)
+	url, err := locate()
 	if err != nil {
 		return err
 	}
 	metrics := dibsprom.New()
-	locks, err := a.client(rdb, dibs.Observe(metrics.Observe))
+	locks, err := a.openAt(url, dibs.Observe(metrics.Observe))
 	if err != nil {
 		return err
 	}
@@ -127,7 +126,7 @@ func (s *service) open(ctx context.Context, a *app, tokens *dibshttp.Tokens, dia
 		return err
 	}
 	php, err := s.php.options(a, func(more ...dibs.ClientOption) (*dibs.Client, error) {
-		return a.client(rdb, append(more, dibs.Observe(metrics.Observe))...)
+		return a.openAt(url, append(more, dibs.Observe(metrics.Observe))...)
 	})
 	if err != nil {
 		return err

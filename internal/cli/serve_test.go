@@ -82,7 +82,7 @@ func (s *served) expect(answer string, parts ...string) {
 
 func (s *served) claimsAndLists() {
 	s.u.Helper()
-	s.expect(s.send("/readyz", ""), "200 OK")
+	testbed.Eventually(s.u, "it is ready", func() bool { return strings.Contains(s.send("/readyz", ""), "200 OK") })
 	s.expect(s.send("/v1/claim-all", `{"names": ["a", "b", "c"], "ttl_ms": 600000}`), "200 OK")
 	s.expect(s.send("/v1/locks", ""), `"name":"a"`, `"name":"b"`, `"name":"c"`)
 	testbed.Eventually(s.u, "the page has all", func() bool { return strings.Contains(s.send("/v1/overview", ""), `"held":3`) })

@@ -18,7 +18,7 @@ func (a *app) showCommand() *cobra.Command {
 		Args:              someNames,
 		ValidArgsFunction: a.completeNames,
 		RunE: func(cmd *cobra.Command, names []string) error {
-			found, err := ask(cmd.Context(), a, func(locks *dibs.Client) ([]dibs.Lock, error) {
+			found, err := ask(a, func(locks *dibs.Client) ([]dibs.Lock, error) {
 				return locks.Get(cmd.Context(), names...)
 			})
 			if err != nil {
@@ -71,6 +71,8 @@ func holdDetails(h dibs.Hold) string {
 			rows = append(rows, []string{label, value})
 		}
 	}
+	add(h.Key != "", "key", h.Key)
+	add(h.Finished, "state", "finished"+withStatus(h)+"; only its minimum hold remains")
 	add(h.Host != "", "host", h.Host)
 	add(h.Note != "", "note", h.Note)
 	add(h.Fence != 0, "fence", fenceOf(h))
@@ -79,6 +81,7 @@ func holdDetails(h dibs.Hold) string {
 		since += " (" + held + " ago)"
 	}
 	add(!h.Since.IsZero(), "since", since)
+	add(h.Waited > 0, "waited", span(h.Waited))
 	add(!h.Expires.IsZero(), "expires", localTime(h.Expires)+" (in "+span(h.Left)+")")
 	add(h.Expires.IsZero(), "expires", "never")
 	return table(rows)

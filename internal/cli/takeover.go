@@ -23,7 +23,7 @@ its queue. The holder is told who did it and why. If that hold has gone, exit wi
 	c.addGrantFlags(cmd)
 	require(cmd, "fence", "reason")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		hold, err := ask(cmd.Context(), a, func(locks *dibs.Client) (dibs.Hold, error) {
+		hold, err := ask(a, func(locks *dibs.Client) (dibs.Hold, error) {
 			return locks.TakeOver(cmd.Context(), args[0], c.owner, c.fence, *reason, c.options(cmd)...)
 		})
 		if err != nil {

@@ -1,0 +1,153 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/dibs/dibs"
+	"github.com/dibs/dibs/internal/child"
+	"github.com/dibs/dibs/internal/wire"
+)
+
+// job is one command of `dibs run`, from the wait for its lock to its end.
+type job struct {
+	*runner
+	command *child.Command
+
+	started bool  // the lock was granted
+	stopped bool  // dibs stopped the command, and has said why
+	outcome error // of the command; nil if it succeeded
+}
+
+// do takes the lock, runs the command, and gives what dibs is to exit with.
+func (j *job) do(ctx context.Context, locks *dibs.Client, opts []dibs.Option) error {
+	// A signal ends the wait. After the grant it is the command's, and the lock is kept for its clean-up.
+	waiting, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	endWait := context.AfterFunc(ctx, cancel)
+	defer endWait()
+	work := func(held context.Context, _ int64) error {
+		j.eraseWaitLine()
+		if !endWait() {
+			return context.Canceled
+		}
+		lease, _ := dibs.LeaseFrom(held)
+		j.started = true
+		j.outcome = j.runUnder(lease)
+		return j.outcome
+	}
+
+	var ran bool
+	var err error
+	opts = append(opts, dibs.OnWait(j.newWaitLine().update))
+	switch {
+	case j.every > 0:
+		ran, err = locks.OncePer(waiting, j.name, j.every, work, opts...)
+	case j.once != "":
+		ran, err = locks.Once(waiting, j.name, j.once, work, opts...)
+	default:
+		ran, err = true, locks.Do(waiting, j.name, work, append(opts, dibs.Job())...)
+	}
+	j.eraseWaitLine()
+	switch {
+	case j.started:
+		return j.conclude(err)
+	case err == nil && !ran:
+		j.tellOfDone()
+	}
+	return err
+}
+
+// conclude weighs the command's outcome against the library's error, which also
+// tells how the release went.
+func (j *job) conclude(err error) error {
+	j.closers = nil // after the release nothing is left that is worth a wait for Redis
+	lost, isLost := errors.AsType[*dibs.LostError](err)
+	switch {
+	case j.stopped:
+	case isLost:
+		return lost
+	case errors.Is(err, dibs.ErrUnavailable):
+		j.warn(fmt.Sprintf("%q has succeeded, but may not be recorded as done, and so may run again: %v", j.name, err))
+	}
+	return j.outcome
+}
+
+// runUnder gives an error whose ExitCode goes into the history.
+func (j *job) runUnder(lease *dibs.Lease) error {
+	if j.json {
+		_ = writeJSON(j.stderr, wire.HoldOf(lease.Holds()[0]))
+	}
+	// Not dibs.MaxHold, which would release the lock whether or not the processes have gone.
+	began := time.Now()
+	result, err := j.command.Run(lease.Environ(), child.Limits{
+		Context: lease.Context(),
+		Grace:   j.killAfter,
+		Deadline: func() (deadline, expiry time.Time) {
+			if deadline = lease.Deadline(); j.atMost > 0 && deadline.Sub(began) > j.atMost {
+				deadline = began.Add(j.atMost)
+			}
+			return deadline, lease.Expiry()
+		},
+		OnStop: func(cause error) {
+			j.stopped = true
+			j.printError(j.whyStopped(lease, time.Since(began), cause))
+		},
+		OnLinger: j.tellOfLingering,
+	})
+	switch {
+	case err != nil:
+		return cannotRun(err)
+	case j.stopped:
+		return &exitError{status: exitLost}
+	case result.Status != 0:
+		j.signalled = result.Signalled
+		return &exitError{status: result.Status}
+	}
+	return nil
+}
+
+// cannotRun gives a [child.StartError] the exit status that a shell would.
+func cannotRun(err error) error {
+	if start, ok := errors.AsType[*child.StartError](err); ok {
+		return &exitError{start.Status(), explained{start.Error(), invalid("command", "")}}
+	}
+	return err
+}
+
+func (j *job) whyStopped(lease *dibs.Lease, ran time.Duration, cause error) error {
+	const consequence = "; stopping the command"
+	lost := &dibs.LostError{Name: j.name}
+	switch {
+	case cause != nil:
+		return explained{cause.Error() + consequence, lost}
+	case lease.Context().Err() != nil:
+		return fmt.Errorf("%w%s", context.Cause(lease.Context()), consequence)
+	case j.atMost > 0 && ran >= j.atMost:
+		return explained{fmt.Sprintf("%q has been held for its --at-most of %s%s", j.name, span(j.atMost), consequence), lost}
+	}
+	return fmt.Errorf("%w was renewed too late%s", lost, consequence)
+}
+
+func (j *job) tellOfDone() {
+	switch {
+	case j.json:
+		_ = writeJSON(j.stderr, map[string]any{"name": j.name, "done": true})
+	case j.every > 0:
+		j.say("%q is done already for this period of %s", j.name, span(j.every))
+	default:
+		j.say("%q is done already for %q", j.name, j.once)
+	}
+}
+
+func (j *job) tellOfLingering(processes []string) {
+	const most = 5
+	if more := len(processes) - most; more > 0 {
+		processes = append(processes[:most], fmt.Sprintf("%d more", more))
+	}
+	j.warn(fmt.Sprintf("the command has ended, but %q is held while waiting for %s; start a process with setsid if it should outlive the lock",
+		j.name, strings.Join(processes, ", ")))
+}
