@@ -37,6 +37,7 @@ function Again.ask(lock, h, who, ticket, more)
   h.fence, h.tab, h.ttl = h.fence or Lock.next_fence(lock), who.tab, math.max(h.ttl or 0, who.ttl)
   h.note, h.display = who.note or h.note, who.display or h.display;
   (use 'edit').save(lock, h, ms)
+  Lock.reinstate(lock, h) -- two resends can bring its list of requests back to what it was
   return h
 end
 

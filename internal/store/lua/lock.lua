@@ -174,6 +174,18 @@ function Lock.remove(lock, h)
   changed(lock)
 end
 
+-- Keeps a hold in the index, although an earlier operation of this batch took it out.
+function Lock.reinstate(lock, h)
+  local entries = {lock.alive .. '\n' .. h.value}
+  name_entries(entries, lock.key, h)
+  for i = #old_expiries, 1, -1 do
+    if old_expiries[i] == entries[1] then table.remove(old_expiries, i) end
+  end
+  for i = #old_names, 1, -1 do
+    if old_names[i] == entries[2] or old_names[i] == entries[3] then table.remove(old_names, i) end
+  end
+end
+
 -- unpack fails at 8,000 values.
 local function write_all(command, key, list)
   for from = 1, #list, 1000 do call(command, batch.home .. key, unpack(list, from, math.min(from + 999, #list))) end

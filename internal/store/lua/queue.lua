@@ -61,7 +61,8 @@ function Queue.hand_off(lock, own_ticket)
     if not Lock.admits(lock, who) then return end
     local deadline = tonumber(call('ZSCORE', lock.alive, ticket))
     Queue.leave(lock, ticket)
-    if deadline then
+    -- A late request may have queued for one who shares the lock by now.
+    if deadline and not Lock.hold_of(lock, who) then
       local h = Lock.grant(lock, who, ticket, deadline - now, nil, nil, waited)
       if ticket ~= own_ticket then Side.notify(h, format(' %s %d %d %d', h.fence, now, deadline, waited)) end
     end

@@ -38,11 +38,13 @@ function Reclaim.reclaim(locks, who, ticket, more)
   end
   who.fence = more.fence
   local View = use 'view'
-  if not batch.paused or View.note(lock, who) or lock.held > 0 and not clear_way(lock, who, mine, fence) then
+  -- Its fence may be there under another uid: the rest of a minimum hold, after a release.
+  local over = View.note(lock, who) or View.with_fence(lock, more.fence)
+  if not batch.paused or over or lock.held > 0 and not clear_way(lock, who, mine, fence) then
     return View.lost(lock, who, true)
   end
   Lock.next_fence(lock, fence)
-  Lock.grant(lock, who, ticket, lasts, more.fence, more.since, more.waited)
+  Lock.reinstate(lock, Lock.grant(lock, who, ticket, lasts, more.fence, more.since, more.waited))
   local record = batch.record
   record.opens = math.min(math.max(record.opens, batch.now + AFTERWAIT), record.began + LONGEST_PAUSE)
   batch.record_changed = true
