@@ -1,5 +1,6 @@
 -- Stands before the script in tests, and makes time an input: the key "clock"
--- is the time in ms, and keys expire by it. Redis does everything else.
+-- is the time in ms, and keys expire by it. What the script publishes goes to the
+-- list "notices". Redis does everything else.
 local real = redis
 local virtual_now = tonumber(real.call('GET', 'clock'))
 for _, key in ipairs(real.call('ZRANGEBYSCORE', 'expiries', '-inf', virtual_now - 1)) do real.call('DEL', key) end
@@ -12,17 +13,23 @@ local function with_clock(send)
     local args = {...}
     if command == 'TIME' then
       return {tostring(math.floor(virtual_now / 1000)), tostring(virtual_now % 1000 * 1000)}
+    elseif command == 'PUBLISH' then
+      return real.call('RPUSH', 'notices', key .. ' ' .. args[1])
     elseif command == 'PTTL' then
-      local expiry = real.call('ZSCORE', 'expiries', key)
+      local expiry = real.call('EXISTS', key) == 1 and real.call('ZSCORE', 'expiries', key)
       return expiry and expiry - virtual_now or real.call('PTTL', key)
     elseif command == 'PEXPIRE' then
       assert(tonumber(args[1]) > 0, 'PEXPIRE would delete')
       return real.call('ZADD', 'expiries', virtual_now + args[1], key)
+    elseif command == 'PERSIST' then
+      return real.call('ZREM', 'expiries', key)
     elseif command == 'SET' and args[#args - 1] == 'PX' then
       assert(tonumber(args[#args]) > 0, 'SET would fail')
       local set = send('SET', key, unpack(args, 1, #args - 2))
       if set then real.call('ZADD', 'expiries', virtual_now + args[#args], key) end
       return set
+    elseif command == 'SET' then
+      real.call('ZREM', 'expiries', key)
     end
     return send(command, key, ...)
   end

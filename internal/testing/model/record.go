@@ -1,0 +1,87 @@
+package model
+
+import (
+	"cmp"
+
+	"github.com/dibs/dibs/internal/authority"
+)
+
+const (
+	longestPause = int64(authority.LongestPause / 1e6)
+	witnessTurn  = 300
+)
+
+// Record is what the script knows of its server.
+type Record struct {
+	Epoch     int64  `json:"epoch,string"`
+	Server    string `json:"server,omitempty"`
+	Term      int64  `json:"term"`
+	Before    int64  `json:"before"`
+	Began     int64  `json:"began"`
+	Opens     int64  `json:"opens"`
+	Witnessed int64  `json:"witnessed,omitempty"`
+	Asking    int64  `json:"asking,omitempty"`
+	Floor     int64  `json:"floor,omitempty,string"`
+	Roster    string `json:"roster,omitempty"`
+}
+
+// News is something for the record.
+type News struct {
+	Epoch               int64 `json:",string"`
+	Returned, Volunteer bool
+	Witnessed           int64
+	Roster, Was         string
+}
+
+func (r *run) openRecord() {
+	record, before := &r.Record, r.Record
+	if record.Epoch == 0 || r.Server != "" && (r.Server != record.Server || r.Term > record.Term) {
+		r.beginEpoch()
+	}
+	// The clock has stepped back.
+	if record.Witnessed > r.Now {
+		record.Witnessed, record.Asking = 0, 0
+	}
+	if record.Began > r.Now {
+		record.Began, record.Opens = r.Now, min(record.Opens, r.Now+longestPause)
+	}
+	if r.News != nil && r.News.Epoch == record.Epoch {
+		r.takeNews(r.News)
+	}
+	if r.Floor > r.nowMicro {
+		record.Floor = max(record.Floor, r.Floor)
+	}
+	r.Wrote = r.News != nil || *record != before
+	r.paused = !r.Hasty && r.Now < record.Opens
+}
+
+func (r *run) beginEpoch() {
+	old, pause := r.Record, r.Pause
+	if old.Epoch != 0 {
+		pause = longestPause
+	}
+	r.Record = Record{
+		Epoch: r.nowMicro, Server: cmp.Or(r.Server, old.Server), Term: r.Term, Floor: old.Floor, Roster: old.Roster,
+		Before: max(old.Began, old.Witnessed), Began: r.Now, Opens: r.Now + pause,
+	}
+	if r.Server == "" {
+		r.Record.Term = old.Term
+	}
+}
+
+func (r *run) takeNews(news *News) {
+	if news.Returned {
+		r.beginEpoch()
+		return
+	}
+	record := &r.Record
+	if news.Witnessed <= r.Now {
+		record.Witnessed = max(record.Witnessed, news.Witnessed)
+	}
+	if news.Volunteer && max(r.Now-record.Asking, record.Asking-r.Now) > witnessTurn {
+		record.Asking, r.Chosen = r.Now, true
+	}
+	if news.Roster != "" && news.Was == record.Roster {
+		record.Roster = news.Roster
+	}
+}
