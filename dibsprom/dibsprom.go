@@ -1,4 +1,5 @@
-// Package dibsprom turns a client's events into Prometheus metrics:
+// Package dibsprom has two collectors for Prometheus. [State] reports the locks in
+// Redis, whoever took them. [Metrics] counts one client's events:
 //
 //	dibs_grants_total{kind}
 //	dibs_refusals_total{kind}
@@ -8,7 +9,7 @@
 //	dibs_wait_seconds{kind, outcome}    outcome: granted, refused, failed
 //	dibs_hold_seconds{kind}
 //
-// kind is lease or claim. No name or owner is ever a label, so the number of
+// There, kind is lease or claim. No name or owner is ever a label, so the number of
 // series is fixed.
 package dibsprom
 
