@@ -1,4 +1,4 @@
-// Package dibshttp serves a [dibs.Client]'s claims over HTTP: a JSON API, an event
+// Package dibshttp serves a [dibs.Client]'s locks over HTTP: a JSON API, an event
 // stream, an OpenAPI document, the browser module and a web page.
 //
 // An application mounts it under any path, and says who each request is from:
@@ -13,6 +13,6 @@
 // Requests from other sites are refused, so a cookie is enough to go by. For bearer
 // tokens, pass [Tokens.Authenticate].
 //
-// Every hold lives in Redis, so any instance can answer any request. docs/http.md
-// has the routes and the limits.
+// Every hold lives in Redis, so any instance can answer any request. docs/http-api.md
+// has the routes, and docs/http.md the tokens and the limits.
 package dibshttp

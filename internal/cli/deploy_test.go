@@ -48,7 +48,7 @@ func (u *user) behindNginx(first, second *served) *served {
 	u.must(os.WriteFile(filepath.Join(u.dir, "nginx.conf"), []byte(config), 0o600))
 	proxy := u.calling(u.start(u.command(nginx, "-e", "stderr", "-p", u.dir, "-c", "nginx.conf")), "https://"+address, first.token)
 	proxy.trust()
-	testbed.Eventually(u, "nginx answers", func() bool { return strings.Contains(proxy.send("/readyz", ""), "200 OK") })
+	proxy.becomesReady()
 	return proxy
 }
 

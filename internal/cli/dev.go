@@ -1,8 +1,8 @@
 package cli
 
 import (
+	"cmp"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -12,7 +12,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/dibs/dibs"
 	"github.com/dibs/dibs/dibshttp"
 	"github.com/dibs/dibs/embedded"
 )
@@ -55,22 +54,18 @@ Without $` + secretVariable + ` it makes a secret that lasts until it stops.`,
 			return err
 		}
 		var w welcome
-		err = s.open(cmd.Context(), a, tokens, func() (string, error) {
-			if a.redisGiven() && !chosen {
-				return a.redis, nil
+		if !a.redisGiven() || chosen {
+			if w.Store, err = a.startStore(*storeAddress); err != nil {
+				return err
 			}
-			store, err := a.startStore(*storeAddress)
-			if err != nil {
-				return "", err
-			}
-			w.Store = store.URL()
-			return w.Store, nil
-		})
-		if errors.Is(err, dibs.ErrUnavailable) && w.Store == "" && !a.typed("redis") {
-			// It may well be left over from an earlier trial.
-			err = fmt.Errorf("%w (unset DIBS_REDIS to use the embedded store)", err)
 		}
-		if err != nil {
+		if err := s.open(a, tokens, cmp.Or(w.Store, a.redis)); err != nil {
+			return err
+		}
+		// Unlike serve it does not wait for Redis: the variable may be left over from an earlier trial.
+		if _, err := s.locks.Reach(cmd.Context()); err != nil && w.Store == "" && !a.typed("redis") {
+			return fmt.Errorf("%w (unset DIBS_REDIS to use the embedded store)", err)
+		} else if err != nil {
 			return err
 		}
 		if w.Token, err = tokens.Sign(dibshttp.Caller{Owner: "dev", Role: dibshttp.RoleAdmin, Expires: time.Now().Add(devTokenLife)}); err != nil {
@@ -85,22 +80,22 @@ Without $` + secretVariable + ` it makes a secret that lasts until it stops.`,
 	return cmd
 }
 
-func (a *app) startStore(text string) (*embedded.Store, error) {
+func (a *app) startStore(text string) (url string, _ error) {
 	address, err := hostPort("store", text)
 	switch {
 	case err != nil:
-		return nil, err
+		return "", err
 	case address.Port == 6379:
-		return nil, invalid("store", "must not be on port 6379, where other programs would take it for a real Redis")
+		return "", invalid("store", "must not be on port 6379, where other programs would take it for a real Redis")
 	case !address.IP.IsLoopback():
-		return nil, invalid("store", "must be a loopback address, since the embedded store has no password: got %q", text)
+		return "", invalid("store", "must be a loopback address, since the embedded store has no password: got %q", text)
 	}
 	store, err := embedded.Listen(address.String())
 	if err != nil {
-		return nil, fmt.Errorf("%w (choose another address with --store)", err)
+		return "", fmt.Errorf("%w (choose another address with --store)", err)
 	}
 	a.closers = append(a.closers, store)
-	return store, nil
+	return store.URL(), nil
 }
 
 func (a *app) welcomeText(w welcome) string {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -15,6 +16,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"golang.org/x/time/rate"
 
 	"github.com/dibs/dibs"
 	"github.com/dibs/dibs/dibshttp"
@@ -35,29 +37,37 @@ type service struct {
 	maxWait   time.Duration
 	maxOpen   int
 	maxTTL    time.Duration
+	maxClaims int
 	maxRate   int
+	labels    dibsprom.Labels
+	php       phpFlags
 	*tokenFlags
 
+	locks    *dibs.Client
 	listener net.Listener
 	server   *http.Server
 	url      string
-
-	php phpFlags
 }
 
 func newService(f *pflag.FlagSet) *service {
-	s := &service{maxWait: dibshttp.DefaultMaxWait, maxOpen: dibshttp.DefaultMaxOpen, maxTTL: dibshttp.DefaultMaxTTL, maxRate: dibshttp.DefaultMaxRate}
+	s := &service{
+		maxWait: dibshttp.DefaultMaxWait, maxOpen: dibshttp.DefaultMaxOpen,
+		maxTTL: dibshttp.DefaultMaxTTL, maxClaims: dibshttp.DefaultMaxClaims, maxRate: dibshttp.DefaultMaxRate,
+	}
 	f.StringVar(&s.address, "listen", defaultListen, "`HOST:PORT` to listen on")
 	f.StringSliceVar(&s.origins, "allow-origin", nil, "let pages from this `ORIGIN`, such as https://shop.example, call the service; may be repeated")
 	f.StringVar(&s.cert, "https-cert", "", "serve HTTPS with the certificate chain in this PEM `FILE`")
 	f.StringVar(&s.key, "https-key", "", "PEM `FILE` of its key")
-	f.Var(duration(&s.maxWait), "max-wait", "the longest that a claim may wait")
+	f.Var(duration(&s.maxWait), "max-wait", "the longest that a request may wait for a lock")
 	f.Var(decimal(&s.maxOpen), "max-open", "how many waits and event streams may be open; one user may have a tenth")
 	f.Var(duration(&s.maxTTL), "max-ttl", "the longest TTL that the role user may ask for")
+	f.Var(decimal(&s.maxClaims), "max-claims", "how many claims and leases one user may have, across all instances")
 	f.Var(decimal(&s.maxRate), "max-rate", "how many requests or names a second one user may send")
 	s.tokenFlags = newTokenFlags(f)
 	f.StringVar(&s.provider.JWKSURL, "jwks-url", "", "accept the tokens of the identity provider whose keys are at this `URL`")
 	f.StringVar(&s.provider.RoleClaim, "role-claim", "", "`NAME` of the provider's claim that gives the role; without it, all are users")
+	f.StringSliceVar(&s.labels.Prefixes, "metrics-prefix", nil, "have /metrics count apart the locks whose names start with `TEXT`; may be repeated")
+	f.StringSliceVar(&s.labels.Jobs, "metrics-job", nil, "have /metrics say when the job with this `NAME` last succeeded and failed; may be repeated")
 	s.php.add(f)
 	addVariables(f)
 	return s
@@ -72,6 +82,7 @@ or by an identity provider (--jwks-url). $` + oldSecretVariable + ` is also acce
 Each of the two has a twin, such as $` + secretVariable + `_FILE, that names a file.
 
 It also answers /healthz, /readyz, /metrics and /openapi.json, and logs JSON lines to stderr.
+It starts while Redis is away, and is ready once it can grant a lock.
 INT or TERM ends waits and streams, lets other requests finish, and exits with 0.`,
 		Example: "  export " + secretVariable + `=$(openssl rand -hex 32)
   dibs serve --allow-origin https://shop.example`,
@@ -84,7 +95,7 @@ INT or TERM ends waits and streams, lets other requests finish, and exits with 0
 		if err != nil {
 			return err
 		}
-		if err := s.open(cmd.Context(), a, tokens, func() (string, error) { return a.redisURL(), nil }); err != nil {
+		if err := s.open(a, tokens, a.redisURL()); err != nil {
 			return err
 		}
 		a.logger.Info("listening", "url", s.url, "redis", a.where)
@@ -93,51 +104,37 @@ INT or TERM ends waits and streams, lets other requests finish, and exits with 0
 	return cmd
 }
 
-// open does all that can fail before the service is announced.
-func (s *service) open(ctx context.Context, a *app, tokens *dibshttp.Tokens, locate func() (url string, err error)) error {
-	opts := []dibshttp.Option{
-		dibshttp.AllowOrigins(s.origins...), dibshttp.MaxWait(s.maxWait), dibshttp.MaxOpen(s.maxOpen), dibshttp.Logger(a.logger),
-		dibshttp.MaxTTL(s.maxTTL), dibshttp.MaxRate(s.maxRate),
+// open does all that can fail before the service is announced. It does not need Redis.
+func (s *service) open(a *app, tokens *dibshttp.Tokens, redisURL string) (err error) {
+	calls := dibsprom.New()
+	open := func(opts ...dibs.ClientOption) (*dibs.Client, error) {
+		return a.openAt(redisURL, append(opts, dibs.Observe(calls.Observe))...)
 	}
-	// Bad flags are refused whether or not Redis is there.
-	if _, err := dibshttp.New(&dibs.Client{}, tokens.Authenticate, opts...); err != nil {
+	if s.locks, err = open(); err != nil {
+		return err
+	}
+	opts, err := s.php.options(a, open)
+	if err != nil {
+		return err
+	}
+	api, err := dibshttp.New(s.locks, tokens.Authenticate, append(opts,
+		dibshttp.AllowOrigins(s.origins...), dibshttp.MaxWait(s.maxWait), dibshttp.MaxOpen(s.maxOpen), dibshttp.Logger(a.logger),
+		dibshttp.MaxTTL(s.maxTTL), dibshttp.MaxClaims(s.maxClaims), dibshttp.MaxRate(s.maxRate))...)
+	if err != nil {
+		return invalid("usage", "%v", err)
+	}
+	state, err := dibsprom.NewState(api, s.labels)
+	if err != nil {
 		return invalid("usage", "%v", err)
 	}
 	s.server = &http.Server{
+		Handler:           withMetrics(api, calls, state),
 		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 30 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
 		MaxHeaderBytes: 2 << 20, // a query of 1,000 names at their longest, escaped
 		ErrorLog:       slog.NewLogLogger(a.logger.Handler(), slog.LevelWarn),
 	}
-	if err := s.listen(a); err != nil {
-		return err
-	}
-	url, err := locate()
-	if err != nil {
-		return err
-	}
-	metrics := dibsprom.New()
-	locks, err := a.openAt(url, dibs.Observe(metrics.Observe))
-	if err != nil {
-		return err
-	}
-	// No hold has the fence 1, so this takes nothing. But it is refused as any grant
-	// would be by a server that may evict locks, which is better found before a user does.
-	if _, err := locks.TakeOver(ctx, "dibs-probe", "dibs", 1, "probe"); err != nil && !errors.Is(err, dibs.ErrLost) {
-		return err
-	}
-	php, err := s.php.options(a, func(more ...dibs.ClientOption) (*dibs.Client, error) {
-		return a.openAt(url, append(more, dibs.Observe(metrics.Observe))...)
-	})
-	if err != nil {
-		return err
-	}
-	api, err := dibshttp.New(locks, tokens.Authenticate, append(opts, php...)...)
-	if err != nil {
-		return err
-	}
-	s.server.Handler = withMetrics(api, metrics)
 	s.server.RegisterOnShutdown(api.Close)
-	return nil
+	return s.listen(a)
 }
 
 func (s *service) listen(a *app) error {
@@ -182,11 +179,11 @@ func hostPort(flag, text string) (*net.TCPAddr, error) {
 	return address, nil
 }
 
-func withMetrics(api http.Handler, locks prometheus.Collector) http.Handler {
+func withMetrics(api http.Handler, calls, state prometheus.Collector) http.Handler {
 	requests := prometheus.NewCounterVec(prometheus.CounterOpts{Name: "dibs_http_requests_total", Help: "Answered requests."}, []string{"code"})
 	open := prometheus.NewGauge(prometheus.GaugeOpts{Name: "dibs_http_open_requests", Help: "Requests in progress, with waits and event streams."})
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(locks, requests, open, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(calls, state, requests, open, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
@@ -194,9 +191,11 @@ func withMetrics(api http.Handler, locks prometheus.Collector) http.Handler {
 	return mux
 }
 
-// run serves until ctx ends.
-func (s *service) run(ctx context.Context, logger *slog.Logger) error {
-	failed := make(chan error, 1)
+// run serves until ctx ends, or the first answer of Redis shows a wrong setting.
+func (s *service) run(ctx context.Context, logger *slog.Logger) (err error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	failed := make(chan error, 2)
 	go func() {
 		if s.cert != "" {
 			failed <- s.server.ServeTLS(s.listener, "", "")
@@ -204,17 +203,44 @@ func (s *service) run(ctx context.Context, logger *slog.Logger) error {
 			failed <- s.server.Serve(s.listener)
 		}
 	}()
+	go func() {
+		if err := s.awaitRedis(ctx, logger); err != nil {
+			failed <- err
+		}
+	}()
 	select {
-	case err := <-failed:
-		return err
+	case err = <-failed:
 	case <-ctx.Done():
+		logger.Info("shutting down", "cause", context.Cause(ctx).Error())
 	}
-	logger.Info("shutting down", "cause", context.Cause(ctx).Error())
 	drain, cancel := context.WithTimeout(context.Background(), drainTime)
 	defer cancel()
 	if s.server.Shutdown(drain) != nil {
 		logger.Warn("cutting off the requests that have not finished", "after", drainTime.String())
-		return s.server.Close()
+		return cmp.Or(err, s.server.Close())
 	}
-	return nil
+	return err
+}
+
+// awaitRedis asks until a lock could be granted, and fails only for what waiting does not
+// cure. Asking also starts the pause of a new server, so that no user's call has to.
+func (s *service) awaitRedis(ctx context.Context, logger *slog.Logger) error {
+	report := rate.Sometimes{Interval: 30 * time.Second}
+	for waited := false; ; waited = true {
+		switch err := s.locks.Ready(ctx); {
+		case errors.Is(err, dibs.ErrMisconfigured):
+			return err
+		case err == nil && waited:
+			logger.Info("Redis can grant locks now")
+			return nil
+		case err == nil || ctx.Err() != nil:
+			return nil
+		default:
+			report.Do(func() { logger.Warn("waiting for Redis", "error", err) })
+		}
+		select {
+		case <-time.After(time.Second / 2):
+		case <-ctx.Done():
+		}
+	}
 }

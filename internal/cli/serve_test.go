@@ -80,12 +80,20 @@ func (s *served) expect(answer string, parts ...string) {
 	}
 }
 
+// comesTo asks until the answer has the part.
+func (s *served) comesTo(path, part string) {
+	s.u.Helper()
+	testbed.Eventually(s.u, path+" has "+part, func() bool { return strings.Contains(s.send(path, ""), part) })
+}
+
+func (s *served) becomesReady() { s.u.Helper(); s.comesTo("/readyz", "200 OK") }
+
 func (s *served) claimsAndLists() {
 	s.u.Helper()
-	testbed.Eventually(s.u, "it is ready", func() bool { return strings.Contains(s.send("/readyz", ""), "200 OK") })
+	s.becomesReady()
 	s.expect(s.send("/v1/claim-all", `{"names": ["a", "b", "c"], "ttl_ms": 600000}`), "200 OK")
 	s.expect(s.send("/v1/locks", ""), `"name":"a"`, `"name":"b"`, `"name":"c"`)
-	testbed.Eventually(s.u, "the page has all", func() bool { return strings.Contains(s.send("/v1/overview", ""), `"held":3`) })
+	s.comesTo("/v1/overview", `"held":3`)
 }
 
 // stopsGracefully needs the user's lock to be held.
@@ -141,6 +149,30 @@ func (u *user) TestServeOnACluster() {
 	u.serve("--redis", testbed.StartCluster(u, 0).URL()).claimsAndLists()
 }
 
+func (u *user) TestServeStartsWhileRedisIsAwayAndIsReadyOnceItCanGrant() {
+	server := testbed.Start(u)
+	server.Kill()
+	s := u.serve("--redis", server.URL())
+	s.expect(s.send("/healthz", ""), "200 OK")
+	s.expect(s.send("/readyz", ""), "503")
+	s.says("waiting for Redis")
+	u.serve("--redis", server.URL()).signal(syscall.SIGTERM).exits(0)
+	server.Restart()
+	s.says("Redis can grant locks now").omits("shutting down")
+	s.claimsAndLists()
+}
+
+func (u *user) TestServeLimitsUsersAndReportsOnOtherProgramsJobs() {
+	s := u.serve("--namespace", u.lock, "--max-claims=1", "--max-ttl=1h", "--metrics-prefix=order/,stock/", "--metrics-job=backup")
+	s.token = strings.TrimSpace(u.withSecret("token", "--owner", "ada").exits(0).stdout.String())
+	s.expect(s.send("/v1/claim", `{"name": "order/1", "ttl_ms": 3600001}`), "400")
+	s.expect(s.send("/v1/claim", `{"name": "order/1", "ttl_ms": 3600000}`), "200 OK")
+	s.expect(s.send("/v1/acquire", `{"name": "order/2"}`), "429")
+	u.dibs("run", "--namespace", u.lock, "backup", "--", "true").exits(0)
+	s.comesTo("/metrics", `dibs_holds{kind="claim",prefix="order/"} 1`)
+	s.comesTo("/metrics", `dibs_job_last_success_timestamp_seconds{name="backup"} 1.`)
+}
+
 func (u *user) TestServeDoesNotStartUnsafely() {
 	u.dibs("serve").exits(64).says("DIBS_SECRET", "not set")
 	u.withEnv("DIBS_SECRET=hunter2", "serve").exits(64).says("32 bytes").omits("hunter2")
@@ -149,15 +181,16 @@ func (u *user) TestServeDoesNotStartUnsafely() {
 	away := "--redis=" + testbed.FreeAddr(u)
 	for flag, cause := range map[string]string{
 		"--listen=8080": "HOST:PORT", "--listen=": "HOST:PORT", "--allow-origin=*": "wildcard",
-		"--https-cert=cert": "--https-key", "--max-open=0": "at least 1",
+		"--https-cert=cert": "--https-key", "--max-open=0": "at least 1", "--max-claims=0": "holds", "--max-ttl=0": "TTL", "--metrics-prefix=a*": "wildcard",
 	} {
 		u.withSecret("serve", away, flag).exits(64).says(cause)
 	}
 	u.withSecret("serve", "--listen", u.server.Addr).exits(1).says("in use", "--listen")
-	u.withSecret("serve", "--listen=127.0.0.1:0", away).exits(69)
+	u.withSecret("serve", "--listen=127.0.0.1:0", "--redis=http://"+u.server.Addr).exits(64).says("scheme")
+	u.withSecret("serve", "--listen=127.0.0.1:0", "--redis=redis://nobody:hunter2@"+u.server.Addr).exits(69).says("password").omits("hunter2")
 
 	evicting := testbed.Start(u, "--maxmemory", "50mb", "--maxmemory-policy", "allkeys-lru")
 	u.withSecret("serve", "--listen=127.0.0.1:0", "--redis", evicting.URL()).exits(69).says("noeviction", "--allow-eviction")
-	u.serve("--redis", evicting.URL(), "--allow-eviction")
+	u.serve("--redis", evicting.URL(), "--allow-eviction").becomesReady()
 	u.equal("the locks that starting took", len(evicting.Keys("dibs:lock:*")), 0)
 }
