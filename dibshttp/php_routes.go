@@ -16,6 +16,7 @@ func (h *Handler) addPHP() {
 	post(h, "php/lock-ex", "For the PHP package: the same for an owner, who may have it in any tab", h.phpLockEx)
 	post(h, "php/check", "For the PHP package: check a claim in any tab", h.phpCheck)
 	post(h, "php/release", "For the PHP package: free a claim in any tab", h.phpRelease)
+	post(h, "php/expire", "For the PHP package: set a claim's time left, also to less, which gives it a new fence", h.phpExpire)
 	post(h, "php/unlock", "For the PHP package: free a lock for whoever holds it, as a release", h.phpUnlock)
 }
 
@@ -28,6 +29,12 @@ type phpLockExRequest struct {
 	target
 	TTL     whole `json:"ttl_ms" minimum:"100" maximum:"2592000000"`
 	Numeric bool  `json:"numeric,omitempty" doc:"Store the owner as a number, which the PHP classes tell from a string."`
+}
+
+type phpExpireRequest struct {
+	target
+	Tab id    `json:"tab"`
+	TTL whole `json:"ttl_ms" minimum:"100" maximum:"2592000000"`
 }
 
 // needPHP refuses a name that would be granted where the PHP classes do not look.
@@ -98,6 +105,21 @@ func (h *Handler) phpRelease(ctx context.Context, c call, r phpOwnerRequest) (re
 		h.changed(err, string(r.Name))
 	}
 	return released{}, err
+}
+
+// phpExpire is for Symfony, which takes a lock first and names its TTL afterwards.
+// Nothing shortens a hold, so a shorter one takes its place, ahead of the queue.
+func (h *Handler) phpExpire(ctx context.Context, c call, r phpExpireRequest) (wire.Hold, error) {
+	if err := c.admitPHP(r.Name); err != nil {
+		return wire.Hold{}, err
+	}
+	name, tab, ttl := string(r.Name), dibs.Tab(string(r.Tab)), dibs.TTL(r.TTL.millis())
+	hold, err := h.locks.Renew(ctx, name, c.Owner, tab, ttl)
+	if err == nil && hold.Left > r.TTL.millis() {
+		hold, err = h.locks.TakeOver(ctx, name, c.Owner, hold.Fence, "its holder asked for a shorter TTL", tab, ttl)
+		h.changed(err, name)
+	}
+	return wire.HoldOf(hold), err
 }
 
 func (h *Handler) phpUnlock(ctx context.Context, c call, r target) (wire.Holds, error) {

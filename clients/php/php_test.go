@@ -8,8 +8,10 @@ import (
 	"os"
 	"os/exec"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -31,15 +33,22 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-var hasCurl = sync.OnceValue(func() bool { return exec.Command("php", "--ri", "curl").Run() == nil })
+// lacking names what the cases need of PHP and do not find.
+var lacking = sync.OnceValue(func() string {
+	out, _ := exec.Command("php", "-r", `
+		foreach (['curl', 'redis'] as $name) extension_loaded($name) or exit("php-$name");
+		stream_resolve_include_path('Illuminate/autoload.php') or exit('php-laravel-framework');
+		stream_resolve_include_path('Symfony/Component/Lock/autoload.php') or exit('php-symfony-lock');`).Output()
+	return string(out)
+})
 
-func php(t *testing.T, arg string, env ...string) string {
+func php(t *testing.T, suite, arg string, env ...string) string {
 	t.Helper()
 	program := testbed.Need(t, "php")
-	if !hasCurl() {
-		testbed.Missing(t, "PHP's curl extension")
+	if lacking() != "" {
+		testbed.Missing(t, lacking())
 	}
-	cmd := exec.CommandContext(t.Context(), program, "tests/cases.php", arg)
+	cmd := exec.CommandContext(t.Context(), program, "tests/"+suite+".php", arg)
 	cmd.Env = append(os.Environ(), append(env, "DIBS_SECRET="+secret, "no_proxy=127.0.0.1")...)
 	out, err := cmd.CombinedOutput()
 	if err != nil {
@@ -48,36 +57,62 @@ func php(t *testing.T, arg string, env ...string) string {
 	return string(out)
 }
 
-// serve mounts the service under a path, beside something that is not the service.
+// serve mounts a service with the PHP keys under /locks, and gives that URL. Beside it
+// are /own, a service without them; /other, which is no service; and /cut-off, which
+// starts an outage.
 func serve(t *testing.T, rdb *redis.Client) string {
 	quiet := slog.New(slog.DiscardHandler)
-	locks := must(dibs.New(rdb, dibs.NoRestartPause(), dibs.Logger(quiet)))
-	api := must(dibshttp.New(locks, must(dibshttp.NewTokens([]byte(secret))).Authenticate, dibshttp.Logger(quiet)))
+	open := func(opts ...dibs.ClientOption) (*dibs.Client, error) {
+		locks := must(dibs.New(rdb, append(opts, dibs.NoRestartPause(), dibs.Logger(quiet))...))
+		t.Cleanup(func() { _ = locks.Close() })
+		return locks, nil
+	}
+	locks, authenticate := must(open()), must(dibshttp.NewTokens([]byte(secret))).Authenticate
+	own := must(dibshttp.New(locks, authenticate, dibshttp.Logger(quiet)))
+	api := must(dibshttp.New(locks, authenticate, dibshttp.Logger(quiet), dibshttp.PHP(open, "lock_"), dibshttp.MaxWait(2*time.Minute)))
+
+	var cutOff atomic.Bool
 	mux := http.NewServeMux()
-	mux.Handle("/locks/", http.StripPrefix("/locks", api))
+	mux.Handle("/own/", http.StripPrefix("/own", own))
 	mux.HandleFunc("/other/", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("{}")) })
+	mux.HandleFunc("/cut-off", func(http.ResponseWriter, *http.Request) { cutOff.Store(true) })
+	mux.HandleFunc("/locks/", func(w http.ResponseWriter, r *http.Request) {
+		if cutOff.Load() {
+			w.WriteHeader(http.StatusServiceUnavailable)
+			return
+		}
+		http.StripPrefix("/locks", api).ServeHTTP(w, r)
+	})
 	server := httptest.NewServer(mux)
-	t.Cleanup(func() { api.Close(); server.Close(); _ = locks.Close() })
+	t.Cleanup(func() { api.Close(); own.Close(); server.Close() })
 	return server.URL + "/locks"
 }
 
-func TestCases(t *testing.T) {
-	nowhere := testbed.FreeAddr(t)
-	noRedis := serve(t, testbed.Client(t, &redis.Options{Addr: nowhere, MaxRetries: -1, DialerRetries: 1}))
-	for name := range strings.SplitSeq(php(t, "--list"), "\n") {
+// runSuite runs each case of a file in tests/ against a service and a Redis of its own.
+func runSuite(t *testing.T, suite string, env ...string) {
+	for name := range strings.SplitSeq(php(t, suite, "--list"), "\n") {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			server := testbed.Start(t)
-			if strings.Contains(name, "old key") {
-				server.Do("SET", "dibs:lock:old_1", `{"localTime":1798691137,"uid":3}`)
-			}
-			php(t, name, "DIBS_URL="+serve(t, server.Client()), "DIBS_NO_REDIS_URL="+noRedis, "DIBS_CLOSED_URL=http://"+nowhere)
+			php(t, suite, name, slices.Concat(env, []string{"DIBS_URL=" + serve(t, server.Client()), "REDIS_PORT=" + server.Port()})...)
 		})
 	}
 }
 
+func TestClient(t *testing.T) {
+	t.Parallel()
+	nowhere := testbed.FreeAddr(t)
+	noRedis := serve(t, testbed.Client(t, &redis.Options{Addr: nowhere, MaxRetries: -1, DialerRetries: 1}))
+	runSuite(t, "cases", "DIBS_NO_REDIS_URL="+noRedis, "DIBS_CLOSED_URL=http://"+nowhere)
+}
+
+func TestWithLock(t *testing.T)                { t.Parallel(); runSuite(t, "with_lock") }
+func TestMovingFromTheOldClasses(t *testing.T) { t.Parallel(); runSuite(t, "moving") }
+func TestSymfony(t *testing.T)                 { t.Parallel(); runSuite(t, "symfony") }
+func TestLaravel(t *testing.T)                 { t.Parallel(); runSuite(t, "laravel") }
+
 func TestTheServiceAcceptsAMintedToken(t *testing.T) {
-	token := php(t, "--token", "DIBS_URL=http://"+testbed.FreeAddr(t))
+	token := php(t, "cases", "--token", "DIBS_URL=http://"+testbed.FreeAddr(t))
 	got, err := must(dibshttp.NewTokens([]byte(secret))).Verify(token)
 	want := dibshttp.Caller{Owner: "9007199254740993", Name: "<b>李</b>", Role: dibshttp.RoleAdmin, Prefixes: []string{"order/"}, Expires: got.Expires}
 	if err != nil || !reflect.DeepEqual(got, want) {

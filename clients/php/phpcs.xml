@@ -6,7 +6,10 @@
     <rule ref="PSR12"/>
     <rule ref="Generic.PHP.Syntax"/>
     <rule ref="Generic.PHP.RequireStrictTypes"/>
-    <rule ref="Generic.CodeAnalysis"/>
+    <rule ref="Generic.CodeAnalysis">
+        <!-- It also refuses a catch that holds a comment with the reason. -->
+        <exclude name="Generic.CodeAnalysis.EmptyStatement.DetectedCatch"/>
+    </rule>
     <rule ref="PSR1.Files.SideEffects">
         <exclude-pattern>tests/*</exclude-pattern>
     </rule>

@@ -15,4 +15,12 @@ final class BusyException extends DibsException
     {
         parent::__construct($message);
     }
+
+    public function userMessage(): string
+    {
+        if ($this->elsewhere) {
+            return 'You have this open in another tab or window.';
+        }
+        return ($this->holders[0]->ownerName ?? 'Someone else') . ' is working on this. Please try again later.';
+    }
 }

@@ -10,11 +10,9 @@ namespace Dibs;
  */
 final class Client
 {
-    // Long enough for clocks that differ by minutes.
-    private const OWN_TOKEN_TTL = 3600;
-
+    /** @internal */
+    public readonly Service $service;
     private readonly Tokens $tokens;
-    private readonly Transport $transport;
 
     /**
      * @param string $secret  the service's DIBS_SECRET
@@ -26,7 +24,7 @@ final class Client
         float $timeout = 10,
     ) {
         $this->tokens = new Tokens($secret);
-        $this->transport = new Transport($url, $timeout);
+        $this->service = new Service($this->tokens, new Transport($url, $timeout));
     }
 
     /**
@@ -59,7 +57,7 @@ final class Client
         string $ownerName = '',
     ): Hold {
         $body = ['name' => $name] + self::terms($ttl, $wait, $tab, $note);
-        return $this->hold('claim', $body, $owner, $ownerName);
+        return $this->service->hold('claim', $body, $owner, $ownerName);
     }
 
     /**
@@ -79,7 +77,8 @@ final class Client
         string $ownerName = '',
     ): array {
         $body = ['names' => array_values($names)] + self::terms($ttl, $wait, $tab, $note);
-        return array_map(Hold::fromJson(...), $this->send('claim-all', $body, 'holds', $owner, $ownerName)['holds']);
+        $answer = $this->service->send('claim-all', $body, 'holds', $owner, $ownerName);
+        return array_map(Hold::fromJson(...), $answer['holds']);
     }
 
     /**
@@ -97,7 +96,7 @@ final class Client
         string $ownerName = '',
     ): Hold {
         $body = ['names' => array_values($names)] + self::terms($ttl, 0, $tab, $note);
-        return $this->hold('claim-any', $body, $owner, $ownerName);
+        return $this->service->hold('claim-any', $body, $owner, $ownerName);
     }
 
     /**
@@ -113,7 +112,7 @@ final class Client
         ?float $ttl = null,
     ): Hold {
         $lifetime = ['ttl_ms' => $ttl === null ? null : Input::milliseconds('ttl', $ttl, 0.1)];
-        return $this->hold('renew', self::held($name, $fence, $tab) + $lifetime, $owner);
+        return $this->service->hold('renew', self::held($name, $fence, $tab) + $lifetime, $owner);
     }
 
     /**
@@ -123,7 +122,7 @@ final class Client
      */
     public function check(string $name, int|string $owner, int|string|null $fence = null, string $tab = ''): Hold
     {
-        return $this->hold('check', self::held($name, $fence, $tab), $owner);
+        return $this->service->hold('check', self::held($name, $fence, $tab), $owner);
     }
 
     /** Is check() as a yes or no. An outage is neither: it throws. */
@@ -144,7 +143,7 @@ final class Client
      */
     public function release(string $name, int|string $owner, int|string|null $fence = null, string $tab = ''): void
     {
-        $this->send('release', self::held($name, $fence, $tab), '', $owner);
+        $this->service->send('release', self::held($name, $fence, $tab), '', $owner);
     }
 
     /**
@@ -164,7 +163,7 @@ final class Client
         string $ownerName = '',
     ): Hold {
         $body = self::held($name, $fence, $tab) + ['reason' => $reason] + self::terms($ttl, 0, $tab, $note);
-        return $this->hold('take-over', $body, $owner, $ownerName, Role::Admin);
+        return $this->service->hold('take-over', $body, $owner, $ownerName, Role::Admin);
     }
 
     /**
@@ -175,14 +174,14 @@ final class Client
     public function break(string $name, int|string $fence, string $reason = '', int|string|null $by = null): void
     {
         $body = ['name' => $name, 'fence' => Input::fence($fence), 'reason' => $reason];
-        $this->send('break', $body, 'holds', $by ?? self::process(), role: Role::Admin);
+        $this->service->send('break', $body, 'holds', $by ?? Service::process(), role: Role::Admin);
     }
 
     /** Ends whatever holds the lock. It succeeds on a free name. */
     public function forceBreak(string $name, string $reason = '', int|string|null $by = null): void
     {
         $body = ['name' => $name, 'force' => true, 'reason' => $reason];
-        $this->send('break', $body, 'holds', $by ?? self::process(), role: Role::Admin);
+        $this->service->send('break', $body, 'holds', $by ?? Service::process(), role: Role::Admin);
     }
 
     /**
@@ -192,9 +191,8 @@ final class Client
      */
     public function acquire(string $name, float $wait, float $ttl = 30, string $note = ''): Lease
     {
-        [$owner, $tab] = [self::process(), bin2hex(random_bytes(16))];
-        $hold = $this->claim($name, $owner, $ttl, $wait, $tab, $note);
-        return new Lease($this, $name, $owner, $tab, (int) $hold->fence);
+        [$owner, $tab] = [Service::process(), Service::newTab()];
+        return new Lease($this, $this->claim($name, $owner, $ttl, $wait, $tab, $note), $tab);
     }
 
     /**
@@ -207,10 +205,25 @@ final class Client
         return $this->acquire($name, 0, $ttl, $note);
     }
 
+    /**
+     * Runs the work under a lock, and gives its result. What the work throws is passed on
+     * as it is, whatever becomes of the release.
+     *
+     * @template T
+     * @param callable(Lease): T $work
+     * @return T
+     * @throws BusyException if the work did not start
+     * @throws LostException if the lock ran out or was broken before the work ended
+     */
+    public function withLock(string $name, callable $work, float $wait = 0, float $ttl = 30, string $note = ''): mixed
+    {
+        return $this->acquire($name, $wait, $ttl, $note)->run($work);
+    }
+
     /** Reads a lock, and renews nothing. */
     public function get(string $name): Lock
     {
-        return Lock::fromJson($this->read(['name' => $name])['locks'][0]);
+        return Lock::fromJson($this->service->pages('locks', ['name' => $name], 'locks')->current());
     }
 
     /**
@@ -222,54 +235,12 @@ final class Client
     {
         $query = ['prefix' => $prefix, 'owner' => $owner === null ? null : Input::label('owner', $owner, 256)];
         $seen = [];
-        do {
-            $page = $this->read($query);
-            foreach ($page['locks'] as $lock) {
-                if (!isset($seen[$lock['name']])) {
-                    $seen[$lock['name']] = true;
-                    yield Lock::fromJson($lock);
-                }
+        foreach ($this->service->pages('locks', $query, 'locks') as $lock) {
+            if (!isset($seen[$lock['name']])) {
+                $seen[$lock['name']] = true;
+                yield Lock::fromJson($lock);
             }
-            $query['cursor'] = $page['next_cursor'];
-        } while ($query['cursor'] !== null);
-    }
-
-    /**
-     * @param array<string, ?string> $query
-     * @return array<string, mixed>
-     */
-    private function read(array $query): array
-    {
-        return $this->send('locks?' . http_build_query($query, '', '&'), null, 'locks', self::process());
-    }
-
-    /** @param array<string, mixed> $body */
-    private function hold(
-        string $path,
-        array $body,
-        int|string $owner,
-        string $ownerName = '',
-        Role $role = Role::Service,
-    ): Hold {
-        return Hold::fromJson($this->send($path, $body, 'kind', $owner, $ownerName, $role));
-    }
-
-    /**
-     * Each request is signed as its owner, with no more of a role than it needs.
-     *
-     * @param ?array<string, mixed> $body
-     * @return array<string, mixed>
-     */
-    private function send(
-        string $path,
-        ?array $body,
-        string $expect,
-        int|string $owner,
-        string $ownerName = '',
-        Role $role = Role::Service,
-    ): array {
-        $token = $this->token($owner, $ownerName, $role, ttl: self::OWN_TOKEN_TTL);
-        return $this->transport->send($path, $body, $token, $expect);
+        }
     }
 
     /** @return array<string, int|string> */
@@ -287,11 +258,5 @@ final class Client
     private static function held(string $name, int|string|null $fence, string $tab): array
     {
         return ['name' => $name, 'fence' => Input::fence($fence), 'tab' => $tab];
-    }
-
-    /** An owner that is no user's id. */
-    private static function process(): string
-    {
-        return 'php:' . gethostname() . ':' . getmypid();
     }
 }

@@ -12,6 +12,11 @@ final class InvalidException extends DibsException
         parent::__construct($message);
     }
 
+    public function userMessage(): string
+    {
+        return 'Something in this request is not valid. Please open the page again.';
+    }
+
     /** @internal */
     public static function of(string $field, string $problem): self
     {

@@ -17,4 +17,16 @@ final class LostException extends DibsException
     ) {
         parent::__construct($message);
     }
+
+    public function userMessage(): string
+    {
+        if ($this->takenBy !== null) {
+            $who = $this->takenByName ?? 'Someone else';
+            return $this->reason === null ? "$who ended your turn." : "$who ended your turn: $this->reason";
+        }
+        if ($this->holders === []) {
+            return 'Your turn has ended. Please open this again.';
+        }
+        return 'Your turn has ended, and ' . ($this->holders[0]->ownerName ?? 'someone else') . ' is working on this.';
+    }
 }

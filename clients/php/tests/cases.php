@@ -4,7 +4,8 @@
 
 declare(strict_types=1);
 
-use Dibs\{BusyException, Client, DeniedException, InvalidException, LostException, Name, Role, UnavailableException};
+use Dibs\{BusyException, DeniedException, DibsException, InvalidException, LostException, UnavailableException};
+use Dibs\{Client, Name, Role};
 
 require __DIR__ . '/support.php';
 
@@ -56,12 +57,11 @@ $cases['a named lock is freed only by the lease that took it'] = function (Clien
 
 $cases['a second process waits its turn'] = function (Client $dibs): void {
     $held = $dibs->claim('lock_1', 'first');
-    $second = proc_open([PHP_BINARY, __DIR__ . '/waiter.php'], [1 => ['pipe', 'w']], $pipes);
+    $second = spawn(__DIR__ . '/waiter.php');
     eventually(fn () => $dibs->renew('lock_1', 'first')->waiters !== []);
     same('second', $dibs->get('lock_1')->waiters[0]->note);
     $dibs->release('lock_1', 'first');
-    same(true, (int) stream_get_contents($pipes[1]) > $held->fence);
-    same(0, proc_close($second));
+    same(true, (int) $second() > $held->fence);
 };
 
 $cases['a wait may outlast the timeout'] = function (Client $dibs): void {
@@ -124,10 +124,11 @@ $cases['a fractional TTL runs out, and a renewal does not take the record again'
 };
 
 $cases['the owner of an old key with no TTL is let in'] = function (Client $dibs): void {
-    $old = $dibs->get('old_1')->holders[0];
+    redis()->set('str_exlock_old_1', '{"localTime":1798691137,"uid":3}');
+    $old = $dibs->get('str_exlock_old_1')->holders[0];
     same(['3', null, null, 1798691137], [$old->owner, $old->fence, $old->left, $old->since->getTimestamp()]);
-    throws(BusyException::class, fn () => $dibs->claim('old_1', 4));
-    same(true, $dibs->claim('old_1', 3)->fence > 0);
+    throws(BusyException::class, fn () => $dibs->claim('str_exlock_old_1', 4));
+    same(true, $dibs->claim('str_exlock_old_1', 3)->fence > 0);
 };
 
 $cases['an outage is never busy or lost'] = function (): void {
@@ -192,8 +193,40 @@ $cases['the secret is never shown'] = function (Client $dibs): void {
     same(false, str_contains($refusal->getMessage(), 'hunter2'));
 };
 
-match ($argv[1]) {
-    '--list' => print(implode("\n", array_keys($cases))),
-    '--token' => print(client()->token(9007199254740993, '<b>李</b>', Role::Admin, [3 => 'order/'], 600)),
-    default => $cases[$argv[1]](client()),
+$cases['an exception has a text for a user'] = function (Client $dibs): void {
+    $text = fn (callable $call): string => throws(DibsException::class, $call)->userMessage();
+    $hold = $dibs->claim('order/9', 17, tab: 'one', ownerName: 'Ada');
+    $dibs->tryAcquire('job');
+    same('Ada is working on this. Please try again later.', $text(fn () => $dibs->claim('order/9', 2)));
+    same('Someone else is working on this. Please try again later.', $text(fn () => $dibs->claim('job', 2)));
+    same('You have this open in another tab or window.', $text(fn () => $dibs->claim('order/9', 17)));
+    same('Your turn has ended, and Ada is working on this.', $text(fn () => $dibs->check('order/9', 2)));
+    same('Your turn has ended. Please open this again.', $text(fn () => $dibs->check('order/8', 2)));
+    $dibs->takeOver('order/9', 2, $hold->fence, 'Urgent', ownerName: 'Sam');
+    same('Sam ended your turn: Urgent', $text(fn () => $dibs->check('order/9', 17, tab: 'one')));
+    same(false, str_contains($text(fn () => $dibs->check('order/9', 17, '')), 'fence'));
+    same(false, str_contains($text(fn () => client(getenv('DIBS_CLOSED_URL'))->get('a')), '127.0.0.1'));
 };
+
+$cases['every parameter, result and property has a declared type'] = function (): void {
+    require 'Illuminate/autoload.php';
+    require 'Symfony/Component/Lock/autoload.php';
+    $files = glob(__DIR__ . '/../src/{,*/}*.php', GLOB_BRACE);
+    same(true, count($files) > 20);
+    foreach ($files as $file) {
+        $class = new ReflectionClass('Dibs\\' . strtr(substr($file, strlen(__DIR__ . '/../src/'), -4), '/', '\\'));
+        $own = fn (ReflectionMethod|ReflectionProperty $member): bool => $member->class === $class->name;
+        $typed = array_filter($class->getProperties(), $own);
+        foreach (array_filter($class->getMethods(), $own) as $method) {
+            same(["$method", true], ["$method", $method->isConstructor() || $method->hasReturnType()]);
+            array_push($typed, ...$method->getParameters());
+        }
+        same([$class->name, []], [$class->name, array_filter($typed, fn (Reflector $it): bool => !$it->hasType())]);
+    }
+};
+
+if ($argv[1] === '--token') {
+    echo client()->token(9007199254740993, '<b>李</b>', Role::Admin, [3 => 'order/'], 600);
+} else {
+    run($cases, $argv[1]);
+}

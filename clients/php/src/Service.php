@@ -1,0 +1,108 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Dibs;
+
+/**
+ * Calls the service as an owner. The client and the adapters are all built on it.
+ *
+ * @internal
+ */
+final class Service
+{
+    // Long enough for clocks that differ by minutes.
+    private const TOKEN_TTL = 3600;
+
+    public function __construct(private readonly Tokens $tokens, private readonly Transport $transport)
+    {
+    }
+
+    /** An owner that is no user's id. */
+    public static function process(): string
+    {
+        return 'php:' . gethostname() . ':' . getmypid();
+    }
+
+    /** A tab that nobody else has, which keeps a claim from being entered twice. */
+    public static function newTab(): string
+    {
+        return bin2hex(random_bytes(16));
+    }
+
+    /**
+     * Posts the body, or without one gets the path. The role service is free of the
+     * limits that protect the service from one browser.
+     *
+     * @param ?array<string, mixed> $body
+     * @param string                $expect a field that the answer must have
+     * @return array<string, mixed>
+     */
+    public function send(
+        string $path,
+        ?array $body,
+        string $expect,
+        int|string $owner,
+        string $ownerName = '',
+        Role $role = Role::Service,
+    ): array {
+        $token = $this->tokens->sign($owner, $ownerName, $role, null, self::TOKEN_TTL);
+        return $this->transport->send($path, $body, $token, $expect);
+    }
+
+    /** @param array<string, mixed> $body */
+    public function hold(
+        string $path,
+        array $body,
+        int|string $owner,
+        string $ownerName = '',
+        Role $role = Role::Service,
+    ): Hold {
+        return Hold::fromJson($this->send($path, $body, 'kind', $owner, $ownerName, $role));
+    }
+
+    /**
+     * Yields the items of each page of a listing.
+     *
+     * @param array<string, ?string> $query
+     * @return \Generator<int, array<string, mixed>>
+     */
+    public function pages(string $path, array $query, string $items): \Generator
+    {
+        do {
+            $page = $this->send("$path?" . http_build_query($query, '', '&'), null, $items, self::process());
+            foreach ($page[$items] as $item) {
+                yield $item;
+            }
+            $query['cursor'] = $page['next_cursor'];
+        } while ($query['cursor'] !== null);
+    }
+
+    /** Gives the owner's claim, in whichever tab, or null. */
+    public function claimOf(string $name, int|string $owner): ?Hold
+    {
+        try {
+            return $this->hold('php/check', ['name' => $name], $owner);
+        } catch (LostException) {
+            return null;
+        }
+    }
+
+    /** Frees the owner's claim, in whichever tab. It is false if the lock is, or the fence was, another's. */
+    public function release(string $name, int|string $owner, ?int $fence = null): bool
+    {
+        try {
+            $this->send('php/release', ['name' => $name, 'fence' => $fence], '', $owner);
+            return true;
+        } catch (LostException) {
+            return false;
+        }
+    }
+
+    /** Frees a lock for whoever holds it, as a release and not as a break. It says whether anyone did. */
+    public function unlock(string $name): bool
+    {
+        $answer = $this->send('php/unlock', ['name' => $name], 'holds', self::process(), role: Role::Admin);
+        return $answer['holds'] !== [];
+    }
+}

@@ -1,0 +1,51 @@
+<?php
+
+declare(strict_types=1);
+
+use Dibs\{BusyException, Client, Lease, LostException};
+
+require __DIR__ . '/support.php';
+
+$cases['it gives the result, and frees the lock'] = function (Client $dibs): void {
+    same('done', $dibs->withLock('job', function (Lease $lease) use ($dibs): string {
+        same($lease->fence, $dibs->get('job')->holders[0]->fence);
+        throws(BusyException::class, fn () => $dibs->withLock('job', fn () => throw new LogicException('ran')));
+        return 'done';
+    }));
+    same([], $dibs->get('job')->holders);
+};
+
+$cases['the work may release early'] = function (Client $dibs): void {
+    same(null, $dibs->withLock('job', fn (Lease $lease) => $lease->release()));
+};
+
+$cases["it never hides the work's own exception"] = function (Client $dibs): void {
+    $failure = new Error('from the work');
+    foreach ([fn () => null, fn () => $dibs->forceBreak('job'), cutOff(...)] as $meanwhile) {
+        same($failure, throws(Error::class, fn () => $dibs->withLock('job', function () use ($meanwhile, $failure) {
+            $meanwhile();
+            throw $failure;
+        })));
+        same(null, $failure->getPrevious());
+    }
+};
+
+$cases['work that outlives its lock is told'] = function (Client $dibs): void {
+    $outlive = fn () => eventually(fn () => $dibs->get('job')->holders === []);
+    throws(LostException::class, fn () => $dibs->withLock('job', $outlive, ttl: 0.5));
+    throws(LostException::class, fn () => $dibs->withLock('job', fn () => $dibs->forceBreak('job')));
+    throws(LostException::class, fn () => $dibs->withLock('job', function () use ($outlive): void {
+        $outlive();
+        usleep(500_000);
+        cutOff();
+    }, ttl: 0.5));
+};
+
+$cases['work that ended in time is done, though the service is away'] = function (Client $dibs): void {
+    same('done', $dibs->withLock('job', function (): string {
+        cutOff();
+        return 'done';
+    }, ttl: 600));
+};
+
+run($cases, $argv[1]);
