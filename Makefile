@@ -12,7 +12,7 @@ test: test-tools
 	@set -e; for module in $(MODULES); do (set -x; go -C $$module test -race -count 1 -p 1 -parallel 8 ./...); done
 
 test-tools:
-	@scripts/install.sh cc redis-server php php-redis php-curl chromium npm openssl nginx promtool python3
+	@scripts/install.sh cc redis-server php php-redis php-curl php-symfony-lock php-laravel-framework chromium npm openssl nginx promtool python3
 
 # With -race the linter finds the packages that the tests have compiled.
 lint:

@@ -9,6 +9,8 @@ on_path() { command -v "$1" >/dev/null; }
 
 present() {
   case $1 in
+    php-symfony-lock) [ -f /usr/share/php/Symfony/Component/Lock/autoload.php ] ;;
+    php-laravel-framework) [ -f /usr/share/php/Illuminate/autoload.php ] ;;
     php-*) on_path php && php -r "exit(extension_loaded('${1#php-}') ? 0 : 1);" ;;
     chromium)
       on_path chromium || on_path chromium-browser || on_path google-chrome ||
@@ -56,6 +58,7 @@ with_brew() {
       cc) xcode-select --install ;;
       redis-server) brew install redis ;;
       php-redis) printf '\n\n\n\n\n\n\n' | pecl install redis ;;
+      php-symfony-lock | php-laravel-framework) echo "Homebrew has no $program: its tests need Debian or Ubuntu." >&2 ;;
       php-*) brew install php ;;
       npm) brew install node ;;
       promtool) brew install prometheus ;;

@@ -150,7 +150,7 @@ $cases['a take-over says who and why'] = function (Client $dibs): void {
     same(false, $dibs->holds('order/9', 2));
 };
 
-$cases['the handlers in the manual save a record that was opened'] = function (Client $dibs): void {
+$cases['handlers that check the fence, as the first version advised, save a record'] = function (Client $dibs): void {
     function raiseFenceAndRead(int $id, int $fence): array
     {
         same(9, $id);
@@ -168,10 +168,14 @@ $cases['the handlers in the manual save a record that was opened'] = function (C
     $userId = 7;
     $fence = $dibs->claim('order/9', $userId, tab: 'one')->fence;
     $_POST = ['dibs_fence' => "$fence", 'dibs_tab' => 'one', 'note' => "two\r\nlines"];
-    preg_match_all('~```php\n(// POST .*?)```~s', file_get_contents(__DIR__ . '/../README.md'), $handlers);
-    ob_start();
-    eval(implode($handlers[1]));
-    same('{"note":"old"}', ob_get_clean());
+
+    $hold = $dibs->check('order/9', $userId, $_POST['dibs_fence'] ?? '', $_POST['dibs_tab'] ?? '');
+    same('old', raiseFenceAndRead(9, $hold->fence)['note']);
+
+    $claim = ['order/9', $userId, $_POST['dibs_fence'] ?? '', $_POST['dibs_tab'] ?? ''];
+    $hold = $dibs->check(...$claim);
+    writeIfFence(9, $hold->fence, str_replace("\r\n", "\n", $_POST['note']));
+    $dibs->release(...$claim);
     same(["two\nlines", []], [$GLOBALS['row']['note'], $dibs->get('order/9')->holders]);
 };
 
