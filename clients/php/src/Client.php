@@ -147,6 +147,17 @@ final class Client
     }
 
     /**
+     * Frees every claim of the owner, in every tab, as at a log-out.
+     *
+     * @return list<Hold> those that ended
+     */
+    public function releaseOwner(int|string $owner, string $prefix = ''): array
+    {
+        $answer = $this->service->send('release-owner', ['prefix' => $prefix], 'holds', $owner);
+        return array_map(Hold::fromJson(...), $answer['holds']);
+    }
+
+    /**
      * Ends the hold with this fence, and gives the owner a claim in its place.
      * Whether this owner may do that is for the application to decide.
      *
@@ -187,12 +198,22 @@ final class Client
     /**
      * Takes a lock for this process, queueing for up to $wait. Asking again waits like anyone else.
      *
+     * @param bool $shared hold it together with any other shared leases
+     * @param ?int $limit  hold it as one of at most this many
      * @throws BusyException when the wait is over
      */
-    public function acquire(string $name, float $wait, float $ttl = 30, string $note = ''): Lease
-    {
-        [$owner, $tab] = [Service::process(), Service::newTab()];
-        return new Lease($this, $this->claim($name, $owner, $ttl, $wait, $tab, $note), $tab);
+    public function acquire(
+        string $name,
+        float $wait,
+        float $ttl = 30,
+        string $note = '',
+        bool $shared = false,
+        ?int $limit = null,
+    ): Lease {
+        $body = ['name' => $name, 'tab' => null, 'shared' => $shared, 'limit' => $limit];
+        $body += self::terms($ttl, $wait, '', $note);
+        $answer = $this->service->send('acquire', $body, 'lease', Service::process());
+        return new Lease($this->service, Hold::fromJson($answer), $answer['lease']);
     }
 
     /**
@@ -200,13 +221,18 @@ final class Client
      *
      * @throws BusyException
      */
-    public function tryAcquire(string $name, float $ttl = 30, string $note = ''): Lease
-    {
-        return $this->acquire($name, 0, $ttl, $note);
+    public function tryAcquire(
+        string $name,
+        float $ttl = 30,
+        string $note = '',
+        bool $shared = false,
+        ?int $limit = null,
+    ): Lease {
+        return $this->acquire($name, 0, $ttl, $note, $shared, $limit);
     }
 
     /**
-     * Runs the work under a lock, and gives its result. What the work throws is passed on
+     * Runs the work under a lease, and gives its result. What the work throws is passed on
      * as it is, whatever becomes of the release.
      *
      * @template T
@@ -215,9 +241,16 @@ final class Client
      * @throws BusyException if the work did not start
      * @throws LostException if the lock ran out or was broken before the work ended
      */
-    public function withLock(string $name, callable $work, float $wait = 0, float $ttl = 30, string $note = ''): mixed
-    {
-        return $this->acquire($name, $wait, $ttl, $note)->run($work);
+    public function withLock(
+        string $name,
+        callable $work,
+        float $wait = 0,
+        float $ttl = 30,
+        string $note = '',
+        bool $shared = false,
+        ?int $limit = null,
+    ): mixed {
+        return $this->acquire($name, $wait, $ttl, $note, $shared, $limit)->run($work);
     }
 
     /** Reads a lock, and renews nothing. */
@@ -233,14 +266,40 @@ final class Client
      */
     public function list(string $prefix = '', int|string|null $owner = null): \Generator
     {
-        $query = ['prefix' => $prefix, 'owner' => $owner === null ? null : Input::label('owner', $owner, 256)];
         $seen = [];
-        foreach ($this->service->pages('locks', $query, 'locks') as $lock) {
+        foreach ($this->service->pages('locks', self::filter($prefix, $owner), 'locks') as $lock) {
             if (!isset($seen[$lock['name']])) {
                 $seen[$lock['name']] = true;
                 yield Lock::fromJson($lock);
             }
         }
+    }
+
+    /**
+     * Yields the holds that last, and then those that have ended, newest first. It fetches
+     * them as the loop goes on.
+     *
+     * @return \Generator<int, Entry>
+     */
+    public function history(
+        ?string $name = null,
+        string $prefix = '',
+        int|string|null $owner = null,
+        ?\DateTimeInterface $since = null,
+    ): \Generator {
+        $query = ['name' => $name, 'since' => $since?->format(DATE_RFC3339_EXTENDED)] + self::filter($prefix, $owner);
+        foreach ($this->service->pages('history', $query, 'holds') as $entry) {
+            yield Entry::fromJson($entry);
+        }
+    }
+
+    /** @return array<string, ?string> */
+    private static function filter(string $prefix, int|string|null $owner): array
+    {
+        return [
+            'prefix' => $prefix === '' ? null : $prefix,
+            'owner' => $owner === null ? null : Input::label('owner', $owner, 256),
+        ];
     }
 
     /** @return array<string, int|string> */

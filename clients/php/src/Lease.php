@@ -6,7 +6,7 @@ namespace Dibs;
 
 /**
  * This process's hold on a lock. Nothing renews it in the background: it ends with its TTL
- * unless renew() is called. To the service it is a claim whose tab nobody else knows.
+ * unless renew() is called.
  */
 final class Lease
 {
@@ -18,8 +18,11 @@ final class Lease
     private float $expiry;
 
     /** @internal */
-    public function __construct(private readonly Client $client, Hold $hold, private readonly string $tab)
-    {
+    public function __construct(
+        private readonly Service $service,
+        Hold $hold,
+        #[\SensitiveParameter] private readonly string $secret,
+    ) {
         [$this->name, $this->owner, $this->fence] = [$hold->name, (string) $hold->owner, (int) $hold->fence];
         $this->expiry = hrtime(true) / 1e9 + $hold->left;
     }
@@ -32,7 +35,8 @@ final class Lease
     public function renew(?float $ttl = null): Hold
     {
         $asked = hrtime(true) / 1e9;
-        $hold = $this->client->renew($this->name, $this->owner, $this->fence, $this->tab, $ttl);
+        $lifetime = ['ttl_ms' => $ttl === null ? null : Input::milliseconds('ttl', $ttl, 0.1)];
+        $hold = $this->service->hold('renew', $this->body() + $lifetime, $this->owner);
         $this->expiry = $asked + $hold->left;
         return $hold;
     }
@@ -40,7 +44,7 @@ final class Lease
     /** @throws LostException if it has run out, was broken, or is released already */
     public function release(): void
     {
-        $this->client->release($this->name, $this->owner, $this->fence, $this->tab);
+        $this->service->send('release', $this->body(), '', $this->owner);
         $this->released = true;
     }
 
@@ -53,6 +57,12 @@ final class Lease
     public function run(callable $work): mixed
     {
         return Work::then(fn (): mixed => $work($this), $this->finish(...));
+    }
+
+    /** @return array<string, int|string> */
+    private function body(): array
+    {
+        return ['name' => $this->name, 'lease' => $this->secret, 'fence' => $this->fence];
     }
 
     private function finish(): void

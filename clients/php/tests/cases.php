@@ -190,6 +190,44 @@ $cases['several names, and a list of many pages'] = function (Client $dibs): voi
     same(['b'], array_column(iterator_to_array($dibs->list(owner: 3)), 'name'));
 };
 
+$cases['leases can be shared, or limited'] = function (Client $dibs): void {
+    $reader = $dibs->tryAcquire('a', shared: true);
+    same(2, $dibs->withLock('a', fn () => count($dibs->get('a')->holders), shared: true));
+    throws(BusyException::class, fn () => $dibs->tryAcquire('a'));
+    same(['lease', $reader->fence], [$dibs->get('a')->holders[0]->kind, $dibs->get('a')->holders[0]->fence]);
+    $dibs->tryAcquire('b', limit: 2);
+    $dibs->tryAcquire('b', limit: 2);
+    throws(BusyException::class, fn () => $dibs->tryAcquire('b', limit: 2));
+};
+
+$cases["a log-out frees the owner's claims, old keys too, and no others"] = function (Client $dibs): void {
+    $names = fn (array $holds): array => array_column($holds, 'name');
+    $dibs->claim('order/1', 3, tab: 'one');
+    $dibs->claim('order/2', 30);
+    $dibs->claim('invoice/1', 3);
+    redis()->mset(array_fill_keys(['str_exlock_order_9', 'session:3'], '{"localTime":1798691137,"uid":3}'));
+    same(['order/1'], $names($dibs->releaseOwner(3, 'order/')));
+    same(['invoice/1', 'str_exlock_order_9'], $names($dibs->releaseOwner('3')));
+    same([[], true, 1], [$dibs->releaseOwner(3), $dibs->holds('order/2', 30), redis()->exists('session:3')]);
+    same('owner', throws(InvalidException::class, fn () => $dibs->releaseOwner(''))->field);
+};
+
+$cases['the history says who held a lock, and how that ended'] = function (Client $dibs): void {
+    $dibs->break('order/9', $dibs->claim('order/9', 1)->fence, 'gone home', by: 7);
+    $dibs->claim('order/9', 2);
+    [$lasting, $broken] = iterator_to_array($dibs->history('order/9'));
+    same(['2', null, null], [$lasting->hold->owner, $lasting->outcome, $lasting->endedAt]);
+    same(['1', 'broken', '7', 'gone home'], [$broken->hold->owner, $broken->outcome, $broken->by, $broken->reason]);
+    same(true, $broken->endedAt >= $broken->hold->since);
+
+    $dibs->claimAll(array_map(fn (int $id) => Name::record('invoice', $id), range(1, 250)), 3);
+    $dibs->releaseOwner(3);
+    same([252, 250], [iterator_count($dibs->history()), iterator_count($dibs->history(prefix: 'invoice/'))]);
+    same(1, iterator_count($dibs->history(owner: 1, since: new DateTime('-1 hour', new DateTimeZone('+08:00')))));
+    same(0, iterator_count($dibs->history(owner: 1, since: new DateTime('+1 hour'))));
+    same('name', throws(InvalidException::class, fn () => $dibs->history('')->current())->field);
+};
+
 $cases['the secret is never shown'] = function (Client $dibs): void {
     $dibs->get('a');
     same(false, str_contains(print_r($dibs, true) . var_export($dibs, true), getenv('DIBS_SECRET')));

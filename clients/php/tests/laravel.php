@@ -62,7 +62,7 @@ $cases['a cache lock behaves as Laravel says'] = function (Client $dibs): void {
     same([false, true], [$lock->release(), $dibs->get('shop:report')->holders[0]->left > 29 * 86400]);
     throws(LockTimeoutException::class, fn () => $lock->block(0.2));
     $lock->forceRelease();
-    same([], held());
+    same([[], array_fill(0, 5, 'released')], [held(), outcomes('shop:report')]);
 };
 
 $cases['block waits in the queue'] = function (Client $dibs): void {

@@ -63,6 +63,8 @@ $cases['nothing is granted where the old classes do not look'] = function (Clien
         fn () => (new RecordLocks($withoutFlag))->lock('job', 1),
         fn () => (new NamedLocks($withoutFlag))->lock('lock_1'),
         fn () => (new NamedLocks($dibs))->lock('undeclared'),
+        fn () => $withoutFlag->claim(RecordLocks::name('order', 9), 4),
+        fn () => (new RecordLocks($withoutFlag))->getLockInfo('order', 9),
         fn () => $dibs->claim(Name::record('order', 9), 4),
         fn () => $dibs->claim(Name::php('order', 9), 4),
         fn () => $dibs->tryAcquire(Name::php('job', 1)),
@@ -72,6 +74,23 @@ $cases['nothing is granted where the old classes do not look'] = function (Clien
     }
     throws(BusyException::class, fn () => $dibs->claim(RecordLocks::name('order', 9), 4));
     same([], redis()->keys('dibs:lock:*'));
+};
+
+$cases['a routine unlock is a release, and no break'] = function (Client $dibs): void {
+    same([true, true], [(new RecordLocks($dibs))->lock('job', 1), (new RecordLocks(client()))->unlock('job', 1)]);
+    same(['released'], outcomes('str_lock_job_1'));
+};
+
+$cases["the claim of a user's edit page is that user's, in old code and new"] = function (Client $dibs): void {
+    foreach ([9 => new RecordLocks($dibs), 10 => new Old\RecordLocks(redis())] as $id => $records) {
+        $page = [RecordLocks::name('order', $id), 'ada'];
+        $fence = $dibs->claim(...$page, tab: 'one')->fence;
+        same([true, false], [$records->isHoldLock('order', $id, 'ada'), $records->isHoldLock('order', $id, 'sam')]);
+        same([true, false], [$records->lockEx('order', $id, 'ada', 900), $records->lockEx('order', $id, 'sam')]);
+        same(true, $dibs->check(...$page, fence: $fence, tab: 'one')->left > 800);
+        same([false, true], [$records->unlockEx('order', $id, 'sam'), $records->unlockEx('order', $id, 'ada')]);
+        same(null, $records->getLockInfo('order', $id));
+    }
 };
 
 $cases['the faults of the old classes are gone'] = function (Client $dibs): void {

@@ -37,6 +37,12 @@ function redis(): Redis
     return $redis;
 }
 
+/** How each hold of a lock ended, newest first. */
+function outcomes(string $name): array
+{
+    return array_column(iterator_to_array(client()->history($name)), 'outcome');
+}
+
 /** Makes the service answer 503 from now on, until the case ends. */
 function cutOff(): void
 {

@@ -35,6 +35,7 @@ $cases['a lock lasts for its TTL, long or short'] = function (Client $dibs): voi
             same(true, $left <= $want && $left > $want - 40);
         }
     }
+    same([null, 'released'], outcomes('report 60'));
     $lock->refresh(2);
     eventually(fn () => !$lock->isAcquired());
     same(true, $lock->isExpired());
