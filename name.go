@@ -76,6 +76,9 @@ func (c *Client) checkName(name string) error {
 		return invalid("name", "must not contain \"/\" under the key prefix %q: PHP knows this record as %q (PHPName in Go)",
 			prefix, name[:slash]+"_"+name[slash+1:])
 	}
+	if prefix != "" && (strings.HasPrefix(name, "str_exlock_") || strings.HasPrefix(name, "str_lock_")) {
+		return invalid("name", "is a key of the PHP lock classes, which would not see it under the key prefix %q: use the empty one, or dibs serve --php", prefix)
+	}
 	return nil
 }
 

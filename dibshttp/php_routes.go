@@ -73,7 +73,7 @@ func (h *Handler) phpLockEx(ctx context.Context, c call, r phpLockExRequest) (wi
 	}
 	hold, err := client.Claim(ctx, name, c.Owner, ttl, dibs.OwnerName(c.Name))
 	if busy, ok := errors.AsType[*dibs.BusyError](err); ok && busy.Elsewhere {
-		if hold, err = client.Renew(ctx, name, c.Owner, ttl, anyTab()); errors.Is(err, dibs.ErrLost) {
+		if hold, err = client.Renew(ctx, name, c.Owner, ttl, dibs.AnyTab()); errors.Is(err, dibs.ErrLost) {
 			hold, err = client.Claim(ctx, name, c.Owner, ttl, dibs.OwnerName(c.Name)) // the tab has just let go
 		}
 	}
@@ -81,13 +81,11 @@ func (h *Handler) phpLockEx(ctx context.Context, c call, r phpLockExRequest) (wi
 	return wire.HoldOf(hold), err
 }
 
-func anyTab() dibs.Option { return dibs.Tab("") }
-
 func (r phpOwnerRequest) options() []dibs.Option {
 	if r.Fence == nil {
-		return []dibs.Option{anyTab()}
+		return []dibs.Option{dibs.AnyTab()}
 	}
-	return []dibs.Option{anyTab(), dibs.Fence(int64(*r.Fence))}
+	return []dibs.Option{dibs.AnyTab(), dibs.Fence(int64(*r.Fence))}
 }
 
 func (h *Handler) phpCheck(ctx context.Context, c call, r phpOwnerRequest) (wire.Hold, error) {
@@ -116,7 +114,7 @@ func (h *Handler) phpExpire(ctx context.Context, c call, r phpExpireRequest) (wi
 	name, tab, ttl := string(r.Name), dibs.Tab(string(r.Tab)), dibs.TTL(r.TTL.millis())
 	hold, err := h.locks.Renew(ctx, name, c.Owner, tab, ttl)
 	if err == nil && hold.Left > r.TTL.millis() {
-		hold, err = h.locks.TakeOver(ctx, name, c.Owner, hold.Fence, "its holder asked for a shorter TTL", tab, ttl)
+		hold, err = h.locks.TakeOver(ctx, name, c.Owner, hold.Fence, "its holder asked for a shorter TTL", tab, ttl, dibs.AsRelease())
 		h.changed(err, name)
 	}
 	return wire.HoldOf(hold), err
@@ -129,7 +127,7 @@ func (h *Handler) phpUnlock(ctx context.Context, c call, r target) (wire.Holds, 
 	if err := c.reach(string(r.Name)); err != nil {
 		return wire.Holds{}, err
 	}
-	ended, err := h.locks.ForceBreak(ctx, string(r.Name), "", dibs.Owner(c.Owner))
+	ended, err := h.locks.ForceBreak(ctx, string(r.Name), "", dibs.Owner(c.Owner), dibs.AsRelease())
 	h.changed(err, string(r.Name))
 	return wire.HoldsOf(ended), err
 }

@@ -19,10 +19,10 @@ import (
 const oldOwnerLock = `{"localTime":1798691137,"uid":3}`
 
 // startWithPHP gives a service that also has the PHP keys, with named locks under "lock_".
-func startWithPHP(t *testing.T) *service {
+func startWithPHP(t *testing.T, redisArgs ...string) *service {
 	t.Helper()
 	t.Parallel()
-	server := testbed.Start(t)
+	server := testbed.Start(t, redisArgs...)
 	open := func(opts ...dibs.ClientOption) (*dibs.Client, error) {
 		locks, err := dibs.New(server.Client(), append(opts, dibs.NoRestartPause(), dibs.Logger(slog.New(slog.DiscardHandler)))...)
 		t.Cleanup(func() { _ = locks.Close() })
@@ -127,8 +127,53 @@ func TestARecordThatPHPHoldsIsNotGrantedUnderAnotherName(t *testing.T) {
 	ada.post("claim", `"name": "job/1"`).ok() // an owner lock is no plain lock, in PHP either
 }
 
+func TestARecordThatPHPTakesDuringAWaitIsNotGranted(t *testing.T) {
+	s := startWithPHP(t)
+	for i, route := range []string{"claim", "acquire"} {
+		name := fmt.Sprint("order/", i)
+		s.user("ada").post("claim", `"name": %q`, name).ok()
+		waiting := s.user("grace").later(route, fmt.Sprintf(`"name": %q, "wait_ms": 60000`, name))
+		s.awaitWaiting(name, 1)
+		s.redis.Do("SET", fmt.Sprint("str_exlock_order_", i), oldOwnerLock)
+		s.user("ada").post("release", `"name": %q`, name).ok()
+		receive(t, waiting).refused(400, "invalid", "str_exlock_order_")
+		equal(t, s.exists("dibs:lock:"+name), false)
+	}
+}
+
+func TestOneHistoryHasBothKindsOfNameInOrder(t *testing.T) {
+	s := startWithPHP(t)
+	var want, got []string
+	for i := range 130 {
+		name := fmt.Sprint([]string{"order/", "str_exlock_invoice_", "lock_"}[i%3], i)
+		s.admin().post("claim", `"name": %q`, name).ok()
+		s.admin().post("release", `"name": %q`, name).ok()
+		want = slices.Insert(want, 0, name)
+		time.Sleep(2 * time.Millisecond) // the order goes by milliseconds
+	}
+	s.admin().post("acquire", `"name": "lock_lasting"`).ok()
+	equal(t, s.exists("lock_lasting"), true)
+	for cursor := ""; cursor != "<nil>"; {
+		page := s.admin().get("/v1/history?cursor=" + url.QueryEscape(cursor)).ok()
+		for i := range page.number("holds.#") {
+			got = append(got, page.at(fmt.Sprintf("holds.%d.name", i)))
+		}
+		cursor = page.at("next_cursor")
+	}
+	equal(t, strings.Join(got, " "), "lock_lasting "+strings.Join(want, " "))
+	s.admin().get("/v1/history?prefix=lock_").has("holds.#", "44")
+	s.admin().get("/v1/history?cursor=typo").refused(400, "invalid", "cursor")
+}
+
+func TestAServiceWithThePHPKeysIsNotReadyOnARedisThatEvictsThem(t *testing.T) {
+	s := startWithPHP(t, "--maxmemory", "100mb", "--maxmemory-policy", "volatile-lru")
+	s.nobody().get("/readyz").refused(503, "unavailable")
+	s.user("ada").post("claim", `"name": "str_exlock_order_9"`).refused(503, "unavailable", "volatile-lru")
+}
+
 func TestThePHPRoutesNeedTheOptionAndARole(t *testing.T) {
 	s := start(t)
+	s.admin().post("claim", `"name": "str_exlock_order_9"`).refused(400, "invalid", "--php")
 	s.admin().post("php/lock", `"name": "lock_1"`).refused(400, "invalid", "--php")
 	s.admin().post("php/lock-ex", `"name": "str_exlock_order_9", "ttl_ms": 1000`).refused(400, "invalid", "--php")
 	for _, route := range []string{"php/lock", "php/check", "php/release", "php/unlock"} {

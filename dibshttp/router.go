@@ -62,7 +62,32 @@ func (r *router) ClaimAll(ctx context.Context, names []string, owner string, opt
 	if err != nil {
 		return nil, err
 	}
-	return client.ClaimAll(ctx, names, owner, opts...)
+	holds, err := client.ClaimAll(ctx, names, owner, opts...)
+	if err != nil {
+		return nil, err
+	}
+	// The PHP classes may have taken a record while this call waited.
+	if _, err := r.clientToHold(ctx, names...); err != nil {
+		_ = client.ReleaseAll(ctx, holds, dibs.AnyTab()) // or they lapse
+		return nil, err
+	}
+	return holds, nil
+}
+
+func (r *router) AcquireDetached(ctx context.Context, name, owner string, opts ...dibs.Option) (dibs.Hold, string, error) {
+	client, err := r.clientToHold(ctx, name)
+	if err != nil {
+		return dibs.Hold{}, "", err
+	}
+	hold, secret, err := client.AcquireDetached(ctx, name, owner, opts...)
+	if err != nil {
+		return dibs.Hold{}, "", err
+	}
+	if _, err := r.clientToHold(ctx, name); err != nil { // as in ClaimAll
+		_ = client.Release(ctx, name, owner, dibs.Secret(secret))
+		return dibs.Hold{}, "", err
+	}
+	return hold, secret, nil
 }
 
 func (r *router) ClaimAny(ctx context.Context, names []string, owner string, opts ...dibs.Option) (dibs.Hold, error) {
@@ -99,6 +124,24 @@ func (r *router) Check(ctx context.Context, name, owner string, opts ...dibs.Opt
 
 func (r *router) Release(ctx context.Context, name, owner string, opts ...dibs.Option) error {
 	return r.clientOf(name).Release(ctx, name, owner, opts...)
+}
+
+func (r *router) ReleaseOwnerUnder(ctx context.Context, owner, prefix string) (freed []dibs.Hold, err error) {
+	for _, area := range r.areas(prefix) {
+		holds, err := area.client.ReleaseOwnerUnder(ctx, owner, area.prefix)
+		if freed = append(freed, holds...); err != nil {
+			return freed, err
+		}
+	}
+	return freed, nil
+}
+
+// Ready asks both clients, since only the one with the PHP keys needs a Redis that evicts nothing.
+func (r *router) Ready(ctx context.Context) error {
+	if err := r.Client.Ready(ctx); err != nil || r.php == nil {
+		return err
+	}
+	return r.php.Ready(ctx)
 }
 
 func (r *router) Break(ctx context.Context, name string, fence int64, reason string, opts ...dibs.Option) error {

@@ -3,6 +3,7 @@ package dibshttp
 import (
 	"context"
 	"iter"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -96,6 +97,40 @@ func (r *router) Watch(ctx context.Context, names ...string) iter.Seq2[dibs.Lock
 		defer stop()
 		interleave(stop, func(_ int, lock dibs.Lock, err error) bool { return yield(lock, err) },
 			r.Client.Watch(ctx, own...), r.php.Watch(ctx, php...))
+	}
+}
+
+// WatchPrefix says "up to date" once every area has. After the first time each must say
+// it twice, so that all the readings behind the word began after the last one.
+func (r *router) WatchPrefix(ctx context.Context, prefix string) iter.Seq2[dibs.Lock, error] {
+	areas := r.areas(prefix)
+	if len(areas) == 1 {
+		return areas[0].client.WatchPrefix(ctx, prefix)
+	}
+	return func(yield func(dibs.Lock, error) bool) {
+		ctx, stop := context.WithCancel(ctx)
+		defer stop()
+		var watches []iter.Seq2[dibs.Lock, error]
+		for _, area := range areas {
+			watches = append(watches, area.client.WatchPrefix(ctx, area.prefix))
+		}
+		awaited := slices.Repeat([]int{1}, len(areas))
+		interleave(stop, func(from int, lock dibs.Lock, err error) bool {
+			switch {
+			case err != nil:
+				awaited[from] = max(awaited[from], 1)
+			case lock.Name != "":
+				if r.clientOf(lock.Name) != areas[from].client {
+					return true
+				}
+			default:
+				if awaited[from]--; slices.Max(awaited) > 0 {
+					return true
+				}
+				awaited = slices.Repeat([]int{2}, len(areas))
+			}
+			return yield(lock, err)
+		}, watches...)
 	}
 }
 
