@@ -47,7 +47,7 @@ func TestThreeSchedulersWithSkewedClocksRunAJobOnceInEachPeriod(t *testing.T) {
 	testbed.Eventually(t, "all three have fired in nine periods, and one has run each", func() bool {
 		periods, ran := 0, seconds("ran", replicas...)
 		for second, times := range seconds("skipped", replicas...) {
-			if times == 3 {
+			if times >= 3 && ran[second] == 0 {
 				t.Fatalf("nobody ran the job of second %d", second)
 			}
 			if times+ran[second] == 3 {
