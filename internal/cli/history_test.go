@@ -79,6 +79,7 @@ func (u *user) TestTopRanksWaitsHoldsAndLosses() {
 		u.dibs("claim", lost, "--owner", "bob").exits(0)
 		u.dibs("break", lost, "--force").exits(0)
 	}
+	u.dibs("top", "--prefix", u.lock).exits(0).prints("Most waited for:\n") // though no wait has ended
 	holder.finish()
 	waiter.exits(0)
 

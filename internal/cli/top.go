@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"slices"
 	"strconv"
@@ -19,7 +20,7 @@ func (a *app) topCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "top",
 		Short:   "Rank the names most waited for, the longest holds and the most losses",
-		Long:    "Rank the holds in the history, which include those that still last.\nA loss is a hold that expired, was broken or was taken over.",
+		Long:    "Rank the holds in the history, and the holds and waits that still last.\nA loss is a hold that expired, was broken or was taken over.",
 		Example: "  dibs top\n  dibs top --since 7d --prefix order/",
 		Args:    cobra.NoArgs,
 	}
@@ -32,27 +33,43 @@ func (a *app) topCommand() *cobra.Command {
 		if err := refuseEmpty(cmd.Flags(), "owner"); err != nil {
 			return err
 		}
-		return a.with(func(locks *dibs.Client) error {
-			var entries []dibs.Entry
-			for e, err := range locks.History(cmd.Context(), q) {
-				if err != nil {
-					return err
-				}
-				entries = append(entries, e)
-			}
-			reach, err := locks.Reach(cmd.Context())
-			if err != nil {
-				return err
-			}
-			r := rank(entries, limit)
-			r.Since, r.Reach = q.Since.UTC(), reachOf(reach)
-			if err = a.print(r, r.String()); !a.json {
-				a.say("%d holds since %s; %s", len(entries), localTime(q.Since), howFarBack(reach))
-			}
-			return err
-		})
+		return a.with(func(locks *dibs.Client) error { return a.top(cmd.Context(), locks, q, limit) })
 	}
 	return cmd
+}
+
+func (a *app) top(ctx context.Context, locks *dibs.Client, q dibs.Query, limit int) error {
+	var entries []dibs.Entry
+	byName := map[string]tally{}
+	for e, err := range locks.History(ctx, q) {
+		if err != nil {
+			return err
+		}
+		entries, byName[e.Name] = append(entries, e), byName[e.Name].withHold(e)
+	}
+	// Those who wait for a lock that is stuck are in no history yet.
+	queued := map[string]dibs.Lock{} // a listing may repeat a lock
+	for lock, err := range locks.List(ctx, dibs.Filter{Prefix: q.Prefix}) {
+		if err != nil {
+			return err
+		}
+		if lock.Waiting > 0 {
+			queued[lock.Name] = lock
+		}
+	}
+	for name, lock := range queued {
+		byName[name] = byName[name].withQueue(lock, q.Owner)
+	}
+	reach, err := locks.Reach(ctx)
+	if err != nil {
+		return err
+	}
+	r := rank(byName, entries, limit)
+	r.Since, r.Reach = q.Since.UTC(), reachOf(reach)
+	if err = a.print(r, r.String()); !a.json {
+		a.say("counted from %s; %s", localTime(q.Since), howFarBack(reach))
+	}
+	return err
 }
 
 // tally sums up the holds of one name.
@@ -61,18 +78,43 @@ type tally struct {
 	Holds       int    `json:"holds"`
 	Waits       int    `json:"waits"`
 	Waited      int64  `json:"waited_ms"`
-	LongestWait int64  `json:"longest_wait_ms"`
+	LongestWait int64  `json:"longest_ms"`
+	Waiting     int    `json:"waiting"`
 	Losses      int    `json:"losses"`
 	Expired     int    `json:"expired"`
 	Broken      int    `json:"broken"`
 	TakenOver   int    `json:"taken_over"`
 }
 
-func (t tally) with(e dibs.Entry) tally {
-	t.Name, t.Holds = e.Name, t.Holds+1
-	if waited := e.Waited.Milliseconds(); waited > 0 {
-		t.Waits, t.Waited, t.LongestWait = t.Waits+1, t.Waited+waited, max(t.LongestWait, waited)
+func (t tally) withWait(d time.Duration) tally {
+	if ms := d.Milliseconds(); ms > 0 {
+		t.Waits, t.Waited, t.LongestWait = t.Waits+1, t.Waited+ms, max(t.LongestWait, ms)
 	}
+	return t
+}
+
+// withQueue counts the waits that go on: the owner's, or with "" everyone's.
+func (t tally) withQueue(lock dibs.Lock, owner string) tally {
+	t.Name = lock.Name
+	now := time.Now()
+	if len(lock.Holders) > 0 && !lock.Holders[0].Expires.IsZero() {
+		now = lock.Holders[0].Expires.Add(-lock.Holders[0].Left) // on the server's clock
+	}
+	for _, w := range lock.Waiters {
+		if owner == "" || w.Owner == owner {
+			t.Waiting++
+			t = t.withWait(max(now.Sub(w.Since), time.Millisecond))
+		}
+	}
+	if owner == "" {
+		t.Waiting = lock.Waiting // Waiters has only the first of them
+	}
+	return t
+}
+
+func (t tally) withHold(e dibs.Entry) tally {
+	t.Name, t.Holds = e.Name, t.Holds+1
+	t = t.withWait(e.Waited)
 	switch e.Outcome {
 	case dibs.OutcomeExpired:
 		t.Expired++
@@ -95,11 +137,7 @@ type ranking struct {
 	longest []dibs.Entry
 }
 
-func rank(entries []dibs.Entry, limit int) ranking {
-	byName := map[string]tally{}
-	for _, e := range entries {
-		byName[e.Name] = byName[e.Name].with(e)
-	}
+func rank(byName map[string]tally, entries []dibs.Entry, limit int) ranking {
 	tallies := slices.SortedFunc(maps.Values(byName), func(a, b tally) int { return cmp.Compare(a.Name, b.Name) })
 	r := ranking{
 		Waited:  highest(tallies, limit, func(t tally) int64 { return t.Waited }),
@@ -119,9 +157,9 @@ func highest[T any](all []T, n int, score func(T) int64) []T {
 
 func (r ranking) String() string {
 	n, ms := strconv.Itoa, func(ms int64) string { return span(time.Duration(ms) * time.Millisecond) }
-	waited := [][]string{{"NAME", "HOLDS", "WAITS", "TOTAL", "LONGEST"}}
+	waited := [][]string{{"NAME", "HOLDS", "WAITS", "TOTAL", "LONGEST", "WAITING"}}
 	for _, t := range r.Waited {
-		waited = append(waited, []string{shown(t.Name), n(t.Holds), n(t.Waits), ms(t.Waited), ms(t.LongestWait)})
+		waited = append(waited, []string{shown(t.Name), n(t.Holds), n(t.Waits), ms(t.Waited), ms(t.LongestWait), n(t.Waiting)})
 	}
 	longest := [][]string{historyHeader}
 	for _, e := range r.longest {
