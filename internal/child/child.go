@@ -141,9 +141,6 @@ func (j *job) follow(l Limits, s schedule) (last schedule, inTime bool, cause er
 		case <-time.After(min(pollEvery, time.Until(s.term)/4+time.Millisecond)):
 		}
 		next := l.schedule()
-		if l.Context.Err() != nil {
-			continue // what a lease says once it has ended would leave no time to clean up
-		}
 		if next != s {
 			j.limit(next)
 		}

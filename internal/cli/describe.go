@@ -37,8 +37,6 @@ func heldBy(lock dibs.Lock) string {
 	text := "held by " + holder(h)
 	if lock.Held > 1 {
 		text += fmt.Sprintf(" and %d more", lock.Held-1)
-	} else if h.Finished {
-		text = "Finished" + withStatus(h) + ", and still " + text
 	}
 	return text
 }

@@ -126,9 +126,12 @@ func (a *app) follow(ctx context.Context, locks *dibs.Client, q dibs.Query) erro
 	if err != nil {
 		return err
 	}
-	if reach.Age == 0 {
+	switch {
+	case reach.Age == 0:
 		a.warn(howFarBack(reach))
-	} else if !a.json {
+	case a.json:
+		_ = writeJSON(a.stderr, map[string]any{"reach": reachOf(reach)})
+	default:
 		a.say("%s", howFarBack(reach))
 	}
 	a.warnOfPattern(q.Name, "dibs history --follow --prefix")

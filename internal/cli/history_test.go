@@ -43,7 +43,7 @@ func (u *user) TestFollowHasNoGapOrRepeatAcrossAnOutageAndARestart() {
 	job(1)
 	first := u.dibs("history", u.lock, "--follow", "--json", "--since", "1h", "--redis", proxy.URL()).prints(`"exit_status":1`)
 	proxy.Cut()
-	first.says("still following")
+	first.says(`"reach"`, "still following")
 	job(2)
 	proxy.Heal()
 	lines := strings.SplitAfter(first.prints(`"exit_status":2`).signal(syscall.SIGINT).exits(130).stdout.String(), "\n")

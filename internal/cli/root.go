@@ -147,7 +147,7 @@ func (a *app) addGlobalFlags(root *cobra.Command) {
 	f.StringVar(&a.tlsKey, "tls-key", "", "PEM `FILE` of its key")
 	f.StringVar(&a.namespace, "namespace", "dibs", "`TEXT` that every key and channel starts with")
 	f.StringVar(&a.keyPrefix, "key-prefix", "", "`TEXT` before a name in its lock key (default <namespace>:lock:)")
-	f.Var(decimal(&a.replicas), "replicas", "count a grant once `N` replicas have it (default all that are online)")
+	f.Var(decimal(&a.replicas), "replicas", "count a grant once `N` replicas have it (default all)")
 	f.BoolVar(&a.allowEviction, "allow-eviction", false, "accept a Redis that may evict a held lock")
 	f.BoolVar(&a.numericOwners, "numeric-owners", false, "store an owner that is an integer as a number, for PHP code that shares the locks")
 	f.Bool("exact-names", false, "accept a name with a space at one end, or an invisible character")

@@ -36,13 +36,13 @@ func (a *app) runCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [flags] NAME -- COMMAND [ARG...]",
 		Short: "Run a command while holding a lock",
-		Long: `Wait for the lock, run the command, and release the lock when the command and
-all that it started, except daemons, have ended. The command sees DIBS_NAME and DIBS_FENCE.
+		Long: `Wait for the lock, run the command, and release the lock when the command and all
+that it started, except daemons, have ended. It sees DIBS_NAME and DIBS_FENCE.
 
 With --once or --every, a command that exits with 0 is recorded as done, and later
 callers exit with 0 at once. If it fails or dies, a caller that waits runs it again.
 
-If the lock cannot be renewed, they all get TERM and then KILL before anyone
+If the lock cannot be renewed, the processes get TERM and then KILL before anyone
 else can have the lock. The same happens at --at-most, and when the lock is broken.
 
 The exit status is the command's own, or 64 invalid input, 69 Redis unavailable

@@ -159,6 +159,20 @@ func (u *user) TestGroupIsGoneBeforeARivalWhenRedisIsUnreachable() {
 	u.equal("TERMs", strings.Count(p.stdout.String(), "term"), 1)
 }
 
+func (u *user) TestKillComesEarlyWhenTheLockRestsOnAWitness() {
+	primary := testbed.Start(u)
+	replica, link := primary.LaggingReplica()
+	proxy := testbed.StartProxy(u, primary.Addr)
+	u.run("true", "--redis", proxy.URL()).exits(0)
+	link.Stall()
+	p := u.stubborn("--ttl", "10m", "--kill-after", "3m", "--redis", proxy.URL())
+	proxy.Swallow()
+	replica.Do("replicaof", "no", "one")
+	u.url = replica.URL()
+	u.rivalRunsAlone()
+	p.exits(76).says("lost")
+}
+
 func (u *user) TestGroupDoesNotOutliveAKilledWrapper() {
 	p := u.stubborn("--ttl", "4s").signal(syscall.SIGKILL).prints("term")
 	u.rivalRunsAlone()

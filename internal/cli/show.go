@@ -56,12 +56,16 @@ func details(lock dibs.Lock) string {
 	return b.String()
 }
 
-// state is heldBy with the length of the queue.
+// state is heldBy with the end of a job, and the length of the queue.
 func state(lock dibs.Lock) string {
-	if lock.Waiting > 0 {
-		return fmt.Sprintf("%s, %d waiting", heldBy(lock), lock.Waiting)
+	text := heldBy(lock)
+	if len(lock.Holders) == 1 && lock.Holders[0].Finished {
+		text = "Finished" + withStatus(lock.Holders[0]) + ", and still " + text
 	}
-	return heldBy(lock)
+	if lock.Waiting > 0 {
+		text += fmt.Sprintf(", %d waiting", lock.Waiting)
+	}
+	return text
 }
 
 func holdDetails(h dibs.Hold) string {
