@@ -46,6 +46,7 @@ func Open(url string, opts ...ClientOption) (*Client, error) {
 	if err != nil {
 		return nil, invalid("url", "%v", err)
 	}
+	source.RouteAll(cfg.route)
 	return newClient(source, cfg), nil
 }
 
@@ -65,6 +66,7 @@ func New(rdb redis.UniversalClient, opts ...ClientOption) (*Client, error) {
 	if err != nil {
 		return nil, invalid("Redis client", "%v", err)
 	}
+	source.RouteSentinels(cfg.route)
 	return newClient(source, cfg), nil
 }
 

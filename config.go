@@ -2,11 +2,14 @@ package dibs
 
 import (
 	"cmp"
+	"context"
 	"crypto/tls"
 	"log/slog"
+	"net"
 	"strings"
 
 	"github.com/dibs/dibs/internal/authority"
+	"github.com/dibs/dibs/internal/link"
 	"github.com/dibs/dibs/internal/store"
 )
 
@@ -17,6 +20,7 @@ type config struct {
 	store         store.Config
 	keyPrefix     *string
 	tls           *tls.Config
+	route         link.Route
 	numericOwners bool
 	observers     []func(Event)
 }
@@ -68,6 +72,16 @@ func KeyPrefix(prefix string) ClientOption {
 func TLS(settings *tls.Config) ClientOption {
 	return func(cfg *config) error {
 		cfg.tls = settings
+		return nil
+	}
+}
+
+// Dialer has dial make the client's connections, such as through a tunnel. For a
+// rediss:// URL, dibs adds TLS to them. With [New] it is used only for sentinels,
+// because servers are dialled as the Redis client's options say.
+func Dialer(dial func(ctx context.Context, network, addr string) (net.Conn, error)) ClientOption {
+	return func(cfg *config) error {
+		cfg.route = dial
 		return nil
 	}
 }

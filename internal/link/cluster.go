@@ -9,7 +9,6 @@ import (
 	"math/rand/v2"
 	"net"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -32,8 +31,9 @@ type cluster struct {
 	peers  *peers
 	layout atomic.Pointer[layout]
 
-	wanted   atomic.Bool // a reload is about to start
-	mu       sync.Mutex  // held during a reload
+	wanted atomic.Bool // a reload is about to start
+	// loading has an element during a reload. Waiting for a mutex would stop a synctest clock.
+	loading  chan struct{}
 	loadedAt time.Time
 	failure  error
 }
@@ -55,7 +55,7 @@ type Shard struct {
 }
 
 func newCluster(l *Link) *cluster {
-	c := &cluster{link: l, peers: newPeers(l, l.source.nodeOptions)}
+	c := &cluster{link: l, peers: newPeers(l, l.source.nodeOptions), loading: make(chan struct{}, 1)}
 	c.layout.Store(&layout{})
 	return c
 }
@@ -82,8 +82,8 @@ func (l *Link) Reload() {
 // reload returns once the Cluster has been asked since it was called.
 func (c *cluster) reload() error {
 	called := time.Now()
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	c.loading <- struct{}{}
+	defer func() { <-c.loading }()
 	if !c.loadedAt.After(called) {
 		c.loadedAt = time.Now()
 		slots, err := c.fetch()

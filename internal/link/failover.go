@@ -33,7 +33,7 @@ func newFailover(l *Link, data *redis.Options) *failover {
 	f := &failover{learnt: make(chan struct{}), dialer: address{data}.dial}
 	// An address that anyone may have published is given no password.
 	f.peers = newPeers(l, func(addr string) *redis.Options {
-		return ownOptions(&redis.Options{Addr: addr, TLSConfig: data.TLSConfig})
+		return ownOptions(&redis.Options{Addr: addr, TLSConfig: data.TLSConfig, Dialer: l.source.route.secured(data.TLSConfig)})
 	})
 	return f
 }
@@ -121,7 +121,7 @@ func (f *failover) find(n *Node) (trouble string, err error) {
 	case !subscribed || ctx.Err() == nil:
 		return "", err
 	case heard:
-		return "the sentinels want a password, or cannot be reached at the addresses that they announce" + fix, nil
+		return "the sentinels want a password, or cannot be reached at the addresses that they announce (dibs.Dialer gives a way there)" + fix, nil
 	}
 	return "no sentinel has been heard on the primary" + fix, nil
 }

@@ -20,6 +20,8 @@ type Source struct {
 	// Under Sentinel: either the sentinels are known, or a failover client hides them.
 	sentinel *redis.FailoverOptions
 	hidden   bool
+	// route, unless it is nil, is the way to the sentinels.
+	route Route
 
 	// For a Cluster: where to start, and what the program has put in go-redis's place.
 	seeds     []string
@@ -107,7 +109,9 @@ func (s *Source) appointer(l *Link) appointer {
 		return newFailover(l, s.options)
 	case o != nil:
 		return &sentinels{name: o.MasterName, addrs: o.SentinelAddrs, data: s.options, peers: newPeers(l, func(addr string) *redis.Options {
-			return ownOptions(&redis.Options{Addr: addr, TLSConfig: o.TLSConfig, Username: o.SentinelUsername, Password: o.SentinelPassword})
+			return ownOptions(&redis.Options{
+				Addr: addr, TLSConfig: o.TLSConfig, Dialer: s.route.secured(o.TLSConfig), Username: o.SentinelUsername, Password: o.SentinelPassword,
+			})
 		})}
 	}
 	return address{s.options}
