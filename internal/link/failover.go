@@ -24,13 +24,14 @@ const (
 // their password. It dials as that client does, and finds the sentinels by listening.
 type failover struct {
 	sentinels
-	dialer  func(ctx context.Context) (net.Conn, error)
-	learnt  chan struct{}
-	trouble atomic.Pointer[string]
+	dialer   func(ctx context.Context) (net.Conn, error)
+	dialling chan struct{} // has an element during a dial
+	learnt   chan struct{}
+	trouble  atomic.Pointer[string]
 }
 
 func newFailover(l *Link, data *redis.Options) *failover {
-	f := &failover{learnt: make(chan struct{}), dialer: address{data}.dial}
+	f := &failover{dialling: make(chan struct{}, 1), learnt: make(chan struct{}), dialer: address{data}.dial}
 	// An address that anyone may have published is given no password.
 	f.peers = newPeers(l, func(addr string) *redis.Options {
 		return ownOptions(&redis.Options{Addr: addr, TLSConfig: data.TLSConfig, Dialer: l.source.route.secured(data.TLSConfig)})
@@ -55,11 +56,22 @@ func (impatient) Value(any) any { return nil }
 
 // dial does not wait for go-redis, which may be in a read that nothing interrupts. That
 // goroutine ends with the client's own ReadTimeout.
+//
+// Dials take turns, each with time of its own. One that had run out of time behind another
+// would make go-redis drop the good sentinel that the other has just found.
 func (f *failover) dial(ctx context.Context) (net.Conn, error) {
+	select {
+	case f.dialling <- struct{}{}:
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 	dialled := make(chan reply[net.Conn])
 	go func() {
+		own, cancel := context.WithTimeout(f.peers.link.ctx, longestAttempt)
+		defer cancel()
 		var r reply[net.Conn]
-		r.value, r.err = f.dialer(impatient{ctx})
+		r.value, r.err = f.dialer(impatient{own})
+		<-f.dialling
 		select {
 		case dialled <- r:
 		case <-ctx.Done():

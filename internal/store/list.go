@@ -101,7 +101,10 @@ func ownerEntries(owner string) string { return "o" + owner + "\n" }
 
 func (l *Listing) readIndex(ctx context.Context, p *primary) (keys []string, next string, err error) {
 	if l.position == "" && !l.IndexedOnly {
-		if err := errors.Join(p.rehome(ctx), p.survey(ctx, true)); err != nil {
+		if err = p.rehome(ctx); err == nil {
+			err = p.survey(ctx, true)
+		}
+		if err != nil {
 			return nil, "", err
 		}
 	}
