@@ -20,14 +20,16 @@ var (
 
 // shortKinds shares out the faults, so that the short run has each of them once.
 var shortKinds = map[Topology][]string{
-	Single:   {"restart-empty", "restart-old", "pause-primary", killClient, "pause-client", "swallow", "deliver-late"},
-	Sentinel: {"lagging-failover", "manual-failover", "kill-replica", "restart-client", "cut", "drop-replies"},
-	Cluster:  {"crash-failover", "reshard", "pause-replica", "flush-scripts", "duplicate", "delay", "deafen"},
+	Single:   {"restart-old", "pause-primary", killClient, "clock-step", "deliver-late", "duplicate-late"},
+	Cache:    {"restart-empty", "slow-load", "pause-client", "swallow", "duplicate"},
+	Address:  {"address-switch", "loading-replica", "pause-replica+flush", "restart-client", "cut", "flush-scripts"},
+	Sentinel: {"lagging-failover", "partition-silent", "kill-replica+drop-replies", "manual-failover"},
+	Cluster:  {"lag-replica+crash-failover", "reshard+delay", "partition-reset", "lose-host", "cut-replica+deafen"},
 }
 
 // The long run plays rounds on each topology until it has these figures in all.
 const (
-	longOperations, longFaults = 1_000_000, 200
+	longOperations, longFaults = 1_000_000, 300
 	fewestRounds, mostRounds   = 3, 20
 )
 
@@ -44,7 +46,7 @@ func roundOf(topology Topology, seed uint64, n int) Round {
 	}
 	round.Topology = topology
 	round.Seed = rand.NewPCG(seed, uint64((n-1)*len(anywhere)+slices.Index(anywhere, topology))).Uint64()
-	round.Schedule = NewSchedule(round.Seed, kinds, *long)
+	round.Schedule = NewSchedule(round.Seed, topology, kinds, *long)
 	return round
 }
 

@@ -13,6 +13,7 @@ type Rule string
 // The rules.
 const (
 	Exclusion   Rule = "exclusion"
+	Expiry      Rule = "expiry"
 	Fences      Rule = "fences"
 	NoLostWrite Rule = "no lost update"
 	Order       Rule = "first come"
@@ -21,6 +22,9 @@ const (
 	Told        Rule = "told"
 	NoFalseLoss Rule = "no false loss"
 	Errors      Rule = "errors"
+	Once        Rule = "once"
+	Index       Rule = "index"
+	Remembered  Rule = "history"
 	Leftovers   Rule = "leftovers"
 )
 
@@ -40,13 +44,14 @@ type checker struct {
 	*History
 	*Report
 	holdsOf map[string][]*Hold // by From
+	granted map[Grant]*Hold
 	raids   map[string][]*Call
 	groups  map[string][]*Call
 }
 
 // Check applies every rule to the history.
 func Check(h *History) *Report {
-	c := &checker{History: h, Report: newReport()}
+	c := &checker{History: h, Report: newReport(), granted: map[Grant]*Hold{}}
 	c.index()
 	for _, name := range slices.Sorted(maps.Keys(c.holdsOf)) {
 		holds := c.holdsOf[name]
@@ -54,8 +59,12 @@ func Check(h *History) *Report {
 		c.checkFences(holds)
 		c.checkOrder(holds)
 		c.checkLosses(holds)
+		c.checkExpiry(holds)
 	}
 	c.checkCalls()
+	c.checkJobs()
+	c.checkListings()
+	c.checkRecords()
 	c.checkCounters()
 	c.checkLeftovers()
 	slices.SortStableFunc(c.Violations, func(a, b Violation) int { return cmp.Compare(a.At, b.At) })
@@ -66,7 +75,7 @@ func (c *checker) index() {
 	c.holdsOf, c.raids, c.groups = map[string][]*Hold{}, map[string][]*Call{}, map[string][]*Call{}
 	for i := range c.Holds {
 		h := &c.Holds[i]
-		c.holdsOf[h.Name] = append(c.holdsOf[h.Name], h)
+		c.holdsOf[h.Name], c.granted[h.grant()] = append(c.holdsOf[h.Name], h), h
 	}
 	for _, holds := range c.holdsOf {
 		slices.SortFunc(holds, func(a, b *Hold) int { return cmp.Compare(a.From, b.From) })
@@ -85,7 +94,7 @@ func (c *checker) index() {
 		}
 	}
 	for _, f := range c.Faults {
-		if f.Kind != stall {
+		if f.Kind != stall && f.Kind != parted {
 			c.Made[f.Kind]++
 		}
 	}

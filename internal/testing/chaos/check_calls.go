@@ -5,14 +5,20 @@ import (
 	"time"
 )
 
-// recoveryTime allows for a stray hold of the longest TTL, behind which others queue.
-const recoveryTime = 15 * time.Second
+// recoveryTime is how long after healing a name may be out of reach. One that
+// others use may have a stray hold of the longest TTL, with a queue behind it.
+func recoveryTime(name string) time.Duration {
+	if isShared(name) {
+		return 15*time.Second + longestTTL
+	}
+	return 15 * time.Second
+}
 
 func (c *checker) checkCalls() {
 	for i := range c.Calls {
 		call := &c.Calls[i]
 		if call.Op == OpRecover {
-			c.judge(Recovery, call.Outcome == OK && call.length() < recoveryTime, call.Names[0], call.From,
+			c.judge(Recovery, call.Outcome == OK && call.length() < recoveryTime(call.Names[0]), call.Names[0], call.From,
 				"worker %d had no lock for %v after healing: %s %s", call.Worker, call.length(), call.Outcome, call.Err)
 			continue
 		}
@@ -29,18 +35,18 @@ func (c *checker) mayFail(call *Call) bool {
 	aboutAHold := slices.Contains([]Op{OpRenew, OpCheck, OpRelease, OpBreak}, call.Op)
 	switch call.Outcome {
 	case Busy:
-		if call.Op.queuesForOne() || call.Op == OpGroup {
+		if call.Op.queuesForOne() || call.Op == OpGroup || call.Op == OpOnce {
 			return call.Impatient // a wait ends when its caller says
 		}
-		return !aboutAHold && call.Op != OpFresh && call.Op != OpGet && call.Op != OpForceBreak
+		return slices.Contains([]Op{OpTry, OpAny, OpClaimAny, OpClaimGroup, OpClaimAgain, OpTakeOver}, call.Op)
 	case Lost:
-		return aboutAHold || call.Op == OpTakeOver
+		return aboutAHold || call.Op == OpTakeOver || call.Job != nil && call.Job.Began != 0
 	case Cancelled:
 		return call.Impatient
 	case Unavailable:
 		if call.Queued != 0 && call.Op.queuesForOne() {
 			// A waiter rides out outages, and without one its wait ends as busy.
-			return call.Impatient && c.outage(call.Worker, call.Span)
+			return call.Impatient && c.upset(call.Worker, call.Span)
 		}
 		return call.Impatient || c.outage(call.Worker, call.Span)
 	}

@@ -35,7 +35,7 @@ func (c *checker) checkExclusion(holds []*Hold) {
 		live = append(slices.DeleteFunc(live, func(other *Hold) bool { return other.To <= h.From }), h)
 		rightful, used := live, Excuse("")
 		// The surest excuse comes first, and the overlap counts under the last one needed.
-		for _, excuse := range []Excuse{Displaced, ClaimLost, LeaseLost, MaybeDisplaced} {
+		for _, excuse := range []Excuse{Displaced, ClaimLost, LeaseLost, ClockStepped, MaybeDisplaced} {
 			if admissible(rightful) {
 				break
 			}
@@ -94,20 +94,41 @@ func higher(a, b *Hold) *Hold {
 func (c *checker) checkLosses(holds []*Hold) {
 	for _, h := range holds {
 		if h.Lost != 0 && h.Lost < h.Deadline {
-			gone := c.displaced(h, h.Lost) != "" || c.lossOf(h, h.Lost) != nil
-			c.judge(NoFalseLoss, gone, h.Name, h.Lost, "%v was reported lost before its deadline, and nobody took it", h)
+			c.judge(NoFalseLoss, c.excuse(h, h.Lost) != "", h.Name, h.Lost, "%v was reported lost before its deadline, and nobody took it", h)
 		}
 		if h.Lost != 0 && h.Lost >= h.Deadline && h.To >= h.Deadline && !h.Claim && h.Op != OpFixed {
-			// A renewal is due for the last two thirds of a TTL, less the margin.
-			calm := longestGap(Span{max(h.From, h.Deadline-h.TTL/2), h.Deadline}, c.outages(h.Worker))
-			c.judge(NoFalseLoss, calm.length() < time.Second, h.Name, h.Lost, "%v lapsed, though it had %v to be renewed", h, calm.length())
+			c.judge(NoFalseLoss, c.mayLapse(h), h.Name, h.Lost, "%v lapsed, though it could have been renewed", h)
 		}
 		for _, raid := range c.raids[h.Name] {
 			// A break is not replicated before it returns, so a failover may undo it.
-			if raid.Outcome == OK && slices.Contains(raid.Fences, h.Fence) && !c.outage(h.Worker, Span{min(raid.From, h.From), max(raid.To, h.To)}) {
+			if raid.Outcome == OK && slices.Contains(raid.Fences, h.Fence) && !c.upset(h.Worker, Span{min(raid.From, h.From), max(raid.To, h.To)}) {
 				told := h.Confirmed < raid.To && (h.Claim || h.To < max(raid.To, h.From)+tellingTime)
 				c.judge(Told, told, h.Name, raid.To, "%v went on after a %s", h, raid.Op)
 			}
+		}
+	}
+}
+
+// witnessTime is how long a lease lasts on a witness, and the least TTL that
+// a replica's trouble must not end.
+const witnessTime = 3 * time.Second
+
+func (c *checker) mayLapse(h *Hold) bool {
+	if h.TTL >= witnessTime && !c.outage(h.Worker, Span{h.Deadline - h.TTL, h.Deadline}) {
+		return false
+	}
+	// A renewal is due for the last two thirds of a TTL, less the margin.
+	troubles := c.times(h.Worker, func(f Fault) bool { return f.Outage || f.Lag })
+	return longestGap(Span{max(h.From, h.Deadline-h.TTL/2), h.Deadline}, troubles).length() < time.Second
+}
+
+// checkExpiry wants Redis to keep a hold for as long as its holder believes. A new
+// primary may have an earlier expiry, until the holder has written to it.
+func (c *checker) checkExpiry(holds []*Hold) {
+	for _, h := range holds {
+		if h.Looked != 0 {
+			kept := h.Short == 0 || len(c.losses(h.Name, Span{h.Asked, h.Short})) > 0
+			c.judge(Expiry, kept, h.Name, h.Short, "Redis would have let %v go before its deadline", h)
 		}
 	}
 }

@@ -14,7 +14,9 @@ const (
 )
 
 // queuesForOne is false for a group, which may give up its place and start over.
-func (op Op) queuesForOne() bool { return op == OpWait || op == OpFixed || op == OpClaim }
+func (op Op) queuesForOne() bool {
+	return op == OpWait || op == OpFixed || op == OpClaim || op == OpDetached
+}
 
 // checkOrder wants nobody who asked after a waiter had its place to be served first.
 func (c *checker) checkOrder(holds []*Hold) {
@@ -38,7 +40,7 @@ func (c *checker) checkOrder(holds []*Hold) {
 // keptPlace is false if the waiter may have been silent, or its hand-off broken.
 func (c *checker) keptPlace(waiter *Hold) bool {
 	wait := Span{waiter.Asked, waiter.From}
-	return !c.outage(waiter.Worker, wait) && !slices.ContainsFunc(c.raids[waiter.Name], func(raid *Call) bool {
+	return !c.upset(waiter.Worker, wait) && !slices.ContainsFunc(c.raids[waiter.Name], func(raid *Call) bool {
 		until, _ := c.inDoubt(raid)
 		return raid.Outcome != Busy && wait.meets(Span{raid.From, until})
 	})

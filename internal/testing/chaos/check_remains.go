@@ -2,6 +2,7 @@ package chaos
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -31,22 +32,21 @@ func (c *checker) checkCounters() {
 	}
 }
 
-var fenceCounter = regexp.MustCompile(`^dibs:sys:(\{\d+\})?fence$`)
+// permanent matches the keys that never expire: the fence counters, the server's
+// record and where to find it, the time of the last scan for holds, and the history.
+var permanent = regexp.MustCompile(`^dibs:sys:(\{\d+\})?(fence|server|home|survey|history(:\w+)?)$`)
 
-// checkLeftovers looks at the end of a run, when each worker has had, and has
-// released, every name that they share.
+// checkLeftovers looks at the end of a run, when nothing is listed as held, and each
+// worker has had and released every name that they share.
 func (c *checker) checkLeftovers() {
+	sweeps := slices.ContainsFunc(c.Keys, func(key Key) bool { return key.Swept })
 	for _, key := range c.Keys {
-		name, isLock := strings.CutPrefix(key.Name, lockPrefix)
-		ok := key.TTL >= 0 || fenceCounter.MatchString(key.Name)
-		if isLock {
-			ok = ok && key.TTL <= anchorTTL && !isShared(name)
-		}
+		ok := key.TTL >= 0 || key.Swept || permanent.MatchString(key.Name) || sweeps && strings.HasSuffix(key.Name, "expiries")
 		if _, lock, isSide := strings.Cut(key.Name, "}"+lockPrefix); isSide {
 			name, isQueue := strings.CutSuffix(lock, ":queue")
 			ok = ok && (!isQueue || !isShared(name))
 		}
-		c.judge(Leftovers, ok, key.Name, 0, "the key is left, with a TTL of %v", key.TTL)
+		c.judge(Leftovers, ok && !strings.HasPrefix(key.Name, lockPrefix), key.Name, 0, "the key is left, with a TTL of %v", key.TTL)
 	}
 	for _, stack := range c.Leaks {
 		c.judge(Leftovers, false, "", 0, "a goroutine outlived Close:\n%s", stack)

@@ -32,6 +32,7 @@ func asked(at int) func(*Hold)  { return func(h *Hold) { h.Asked = ms(at) } }
 func queued(at int) func(*Hold) { return func(h *Hold) { h.Asked, h.Queued = ms(at-1), ms(at) } }
 func by(op Op) func(*Hold)      { return func(h *Hold) { h.Op = op } }
 func claimed(h *Hold)           { h.Op, h.Claim = OpClaim, true }
+func released(h *Hold)          { h.Released = h.To }
 func lapsed(h *Hold)            { h.Deadline, h.Lost = h.To, h.To }
 
 var shared = limit(dibs.Unlimited)
@@ -52,8 +53,36 @@ func cut(worker, from, to int) Fault {
 
 func wipe(name string, from, to int) Fault {
 	f := cut(Everyone, from, to+3000)
-	f.Loss = &Loss{span(from, to), func(other string) bool { return other == name }}
+	f.Loss = &Loss{Span: span(from, to), Covers: func(other string) bool { return other == name }}
 	return f
+}
+
+// failover loses what was written from its start on.
+func failover(from, to int) Fault {
+	f := wipe("a", from, to)
+	f.Loss.Kind, f.Loss.Since = Unreplicated, ms(from)
+	return f
+}
+
+func losing(kind LossKind, f Fault) Fault {
+	f.Loss.Kind = kind
+	return f
+}
+
+// ran gives a call of Once whose work began and succeeded then, or never for 0.
+func ran(began, succeeded int) Call {
+	call := called(OpOnce, OK, began, max(began, succeeded)+1)[0]
+	call.Job = &Job{Key: "k", Began: ms(began), Succeeded: ms(succeeded)}
+	return call
+}
+
+// recorded gives a history with a record of the hold for each reading.
+func recorded(h Hold, ending dibs.Outcome, followed ...bool) History {
+	history := History{Holds: []Hold{h}, Complete: 1}
+	for _, f := range followed {
+		history.Records = append(history.Records, Record{Grant: h.grant(), Ending: ending, Reason: raidReason, Ended: h.To, Read: h.To, Followed: f})
+	}
+	return history
 }
 
 func increments(reads ...int) (all []Increment) {
@@ -64,8 +93,10 @@ func increments(reads ...int) (all []Increment) {
 }
 
 var (
-	overlap = []Hold{held(1, 100, 900), held(2, 500, 600)}
-	passed  = []Hold{held(1, 300, 400, asked(200)), held(2, 500, 600, queued(100))}
+	overlap      = []Hold{held(1, 100, 900), held(2, 500, 600)}
+	claimOverlap = []Hold{held(1, 100, 900, claimed), held(2, 500, 600)}
+	slowReplica  = Fault{Kind: "lag-replica", Worker: Everyone, Span: span(0, 40000), Lag: true}
+	passed       = []Hold{held(1, 300, 400, asked(200)), held(2, 500, 600, queued(100))}
 )
 
 func TestEachRuleCatchesWhatBreaksIt(t *testing.T) {
@@ -86,7 +117,7 @@ func TestEachRuleCatchesWhatBreaksIt(t *testing.T) {
 		"a lease not told of a restart":   {Exclusion, History{Holds: overlap, Faults: []Fault{wipe("a", 200, 300)}}},
 		"a restart, and another cut off":  {Exclusion, History{Holds: overlap, Faults: []Fault{wipe("a", 200, 300), cut(2, 300, 400)}}},
 		"a restart of another shard":      {Exclusion, History{Holds: overlap, Faults: []Fault{wipe("b", 200, 300), cut(1, 200, 800)}}},
-		"a claim made after the restart":  {Exclusion, History{Holds: []Hold{held(1, 100, 900, claimed), held(2, 500, 600)}, Faults: []Fault{wipe("a", 10, 20)}}},
+		"a claim made after the restart":  {Exclusion, History{Holds: claimOverlap, Faults: []Fault{wipe("a", 10, 20)}}},
 		"a fence that falls":              {Fences, History{Holds: []Hold{held(2, 100, 200), held(1, 300, 400)}}},
 		"a waiter's fence that falls":     {Fences, History{Holds: []Hold{held(2, 100, 200), held(1, 300, 400, asked(50))}}},
 		"a reader's fence that falls":     {Fences, History{Holds: []Hold{held(2, 100, 900, shared), held(1, 300, 400, shared)}}},
@@ -117,11 +148,30 @@ func TestEachRuleCatchesWhatBreaksIt(t *testing.T) {
 		"a wait that gives up as busy":   {Errors, History{Calls: waited(Busy, 0, 100, false)}},
 		"a wait that an outage ends":     {Errors, History{Calls: waited(Unavailable, 0, 100, false), Faults: []Fault{cut(9, 0, 100)}}},
 		"a time-out that blames Redis":   {Errors, History{Calls: waited(Unavailable, 0, 100, true)}},
-		"a key that never expires":       {Leftovers, History{Keys: []Key{{"dibs:sys:{7}dibs:lock:fence", -1}}}},
-		"a lock that is still held":      {Leftovers, History{Keys: []Key{{"dibs:lock:slow/a", time.Second}}}},
-		"a queue that is still there":    {Leftovers, History{Keys: []Key{{"dibs:sys:{7}dibs:lock:slow/a:queue", time.Second}}}},
-		"a lock that outlasts every TTL": {Leftovers, History{Keys: []Key{{"dibs:lock:fresh/1", time.Hour}}}},
-		"a goroutine":                    {Leftovers, History{Leaks: []string{"goroutine 7"}}},
+		"a key that never expires":       {Leftovers, History{Keys: []Key{{Name: "dibs:sys:{7}dibs:lock:fence", TTL: -1}}}},
+		"a lock that is still held":      {Leftovers, History{Keys: []Key{{Name: "dibs:lock:slow/a", TTL: time.Second}}}},
+		"a queue that is still there":    {Leftovers, History{Keys: []Key{{Name: "dibs:sys:{7}dibs:lock:slow/a:queue", TTL: time.Second}}}},
+		"an index with nothing held":     {Leftovers, History{Keys: []Key{{Name: "dibs:sys:expiries", TTL: -1}}}},
+		"a lease that a failover loses":  {Exclusion, History{Holds: overlap, Faults: []Fault{failover(50, 300), cut(1, 200, 800)}}},
+		"a claim that the replicas had":  {Exclusion, History{Holds: claimOverlap, Faults: []Fault{failover(200, 300)}}},
+		"a lease not reclaimed":          {NoFalseLoss, History{Holds: []Hold{held(1, 100, 900, lostAt(900))}, Faults: []Fault{wipe("a", 200, 300)}}},
+		"a lapse for a slow replica":     {NoFalseLoss, History{Holds: []Hold{held(1, 100, 30000, lapsed)}, Faults: []Fault{slowReplica}}},
+		"unavailable for a slow replica": {Errors, History{Calls: called(OpTry, Unavailable, 0, 1), Faults: []Fault{slowReplica}}},
+		"a hold that was shortened":      {Expiry, History{Holds: []Hold{held(1, 100, 900, func(h *Hold) { h.Looked, h.Short = ms(500), ms(500) })}}},
+		"two leaders":                    {Exclusion, History{Holds: []Hold{held(1, 100, 900, by(OpElect)), held(2, 500, 600, by(OpElect))}}},
+		"a job that is done twice":       {Once, History{Calls: []Call{ran(100, 200), ran(500, 600)}}},
+		"a record the replicas had":      {Once, History{Calls: []Call{ran(100, 200), ran(500, 600)}, Faults: []Fault{failover(300, 400)}}},
+		"a job skipped, and not done":    {Once, History{Calls: []Call{ran(100, 0), ran(0, 0)}}},
+		"a listing that lacks a hold":    {Index, History{Holds: overlap[:1], Listings: []Listing{{Span: span(200, 300)}}}},
+		"a listing with an old hold": {Index, History{
+			Holds: []Hold{held(1, 100, 200, released)}, Listings: []Listing{{Span: span(300, 400), Holds: []Grant{{"a", 1}}}},
+		}},
+		"a claim that Follow left out":  {Remembered, recorded(held(1, 100, 200, claimed, released), dibs.OutcomeReleased, false)},
+		"a claim that History left out": {Remembered, recorded(held(1, 100, 200, claimed, released), dibs.OutcomeReleased, true)},
+		"a record that is repeated":     {Remembered, recorded(held(1, 100, 200, claimed, released), dibs.OutcomeReleased, true, true, false)},
+		"an expiry before the deadline": {Remembered, recorded(held(1, 100, 200, released), dibs.OutcomeExpired, true)},
+		"a break that nobody made":      {Remembered, recorded(held(1, 100, 200), dibs.OutcomeBroken, true)},
+		"a goroutine":                   {Leftovers, History{Leaks: []string{"goroutine 7"}}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if got := Check(&test.History).Violations; len(got) != 1 || got[0].Rule != test.rule {
@@ -146,12 +196,18 @@ func TestWhatThePromisesAdmitPasses(t *testing.T) {
 		"a silent waiter is passed":      {"", History{Holds: passed, Faults: []Fault{cut(2, 150, 450)}}},
 		"a long wait for a held lock":    {"", History{Holds: []Hold{held(1, 10, 2900)}, Calls: waited(Busy, 100, 3000, true)}},
 		"a lapse in a long outage":       {"", History{Holds: []Hold{held(1, 100, 30000, lapsed)}, Faults: []Fault{cut(1, 10000, 30000)}}},
-		"counters, and keys that expire": {"", History{Keys: []Key{{"dibs:sys:fence", -1}, {"dibs:sys:{7}fence", -1}, {"dibs:lock:fresh/1", time.Second}}}},
+		"counters, and keys that expire": {"", History{Keys: []Key{{Name: "dibs:sys:fence", TTL: -1}, {Name: "dibs:sys:{7}fence", TTL: -1}, {Name: "dibs:sys:history:jobs", TTL: -1}, {Name: "dibs:sys:{7}dibs:lock:a:done", TTL: time.Second}}}},
 		"a break":                        {Displaced, History{Holds: overlap, Calls: called(OpBreak, OK, 300, 400, 1)}},
 		"a take-over with no answer":     {MaybeDisplaced, History{Holds: overlap, Calls: called(OpTakeOver, Unknown, 300, 400, 1)}},
 		"a forced break with no answer":  {MaybeDisplaced, History{Holds: overlap, Calls: called(OpForceBreak, Unknown, 300, 400)}},
-		"a claim in a restart":           {ClaimLost, History{Holds: []Hold{held(1, 100, 900, claimed), held(2, 500, 600)}, Faults: []Fault{wipe("a", 200, 300)}}},
+		"a claim in a restart":           {ClaimLost, History{Holds: claimOverlap, Faults: []Fault{wipe("a", 200, 300)}}},
 		"a holder cut off in a restart":  {LeaseLost, History{Holds: overlap, Faults: []Fault{wipe("a", 200, 300), cut(1, 250, 450)}}},
+		"a claim granted on a witness":   {ClaimLost, History{Holds: claimOverlap, Faults: []Fault{failover(50, 300)}}},
+		"an emptied replica is promoted": {LeaseLost, History{Holds: overlap, Faults: []Fault{losing(Emptied, failover(200, 300)), cut(1, 250, 450)}}},
+		"a clock that steps forward":     {ClockStepped, History{Holds: overlap, Faults: []Fault{losing(Expired, wipe("a", 200, 201))}}},
+		"a job that failed runs again":   {"", History{Calls: []Call{ran(100, 0), ran(500, 600)}}},
+		"a job's record is lost":         {"", History{Calls: []Call{ran(100, 200), ran(500, 600)}, Faults: []Fault{wipe("a", 300, 400)}}},
+		"a claim that is remembered":     {"", recorded(held(1, 100, 200, claimed, released), dibs.OutcomeReleased, true, false)},
 		"a holder dead in a restart":     {LeaseLost, History{Holds: overlap, Faults: []Fault{wipe("a", 200, 300), killed}}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/dibs/dibs"
@@ -18,6 +17,12 @@ func (w *worker) play(ctx context.Context, r role, rng *rand.Rand) {
 		switch p := r.draw(rng); p.op {
 		case OpClaim, OpClaimGroup, OpClaimAny:
 			w.claim(ctx, p)
+		case OpDetached:
+			w.detach(ctx, p)
+		case OpOnce:
+			w.once(ctx, p)
+		case OpElect:
+			w.elect(ctx, p)
 		case OpTakeOver, OpBreak, OpForceBreak:
 			w.raid(ctx, p)
 		default:
@@ -86,6 +91,12 @@ func (w *worker) ask(ctx context.Context, p plan, waits bool, do func(context.Co
 	}
 	return w.call(ctx, Call{Op: p.op, Names: p.names}, func(c *Call) error {
 		opts := []dibs.Option{dibs.TTL(p.ttl)}
+		switch {
+		case p.limit == dibs.Unlimited:
+			opts = append(opts, dibs.Shared())
+		case p.limit > 0:
+			opts = append(opts, dibs.Limit(p.limit))
+		}
 		if waits {
 			opts = append(opts, dibs.Wait(dibs.Forever), dibs.OnWait(func(dibs.Lock, int) {
 				if c.Queued == 0 {
@@ -93,25 +104,19 @@ func (w *worker) ask(ctx context.Context, p plan, waits bool, do func(context.Co
 				}
 			}))
 		}
-		watched := &firstLook{Context: ctx}
-		err := do(watched, opts...)
-		if outcomeOf(err) == "" && watched.first != nil {
-			// A deadline that has passed before the call is reported alone.
-			return fmt.Errorf("%w: %w", context.Canceled, err)
+		err := do(ctx, opts...)
+		if c.Queued == 0 {
+			return expired(ctx, err)
 		}
 		return err
 	})
 }
 
-// firstLook is a context that remembers what it first said when asked for its error.
-type firstLook struct {
-	context.Context
-	once  sync.Once
-	first error
-}
-
-func (ctx *firstLook) Err() error {
-	err := ctx.Context.Err()
-	ctx.once.Do(func() { ctx.first = err })
+// expired takes a deadline that is reported alone, as one that passes before the
+// first request is, for a cancellation.
+func expired(ctx context.Context, err error) error {
+	if outcomeOf(err) == "" && ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+		return fmt.Errorf("%w: %w", context.Canceled, err)
+	}
 	return err
 }

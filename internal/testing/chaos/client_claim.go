@@ -36,8 +36,19 @@ func (w *worker) askClaim(ctx context.Context, p plan, owner string) (holds []di
 	return holds, call
 }
 
-// expiry gives the time until which all the claims last. The servers run on this
-// machine's clock, and count whole milliseconds.
+// detach takes a lease that, like a claim, lives in Redis alone.
+func (w *worker) detach(ctx context.Context, p plan) {
+	var hold dibs.Hold
+	call := w.ask(ctx, p, true, func(ctx context.Context, opts ...dibs.Option) (err error) {
+		hold, p.secret, err = w.locks.AcquireDetached(ctx, p.names[0], w.unique("owner"), opts...)
+		return err
+	})
+	if call.Outcome == OK {
+		w.useClaim(ctx, []dibs.Hold{hold}, call, p)()
+	}
+}
+
+// expiry gives the time until which all the claims last. Servers count whole milliseconds.
 func expiry(holds []dibs.Hold) Instant {
 	first := holds[0].Expires
 	for _, h := range holds {
@@ -45,8 +56,7 @@ func expiry(holds []dibs.Hold) Instant {
 			first = h.Expires
 		}
 	}
-	at := time.Now()
-	return instant(at) + first.Sub(at) - 2*time.Millisecond
+	return onServer(first) - 2*time.Millisecond
 }
 
 // useClaim is useLease for claims.
@@ -58,10 +68,25 @@ func (w *worker) useClaim(ctx context.Context, holds []dibs.Hold, call Call, p p
 		}
 		t.write()
 		if p.abandons {
+			t.update(func(h *Hold) { h.Abandoned = true })
 			return
 		}
+		mine := holds[0]
+		if p.byOwner && p.secret == "" {
+			w.list(ctx, dibs.Filter{Owner: mine.Owner})
+		}
 		t.end()
-		t.call(OpRelease, func() error { return w.locks.ReleaseAll(ctx, holds) })
+		switch {
+		case p.secret != "":
+			t.release(OpRelease, func() error { return w.locks.Release(ctx, mine.Name, mine.Owner, dibs.Secret(p.secret)) })
+		case p.byOwner:
+			t.release(OpReleaseOwner, func() error {
+				_, err := w.locks.ReleaseOwner(ctx, mine.Owner)
+				return err
+			})
+		default:
+			t.release(OpRelease, func() error { return w.locks.ReleaseAll(ctx, holds) })
+		}
 	}
 }
 
@@ -73,15 +98,17 @@ func (t *tenure) end() {
 // keepClaim renews, checks or asks again, and reports whether the claims may still be held.
 func (t *tenure) keepClaim(holds []dibs.Hold, p plan) bool {
 	ctx, locks, mine, op := context.Background(), t.w.locks, holds[0], p.upkeep
-	if len(holds) > 1 {
+	if len(holds) > 1 || p.secret != "" {
 		op = OpRenew
 	}
 	latest := make([]dibs.Hold, 1)
 	call := t.call(op, func() (err error) {
-		switch op {
-		case OpRenew:
+		switch {
+		case p.secret != "":
+			latest[0], err = locks.Renew(ctx, mine.Name, mine.Owner, dibs.Secret(p.secret))
+		case op == OpRenew:
 			latest, err = locks.RenewAll(ctx, holds)
-		case OpCheck:
+		case op == OpCheck:
 			latest[0], err = locks.Check(ctx, mine.Name, mine.Owner, dibs.Fence(mine.Fence))
 		default:
 			latest[0], err = locks.Claim(ctx, mine.Name, mine.Owner, dibs.TTL(p.ttl))
@@ -96,6 +123,7 @@ func (t *tenure) keepClaim(holds []dibs.Hold, p plan) bool {
 		if op != OpCheck { // a check may see a renewal that the replicas never got
 			t.promise(max(expiry(latest), call.From+p.ttl-2*time.Millisecond))
 		}
+		t.compareExpiry(latest, t.holds[0].Deadline)
 		return true
 	case op == OpClaimAgain:
 		t.heed(&dibs.LostError{Name: mine.Name})
@@ -107,6 +135,8 @@ func (t *tenure) keepClaim(holds []dibs.Hold, p plan) bool {
 	}
 	return false
 }
+
+const raidReason = "raid"
 
 // raid breaks or takes over a hold that it has seen.
 func (w *worker) raid(ctx context.Context, p plan) {
@@ -128,12 +158,12 @@ func (w *worker) raid(ctx context.Context, p plan) {
 	call = w.call(steady, call, func(c *Call) (err error) {
 		switch p.op {
 		case OpTakeOver:
-			taken, err = w.locks.TakeOver(steady, name, w.unique("owner"), fence, "raid", dibs.TTL(p.ttl))
+			taken, err = w.locks.TakeOver(steady, name, w.unique("owner"), fence, raidReason, dibs.TTL(p.ttl))
 		case OpBreak:
-			err = w.locks.Break(steady, name, fence, "raid")
+			err = w.locks.Break(steady, name, fence, raidReason)
 		default:
 			var ended []dibs.Hold
-			ended, err = w.locks.ForceBreak(steady, name, "raid")
+			ended, err = w.locks.ForceBreak(steady, name, raidReason)
 			for _, h := range ended {
 				c.Fences = append(c.Fences, h.Fence)
 			}

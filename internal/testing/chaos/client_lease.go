@@ -23,12 +23,6 @@ func (w *worker) acquire(ctx context.Context, p plan) (l lease, call Call) {
 	waits := p.op == OpWait || p.op == OpFixed || p.op == OpGroup
 	call = w.ask(ctx, p, waits, func(ctx context.Context, opts ...dibs.Option) (err error) {
 		switch {
-		case p.limit == dibs.Unlimited:
-			opts = append(opts, dibs.Shared())
-		case p.limit > 0:
-			opts = append(opts, dibs.Limit(p.limit))
-		}
-		switch {
 		case w.Lock == SetNX:
 			l, err = trySetNX(ctx, w.rdb, p.names[0], w.unique("token"), p.ttl)
 		case p.op == OpWait:
@@ -52,36 +46,58 @@ func (w *worker) acquire(ctx context.Context, p plan) (l lease, call Call) {
 func (w *worker) useLease(ctx context.Context, l lease, call Call, p plan) (finish func()) {
 	t := w.begin(call, l.Holds(), p.ttl, instant(l.Deadline()))
 	return func() {
-		const look = 50 * time.Millisecond
-		var seenLive Instant
-		isLive := func() bool {
-			at := now()
-			if l.Context().Err() != nil {
-				return false
-			}
-			seenLive = at
-			t.promise(instant(l.Deadline()))
-			return true
-		}
-		if p.op == OpFixed && p.upkeep == OpRenew {
-			t.call(OpRenew, func() error { return l.Renew(context.Background()) })
-		}
-		for end := now() + p.hold; isLive() && ctx.Err() == nil && now() < end; {
-			sleep(l.Context(), min(look, end-now()))
-		}
-		wasLive := isLive()
-		if wasLive {
-			t.write()
-		}
-		// A context that outlasts its Deadline keeps the lease live.
-		ended, deadline := now(), instant(l.Deadline())
-		t.update(func(h *Hold) { h.To, h.Deadline = max(seenLive, min(ended, deadline)), deadline })
-		t.heed(context.Cause(l.Context()))
-		if !wasLive {
-			t.write()
-		}
+		t.keepLease(ctx, l, p)
 		if !w.closing.Load() {
-			t.call(OpRelease, func() error { return l.Release(ctx) })
+			t.release(OpRelease, func() error { return l.Release(ctx) })
 		}
+	}
+}
+
+func (t *tenure) keepLease(ctx context.Context, l lease, p plan) {
+	const look = 50 * time.Millisecond
+	var seenLive Instant
+	isLive := func() bool {
+		at := now()
+		if l.Context().Err() != nil {
+			return false
+		}
+		seenLive = at
+		t.promise(instant(l.Deadline()))
+		return true
+	}
+	if p.op == OpFixed && p.upkeep == OpRenew {
+		t.call(OpRenew, func() error { return l.Renew(context.Background()) })
+	}
+	for end, looks := now()+p.hold, 1; isLive() && ctx.Err() == nil && now() < end; looks++ {
+		if sleep(l.Context(), min(look, end-now())) && looks%8 == 0 {
+			t.readExpiry(l)
+		}
+	}
+	wasLive := isLive()
+	if wasLive {
+		t.write()
+	}
+	// A context that outlasts its Deadline keeps the lease live.
+	ended, deadline := now(), instant(l.Deadline())
+	t.update(func(h *Hold) { h.To, h.Deadline = max(seenLive, min(ended, deadline)), deadline })
+	t.heed(context.Cause(l.Context()))
+	if !wasLive {
+		t.write()
+	}
+}
+
+// readExpiry compares what Redis has stored with what the lease believes.
+func (t *tenure) readExpiry(l lease) {
+	if t.w.Lock == SetNX {
+		return
+	}
+	ctx, names, deadline := l.Context(), t.names(), instant(l.Deadline())
+	var locks []dibs.Lock
+	t.w.call(ctx, Call{Op: OpGet, Names: names}, func(*Call) (err error) {
+		locks, err = t.w.locks.Get(ctx, names...)
+		return err
+	})
+	for _, lock := range locks {
+		t.compareExpiry(lock.Holders, deadline)
 	}
 }

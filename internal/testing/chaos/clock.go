@@ -32,6 +32,15 @@ func now() Instant { return time.Since(origin) }
 
 func instant(t time.Time) Instant { return t.Sub(origin) }
 
+// onServer converts a server's time. Its clock is never ahead of this machine's.
+func onServer(t time.Time) Instant {
+	if t.IsZero() {
+		return 0
+	}
+	at := time.Now()
+	return instant(at) + t.Sub(at)
+}
+
 // sleep reports whether all of d passed before ctx ended.
 func sleep(ctx context.Context, d time.Duration) bool {
 	timer := time.NewTimer(d)
@@ -44,12 +53,15 @@ func sleep(ctx context.Context, d time.Duration) bool {
 	}
 }
 
+// unseenStall is the longest that a process may stand still without it being reported.
+const unseenStall = 500 * time.Millisecond
+
 // watchStalls reports each stretch in which this process did not run.
 func watchStalls(ctx context.Context, report func(Span)) {
-	const tick, stall = 50 * time.Millisecond, 500 * time.Millisecond
+	const tick = 50 * time.Millisecond
 	for last := now(); sleep(ctx, tick); {
 		at := now()
-		if at-last > stall {
+		if at-last > unseenStall {
 			report(Span{last, at})
 		}
 		last = at

@@ -2,9 +2,11 @@ package chaos
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -18,8 +20,15 @@ type Topology string
 // The topologies.
 const (
 	Single   Topology = "single"
+	Cache    Topology = "cache"    // one volatile-lru server, kept full of cache entries
+	Address  Topology = "address"  // a primary and a replica behind one address
 	Sentinel Topology = "sentinel" // a primary, two replicas and three sentinels
 	Cluster  Topology = "cluster"  // three primaries with a replica each
+)
+
+var (
+	anywhere   = []Topology{Single, Cache, Address, Sentinel, Cluster}
+	replicated = []Topology{Address, Sentinel, Cluster}
 )
 
 // lockPrefix is the default, which the workers use.
@@ -30,30 +39,50 @@ func slotOf(name string) int { return store.Slot(lockPrefix + name) }
 type deployment struct {
 	t        testing.TB
 	topology Topology
+	net      *testbed.Net
 	addrs    []string // what a client is given
+	url      string
 	data     []*testbed.Server
+
+	// At most one of these is set.
+	address  *testbed.Address
 	sentinel *testbed.Sentinel
 	cluster  *testbed.Cluster
 }
 
 func deploy(t testing.TB, topology Topology) *deployment {
 	t.Helper()
-	d := &deployment{t: t, topology: topology}
+	d := &deployment{t: t, topology: topology, net: testbed.NewNet(t)}
 	switch topology {
 	case Sentinel:
-		d.sentinel = testbed.StartSentinel(t, 2)
-		d.data, d.addrs = d.sentinel.Servers, d.sentinel.Addrs()
+		d.sentinel = d.net.StartSentinel(2)
+		d.data, d.addrs, d.url = d.sentinel.Servers, d.sentinel.Addrs(), d.sentinel.URL()
 	case Cluster:
-		d.cluster = testbed.StartCluster(t, 1)
+		d.cluster = d.net.StartCluster(1)
 		d.data, d.addrs = d.cluster.Servers, d.cluster.Addrs()
+		d.url = d.cluster.URL()
+	case Address:
+		primary := d.net.Host().Start()
+		d.address = d.net.Address(primary)
+		d.data, d.addrs, d.url = []*testbed.Server{primary, primary.Replica()}, []string{d.address.Addr}, d.address.URL()
 	default:
-		server := testbed.Start(t)
-		d.data, d.addrs = []*testbed.Server{server}, []string{server.Addr}
+		server := d.net.Host().Start(map[Topology][]string{Cache: {"--maxmemory", "24mb", "--maxmemory-policy", "volatile-lru"}}[topology]...)
+		d.data, d.addrs, d.url = []*testbed.Server{server}, []string{server.Addr}, server.URL()
 	}
-	for _, s := range d.data {
-		s.Mature()
+	if topology == Cache {
+		go fill(t.Context(), d.data[0])
 	}
 	return d
+}
+
+const cachePrefix = "cache:"
+
+// fill writes cache entries until ctx ends: all of the memory every five seconds.
+func fill(ctx context.Context, s *testbed.Server) {
+	value := make([]byte, 96<<10)
+	for i := 0; sleep(ctx, 20*time.Millisecond); i++ {
+		s.Admin.Set(ctx, fmt.Sprint(cachePrefix, i), value, time.Hour)
+	}
 }
 
 func (d *deployment) everyServer() []*testbed.Server {
@@ -69,21 +98,25 @@ func (d *deployment) primaries() []*testbed.Server {
 	return slices.DeleteFunc(slices.Clone(d.data), func(s *testbed.Server) bool { return !isPrimary(s) })
 }
 
-// shard is a primary and its replicas.
+// shard is a primary and its replicas, as they were before a fault.
 type shard struct {
 	name     string // of a lock that it has
 	primary  *testbed.Server
 	replicas []*testbed.Server
+	has      func(name string) bool
 }
 
 func (d *deployment) shardOf(name string) shard {
 	d.t.Helper()
-	sh := shard{name: name, primary: d.data[0]}
+	sh := shard{name: name, primary: d.data[0], has: func(string) bool { return true }}
 	switch d.topology {
+	case Address:
+		sh.primary = d.address.Server()
 	case Sentinel:
 		sh.primary = d.sentinel.Primary()
 	case Cluster:
 		sh.primary = d.cluster.PrimaryOf(slotOf(name))
+		sh.has = namesOn(sh.primary)
 	}
 	for _, s := range d.data {
 		if s.Info("master_port") == sh.primary.Port() {
@@ -93,11 +126,8 @@ func (d *deployment) shardOf(name string) shard {
 	return sh
 }
 
-// namesOn gives a test for the names that the primary has now.
-func (d *deployment) namesOn(primary *testbed.Server) func(string) bool {
-	if d.cluster == nil {
-		return func(string) bool { return true }
-	}
+// namesOn gives a test for the names that a Cluster's primary has now.
+func namesOn(primary *testbed.Server) func(string) bool {
 	ranges := primary.Admin.ClusterSlots(context.Background()).Val() //nolint:staticcheck // 6.2 has no CLUSTER SHARDS
 	return func(name string) bool {
 		slot := slotOf(name)
@@ -107,13 +137,18 @@ func (d *deployment) namesOn(primary *testbed.Server) func(string) bool {
 	}
 }
 
-// awaitPromotion gives the replica that has taken the primary's place.
-func (d *deployment) awaitPromotion(sh shard) (promoted *testbed.Server) {
+// failOver waits until a replica has taken the primary's place, and gives it.
+// Behind one address it does what a provider would.
+func (d *deployment) failOver(sh shard) (promoted *testbed.Server) {
 	d.t.Helper()
 	testbed.Eventually(d.t, "a replica is promoted", func() bool {
-		promoted = sh.replicas[0] // a Cluster's only one
+		promoted = sh.replicas[0] // the only one, but under Sentinel
 		if d.sentinel != nil {
-			promoted = d.sentinel.Agreed()
+			promoted = d.sentinel.Elected()
+		}
+		if d.address != nil && promoted.Admin.ReplicaOf(context.Background(), "no", "one").Err() == nil {
+			d.address.MoveTo(promoted)
+			return true
 		}
 		return slices.Contains(sh.replicas, promoted) && isPrimary(promoted)
 	})
@@ -124,6 +159,16 @@ func (d *deployment) awaitPromotion(sh shard) (promoted *testbed.Server) {
 func (d *deployment) settle() {
 	d.t.Helper()
 	switch d.topology {
+	case Address:
+		primary := d.address.Server()
+		for _, s := range d.data {
+			if s != primary {
+				testbed.Eventually(d.t, "the replica follows", func() bool {
+					return s.Admin.ReplicaOf(context.Background(), primary.IP(), primary.Port()).Err() == nil
+				})
+			}
+		}
+		primary.AwaitReplicas(1)
 	case Sentinel:
 		d.sentinel.Settle()
 	case Cluster:
@@ -131,6 +176,7 @@ func (d *deployment) settle() {
 	}
 }
 
+// keys gives those that the library wrote.
 func (d *deployment) keys(ctx context.Context) (keys []Key) {
 	d.t.Helper()
 	for _, s := range d.primaries() {
@@ -144,8 +190,9 @@ func (d *deployment) keys(ctx context.Context) (keys []Key) {
 		}
 		for i, name := range names {
 			const gone = -2
-			if ttl := ttls[i].Val(); ttl != gone && !strings.HasSuffix(name, ballast) {
-				keys = append(keys, Key{name, ttl})
+			if ttl := ttls[i].Val(); ttl != gone && !strings.HasSuffix(name, testbed.Padding) && !strings.HasPrefix(name, cachePrefix) {
+				swept := ttl < 0 && d.topology == Cache && s.Admin.ZScore(ctx, "dibs:sys:expiries", name).Err() == nil
+				keys = append(keys, Key{name, ttl, swept})
 			}
 		}
 	}

@@ -14,6 +14,7 @@ const (
 	MaybeDisplaced Excuse = "displaced by a call in doubt"
 	ClaimLost      Excuse = "claim lost with the data"
 	LeaseLost      Excuse = "lease lost with the data, holder out of reach"
+	ClockStepped   Excuse = "the clock stepped forward"
 )
 
 // aftermath is how long an outage may still be felt: go-redis dials a server
@@ -25,15 +26,32 @@ func (c *checker) excuse(h *Hold, at Instant) Excuse {
 	if excuse := c.displaced(h, at); excuse != "" {
 		return excuse
 	}
-	switch loss := c.lossOf(h, at); {
-	case loss == nil:
-		return ""
-	case h.Claim:
-		return ClaimLost
-	case c.outOfReach(h, Span{loss.To, at}):
-		return LeaseLost
+	for _, loss := range c.losses(h.Name, Span{h.Asked, at}) {
+		switch {
+		case loss.Kind == Expired:
+			return ClockStepped
+		case h.Claim && loss.takes(max(h.From, h.Confirmed)):
+			return ClaimLost
+		case loss.Kind == Wiped && c.outOfReach(h, Span{loss.To, at}),
+			// A later lease has a witness, or an acknowledgement that the replica gave once it had loaded.
+			loss.Kind == Emptied && h.Asked < loss.Since+2*inFlight && c.outOfReach(h, Span{loss.From, at}):
+			return LeaseLost
+		}
 	}
 	return ""
+}
+
+// takes reports whether a write of that time may be among what was lost.
+func (l *Loss) takes(written Instant) bool { return l.Kind != Unreplicated || written >= l.Since }
+
+// losses gives those that met the name within the span.
+func (c *checker) losses(name string, span Span) (losses []*Loss) {
+	for _, f := range c.Faults {
+		if l := f.Loss; l != nil && l.meets(span) && l.Covers(name) {
+			losses = append(losses, l)
+		}
+	}
+	return losses
 }
 
 // displaced looks for a break or take-over of this very hold that had begun by then.
@@ -72,16 +90,6 @@ func (c *checker) inDoubt(raid *Call) (until Instant, doubt bool) {
 	return until, doubt
 }
 
-// lossOf gives the last loss of data, by that time, that may have taken the hold.
-func (c *checker) lossOf(h *Hold, by Instant) (last *Loss) {
-	for _, f := range c.Faults {
-		if l := f.Loss; l != nil && h.Asked < l.To && l.From < by && l.Covers(h.Name) && (last == nil || l.To > last.To) {
-			last = l
-		}
-	}
-	return last
-}
-
 // outOfReach reports whether the holder was dead, or without Redis for a reason
 // of its own, at some time in the span. A server's fault is no such reason.
 func (c *checker) outOfReach(h *Hold, span Span) bool {
@@ -93,18 +101,24 @@ func (c *checker) outOfReach(h *Hold, span Span) bool {
 	})
 }
 
-// outages gives the times at which the worker may have been without Redis.
-func (c *checker) outages(worker int) (spans []Span) {
+// times gives when the worker may have felt a fault of the sort that is picked.
+func (c *checker) times(worker int, pick func(Fault) bool) (spans []Span) {
 	for _, f := range c.Faults {
-		if f.Outage && f.strikes(worker) {
+		if f.strikes(worker) && pick(f) {
 			spans = append(spans, Span{f.From, f.To + aftermath})
 		}
 	}
 	return spans
 }
 
+// outage reports whether the worker may have been without Redis in the span.
 func (c *checker) outage(worker int, span Span) bool {
-	return slices.ContainsFunc(c.outages(worker), span.meets)
+	return slices.ContainsFunc(c.times(worker, func(f Fault) bool { return f.Outage }), span.meets)
+}
+
+// upset is outage, or a loss of data.
+func (c *checker) upset(worker int, span Span) bool {
+	return slices.ContainsFunc(c.times(worker, func(f Fault) bool { return f.Outage || f.Loss != nil }), span.meets)
 }
 
 func (f Fault) strikes(worker int) bool { return f.Worker == Everyone || f.Worker == worker }

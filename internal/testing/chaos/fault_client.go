@@ -2,6 +2,7 @@ package chaos
 
 import (
 	"math/rand/v2"
+	"sync"
 	"syscall"
 	"time"
 
@@ -40,23 +41,18 @@ var clientFaults = map[string]func(*seat, *Fault, *rand.Rand){
 		delay := between(rng, 5*time.Millisecond, 60*time.Millisecond)
 		s.misroute(func(p *testbed.Proxy) { p.Delay(delay) }, awhile(rng))
 	},
-	// The requests of one moment arrive after the client has given up on them,
-	// and has resent or undone them.
-	"deliver-late": func(s *seat, f *Fault, rng *rand.Rand) {
-		f.Outage = true
-		delay := between(rng, 2100*time.Millisecond, 2800*time.Millisecond)
-		s.misroute(func(p *testbed.Proxy) { p.Delay(delay) }, 100*time.Millisecond)
-		time.Sleep(delay)
-	},
+	"deliver-late": deliverLate,
 	"drop-replies": func(s *seat, _ *Fault, rng *rand.Rand) {
 		for range 10 + rng.IntN(20) {
 			s.misroute(func(p *testbed.Proxy) { p.DropReplyTo("evalsha") }, 50*time.Millisecond)
 		}
 	},
 	"duplicate": func(s *seat, _ *Fault, rng *rand.Rand) {
-		lag := between(rng, 0, 200*time.Millisecond)
-		s.misroute(func(p *testbed.Proxy) { p.Duplicate(lag) }, time.Second)
-		time.Sleep(lag)
+		s.duplicate(between(rng, 0, 200*time.Millisecond), time.Second)
+	},
+	// This is a resend whose first attempt arrives seconds after it, for every request.
+	"duplicate-late": func(s *seat, _ *Fault, rng *rand.Rand) {
+		s.duplicate(between(rng, time.Second, 4*time.Second), 4*time.Second)
 	},
 }
 
@@ -72,7 +68,39 @@ func (s *seat) comeBack(rng *rand.Rand) {
 }
 
 func (s *seat) misroute(fault func(*testbed.Proxy), d time.Duration) {
-	s.network.Each(fault)
+	s.eachLink(fault)
 	time.Sleep(d)
-	s.network.Each((*testbed.Proxy).Heal)
+	s.eachLink((*testbed.Proxy).Heal)
+}
+
+func (s *seat) duplicate(lag, d time.Duration) {
+	s.misroute(func(p *testbed.Proxy) { p.Duplicate(lag) }, d)
+	time.Sleep(lag)
+}
+
+func (s *seat) eachLink(do func(*testbed.Proxy)) {
+	for _, server := range s.run.servers.everyServer() {
+		do(s.host.Link(server))
+	}
+}
+
+// deliverLate keeps back three requests, each until some time after the client has
+// given up on it, and has resent it or gone on to later ones. Most requests are of
+// the quick roles, so it looks for the others by name.
+func deliverLate(s *seat, f *Fault, rng *rand.Rand) {
+	f.Outage = true
+	var deliveries sync.WaitGroup
+	defer deliveries.Wait()
+	for range 3 {
+		text, delay := pick(rng, []string{"evalsha", "raided/", "slow/", "let/", "pair/", "pair/"}), between(rng, 2100*time.Millisecond, 6*time.Second)
+		s.eachLink(func(p *testbed.Proxy) {
+			late := p.HoldBack(text)
+			deliveries.Go(func() {
+				time.Sleep(delay)
+				late.Deliver()
+			})
+		})
+		time.Sleep(2500 * time.Millisecond)
+	}
+	s.eachLink((*testbed.Proxy).Heal)
 }

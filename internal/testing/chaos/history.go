@@ -1,6 +1,10 @@
 package chaos
 
-import "time"
+import (
+	"time"
+
+	"github.com/dibs/dibs"
+)
 
 // History is all that is known of a run.
 type History struct {
@@ -8,6 +12,11 @@ type History struct {
 	Holds      []Hold
 	Increments []Increment
 	Faults     []Fault
+	Listings   []Listing
+	// Records are the entries of the history that Redis keeps, which at the end says
+	// that it has all from Complete on.
+	Records  []Record
+	Complete Instant
 	// Keys are those in Redis after the workers have closed.
 	Keys []Key
 	// Leaks are the stacks of the library's goroutines that outlived Close.
@@ -26,28 +35,38 @@ type Op string
 
 // The calls.
 const (
-	OpTry        Op = "try"
-	OpFresh      Op = "try-fresh" // a try for a name that nobody else uses
-	OpWait       Op = "wait"
-	OpFixed      Op = "wait-fixed" // for a lease that does not renew itself
-	OpGroup      Op = "group"
-	OpAny        Op = "first-free"
-	OpClaim      Op = "claim"
-	OpClaimGroup Op = "claim-group"
-	OpClaimAny   Op = "claim-first-free"
-	OpClaimAgain Op = "claim-again"
-	OpRenew      Op = "renew"
-	OpCheck      Op = "check"
-	OpRelease    Op = "release"
-	OpGet        Op = "get"
-	OpTakeOver   Op = "take-over"
-	OpBreak      Op = "break"
-	OpForceBreak Op = "force-break"
+	OpTry          Op = "try"
+	OpFresh        Op = "try-fresh" // a try for a name that nobody else uses
+	OpWait         Op = "wait"
+	OpFixed        Op = "wait-fixed" // for a lease that does not renew itself
+	OpGroup        Op = "group"
+	OpAny          Op = "first-free"
+	OpClaim        Op = "claim"
+	OpClaimGroup   Op = "claim-group"
+	OpClaimAny     Op = "claim-first-free"
+	OpClaimAgain   Op = "claim-again"
+	OpDetached     Op = "detached" // a lease without a process
+	OpOnce         Op = "once"
+	OpElect        Op = "elect"
+	OpList         Op = "list"
+	OpHistory      Op = "history"
+	OpReleaseOwner Op = "release-owner"
+	OpRenew        Op = "renew"
+	OpCheck        Op = "check"
+	OpRelease      Op = "release"
+	OpGet          Op = "get"
+	OpTakeOver     Op = "take-over"
+	OpBreak        Op = "break"
+	OpForceBreak   Op = "force-break"
 	// OpRecover is not one call: it asks, until it succeeds, for locks on every primary.
 	OpRecover Op = "recover"
 )
 
 func (op Op) displaces() bool { return op == OpTakeOver || op == OpBreak || op == OpForceBreak }
+
+func (op Op) isClaim() bool {
+	return op == OpClaim || op == OpClaimGroup || op == OpClaimAny || op == OpClaimAgain || op == OpTakeOver
+}
 
 func (op Op) isGroup() bool { return op == OpGroup || op == OpClaimGroup }
 
@@ -80,6 +99,14 @@ type Call struct {
 	// Impatient says that the caller's own deadline or cancellation had come.
 	Impatient bool   `json:",omitempty"`
 	Err       string `json:",omitempty"`
+	Job       *Job   `json:",omitempty"`
+}
+
+// Job is what became of a call of Once.
+type Job struct {
+	Key string
+	// Began is when its work did, and Succeeded when that returned nil.
+	Began, Succeeded Instant
 }
 
 // Hold is one name's part in a grant. Its Span is the time for which it was live:
@@ -89,7 +116,8 @@ type Hold struct {
 	Worker int
 	Op     Op
 	Name   string
-	Claim  bool `json:",omitempty"`
+	Owner  string
+	Claim  bool `json:",omitempty"` // or another hold without a process
 	Limit  int  `json:",omitempty"` // as in dibs.Hold
 	Fence  int64
 	TTL    time.Duration
@@ -102,6 +130,37 @@ type Hold struct {
 	Confirmed Instant `json:",omitempty"`
 	// Lost is when the holder heard that it had lost this name.
 	Lost Instant `json:",omitempty"`
+	// Looked is when the holder last read the stored expiry, and Short when it first
+	// found that to come before its own deadline.
+	Looked, Short Instant `json:",omitempty"`
+	// Released is when a release succeeded. Nobody tries that for a hold that is Abandoned.
+	Released  Instant `json:",omitempty"`
+	Abandoned bool    `json:",omitempty"`
+}
+
+// Grant names a hold.
+type Grant struct {
+	Name  string
+	Fence int64
+}
+
+func (h *Hold) grant() Grant { return Grant{h.Name, h.Fence} }
+
+// Listing is what a call of List found.
+type Listing struct {
+	Worker        int
+	Prefix, Owner string
+	Span
+	Holds []Grant
+}
+
+// Record is an entry of the history that Redis keeps.
+type Record struct {
+	Grant
+	Owner, Reason, Cursor string
+	Ending                dibs.Outcome
+	Ended, Read           Instant
+	Followed              bool // or else it is from History, at the end
 }
 
 // Increment is one read-modify-write, as the resource saw it.
@@ -123,19 +182,37 @@ type Fault struct {
 	Span
 	// Outage says that the Worker may have been without Redis.
 	Outage bool
-	// Loss is set if a primary came back without all of its data.
+	// Lag says that a replica may have been slow to acknowledge.
+	Lag bool
+	// Loss is set if what Redis had stored may be gone.
 	Loss *Loss
 }
 
 // The kinds of fault that the checker knows by name.
 const (
 	killClient = "kill-client"
-	stall      = "stall"
+	// These two are not counted: one is only seen, and the other is part of a partition.
+	stall  = "stall"
+	parted = "parted"
 )
 
-// Loss runs from the end of a primary until its successor answers.
+// LossKind is what a Loss can take.
+type LossKind int
+
+// The kinds of loss.
+const (
+	Wiped        LossKind = iota // anything: the primary was flushed, or restarted
+	Emptied                      // anything: a replica was promoted that had restarted without its data
+	Unreplicated                 // what was written since a replica's or the primary's trouble began
+	Expired                      // anything, and nobody can tell: the clock stepped forward
+)
+
+// Loss lasts until one primary answers with what is left.
 type Loss struct {
+	Kind LossKind
 	Span
+	// Since is the time of the first write that may be Unreplicated.
+	Since Instant
 	// Covers reports whether that primary had the name.
 	Covers func(name string) bool
 }
@@ -144,4 +221,6 @@ type Loss struct {
 type Key struct {
 	Name string
 	TTL  time.Duration
+	// Swept says that the index has a time at which to remove it, in place of a TTL.
+	Swept bool
 }

@@ -11,10 +11,13 @@ import (
 
 // entry is one line of a journal. It replaces an earlier one with the same ID.
 type entry struct {
-	Call  *Call  `json:",omitempty"`
-	Hold  *Hold  `json:",omitempty"`
-	Stall *Span  `json:",omitempty"`
-	Leak  string `json:",omitempty"`
+	Call     *Call    `json:",omitempty"`
+	Hold     *Hold    `json:",omitempty"`
+	Listing  *Listing `json:",omitempty"`
+	Record   *Record  `json:",omitempty"`
+	Complete Instant  `json:",omitempty"`
+	Stall    *Span    `json:",omitempty"`
+	Leak     string   `json:",omitempty"`
 }
 
 // journal is one process's part of the history. Nothing is buffered, so a kill
@@ -66,6 +69,12 @@ func (h *History) readJournal(path string, worker int, ended Instant) error {
 			h.Calls = put(h.Calls, places, e.Call.ID, *e.Call)
 		case e.Hold != nil:
 			h.Holds = put(h.Holds, places, e.Hold.ID, *e.Hold)
+		case e.Listing != nil:
+			h.Listings = append(h.Listings, *e.Listing)
+		case e.Record != nil:
+			h.Records = append(h.Records, *e.Record)
+		case e.Complete != 0:
+			h.Complete = e.Complete
 		case e.Stall != nil:
 			h.Faults = append(h.Faults, Fault{Kind: stall, Worker: worker, Span: *e.Stall, Outage: true})
 		default:

@@ -13,11 +13,11 @@ import (
 	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
-// seat is a worker as the run sees it: its network, and its present process.
+// seat is a worker as the run sees it: its host, and its present process.
 type seat struct {
-	run     *run
-	spec    spec
-	network *testbed.Network
+	run  *run
+	spec spec
+	host *testbed.Host
 	*process
 }
 

@@ -47,7 +47,7 @@ func expect(t *testing.T, what string, got, want Outcome) {
 func verdict(r *run, duels []duel) *Report {
 	for _, d := range duels {
 		d.rival.order(doLetGo, "")
-		d.holder.network.Each((*testbed.Proxy).Heal)
+		d.holder.eachLink((*testbed.Proxy).Heal)
 		d.holder.order(doLetGo, "")
 	}
 	return Check(r.history())
@@ -87,12 +87,11 @@ func TestCheckerCatchesGrantsThatAFailoverLoses(t *testing.T) {
 	r.servers.settle()
 
 	failover := Fault{Kind: "lagging-failover", Worker: Everyone, Span: Span{From: now()}}
-	r.loseWrites(r.servers.shardOf("any"), &failover, func() {
+	blow{run: r, shard: r.servers.shardOf("any"), Fault: &failover}.loseWrites(func() {
 		for _, d := range duels {
-			want := map[bool]Outcome{true: Unavailable, false: OK}[d.lock == Defaults]
-			expect(t, string(d.lock)+" with the replicas behind", d.holder.order(doTry, d.name("late")), want)
-			// Or it might find out first, from the new primary.
-			d.holder.network.Each((*testbed.Proxy).Cut)
+			expect(t, string(d.lock)+" with the replicas behind", d.holder.order(doTry, d.name("late")), OK)
+			// Or it might reclaim the hold from the new primary.
+			d.holder.eachLink((*testbed.Proxy).Cut)
 		}
 	})
 	for _, d := range duels {
@@ -108,29 +107,22 @@ func TestCheckerCatchesGrantsThatAFailoverLoses(t *testing.T) {
 	expectClean(t, report, duels[2].name("early"), duels[2].name("late"))
 }
 
-// An empty primary that is back before any failover empties its replicas too.
-func TestCheckerCatchesAHolderNotToldOfARestart(t *testing.T) {
+func TestCheckerCatchesALockThatARestartLoses(t *testing.T) {
 	t.Parallel()
 	d := deploy(t, Single)
-	sh := shard{primary: d.data[0], replicas: []*testbed.Server{d.data[0].Replica()}}
+	sh := d.shardOf("any")
 	r := newRun(t, d)
 	duels := r.duels(SetNX, Defaults)
 	plain, ours := duels[0], duels[1]
 	expect(t, "the plain lock", insist(t, plain.holder, doTry, plain.name("lease")), OK)
 	expect(t, "the lease", insist(t, ours.holder, doTry, ours.name("lease")), OK)
 	expect(t, "the claim", insist(t, ours.holder, doClaim, ours.name("claim")), OK)
-	expect(t, "another lease", insist(t, ours.holder, doTry, ours.name("unwanted")), OK)
 
 	restart := Fault{Kind: "restart-empty", Worker: Everyone, Span: Span{From: now()}}
-	sh.primary.DropSnapshot()
-	r.restart(sh, &restart, rand.New(rand.NewPCG(1, 1)))
+	restartEmpty(blow{r, sh, &restart, rand.New(rand.NewPCG(1, 1))})
 	expect(t, "the plain lock's rival", insist(t, plain.rival, doTry, plain.name("lease")), OK)
-	expect(t, "the lease's rival", insist(t, ours.rival, doTry, ours.name("lease")), OK)
+	expect(t, "the lease's rival", insist(t, ours.rival, doTry, ours.name("lease")), Busy)
 	expect(t, "the claim's rival", insist(t, ours.rival, doClaim, ours.name("claim")), OK)
-	sh.primary.AwaitReplicas(1)
-	if left := sh.replicas[0].Keys(lockPrefix + ours.name("unwanted")); len(left) > 0 {
-		t.Errorf("the replica still has %q", left)
-	}
 	restart.To = now()
 	r.note(restart)
 

@@ -22,6 +22,8 @@ type Report struct {
 	// Together counts grants beside another live hold, by their limit.
 	Together                         map[int]int
 	Operations, Grants, StaleRefused int
+	// Reruns counts the jobs that ran again because their record was lost with the data.
+	Reruns int
 }
 
 func newReport() *Report {
@@ -40,6 +42,7 @@ func (r *Report) Add(other *Report) {
 	addCounts(r.Together, other.Together)
 	r.Operations += other.Operations
 	r.Grants += other.Grants
+	r.Reruns += other.Reruns
 	r.StaleRefused += other.StaleRefused
 }
 
@@ -65,10 +68,10 @@ func (r *Report) Missing() (missing []string) {
 			missing = append(missing, fmt.Sprintf(format, args...))
 		}
 	}
-	for _, op := range slices.Concat(raider.ops, []Op{OpFresh, OpClaimAgain, OpRenew, OpCheck, OpRelease}) {
+	for _, op := range slices.Concat(raider.ops, []Op{OpFresh, OpClaimAgain, OpRenew, OpCheck, OpRelease, OpReleaseOwner, OpOnce, OpList, OpHistory}) {
 		need(r.Succeeded[op], "a successful %s", op)
 	}
-	for _, rule := range []Rule{Exclusion, Fences, NoLostWrite, Order, Recovery, Told, NoFalseLoss, Errors, Leftovers} {
+	for _, rule := range []Rule{Exclusion, Expiry, Fences, NoLostWrite, Order, Recovery, Told, NoFalseLoss, Errors, Once, Index, Remembered, Leftovers} {
 		need(r.Judged[rule], "a case for the rule %q", rule)
 	}
 	need(r.Together[dibs.Unlimited], "two shared holds at once")
@@ -79,9 +82,9 @@ func (r *Report) Missing() (missing []string) {
 }
 
 func (r *Report) String() string {
-	return fmt.Sprintf("%d operations, %d grants (%d uncontested), %d faults, %d stale writes refused, %d violations\n"+
+	return fmt.Sprintf("%d operations, %d grants (%d uncontested), %d faults, %d stale writes refused, %d jobs repeated after a loss, %d violations\n"+
 		"faults: %s\noverlaps excused: %s\ncases judged: %s",
-		r.Operations, r.Grants, r.Succeeded[OpFresh], r.FaultsMade(), r.StaleRefused, len(r.Violations), counts(r.Made), counts(r.Excused), counts(r.Judged))
+		r.Operations, r.Grants, r.Succeeded[OpFresh], r.FaultsMade(), r.StaleRefused, r.Reruns, len(r.Violations), counts(r.Made), counts(r.Excused), counts(r.Judged))
 }
 
 func counts[K ~string](of map[K]int) string {

@@ -41,6 +41,13 @@ func (r *Resource) Write(inc Increment, accepted *bool) error {
 	return nil
 }
 
+// written gives the value of a counter.
+func (r *Resource) written(name string) int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.values[name]
+}
+
 func (r *Resource) history() []Increment {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -7,8 +7,6 @@ import (
 	"sync"
 	"testing"
 	"time"
-
-	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
 // mostWorkers spaces the numbers of processes, so that each worker's are its own.
@@ -22,6 +20,7 @@ type run struct {
 	resource *Resource
 	address  string // the resource's
 	seats    []*seat
+	calls    []Call // its own waits for progress
 
 	mu        sync.Mutex
 	processes []*process
@@ -38,16 +37,17 @@ func newRun(t testing.TB, servers *deployment) *run {
 	return r
 }
 
-// join starts a worker. Its client is given addrs, or else the deployment's.
+// join starts a worker on a host of its own. One that is given a URL has no
+// Dialer, and so must be on the network's Home.
 func (r *run) join(sp spec) *seat {
 	r.t.Helper()
-	network := testbed.StartNetwork(r.t, r.servers.everyServer()...)
-	sp.Worker, sp.Process, sp.Resource = len(r.seats), len(r.seats), r.address
-	sp.Topology, sp.Routes = r.servers.topology, network.Routes()
-	if sp.Addrs == nil {
-		sp.Addrs = r.servers.addrs
+	host := r.servers.net.Home
+	if sp.URL == "" {
+		host = r.servers.net.Host()
 	}
-	s := &seat{run: r, spec: sp, network: network}
+	sp.Worker, sp.Process, sp.Resource = len(r.seats), len(r.seats), r.address
+	sp.Topology, sp.Addrs, sp.Source = r.servers.topology, r.servers.addrs, host.Source
+	s := &seat{run: r, spec: sp, host: host}
 	s.start()
 	r.t.Cleanup(s.kill)
 	r.seats = append(r.seats, s)
@@ -82,7 +82,7 @@ func (r *run) history() *History {
 	for _, s := range r.seats {
 		s.close()
 	}
-	h := &History{Increments: r.resource.history(), Keys: r.servers.keys(context.Background())}
+	h := &History{Calls: r.calls, Increments: r.resource.history(), Keys: r.servers.keys(context.Background())}
 	r.record(func() { h.Faults = append(h.Faults, r.faults...) })
 	for _, p := range r.processes {
 		if err := h.readJournal(p.journal, p.worker, p.over); err != nil {
@@ -100,8 +100,23 @@ func (r *run) keepServerLogs() {
 	}
 }
 
-// rest follows each fault. It lets the clients count a replica that has come back:
-// they would not miss one that was promoted before they had.
+// recover reports whether every worker is granted locks again, a leader has
+// served a term, and a job has run.
+func (r *run) recover() bool {
+	ok := r.orderAll(doRecover)
+	for _, name := range []string{candidate.names[0], jobber.names[0]} {
+		call, before := Call{Worker: Everyone, Op: OpRecover, Names: []string{name}, Span: Span{From: now()}, Outcome: OK}, r.resource.written(name)
+		for r.resource.written(name) == before && now()-call.From < recoveryTime(name) {
+			time.Sleep(10 * time.Millisecond)
+		}
+		call.To = now()
+		r.calls = append(r.calls, call)
+		ok = ok && call.length() < recoveryTime(name)
+	}
+	return ok
+}
+
+// rest follows each step, so that queues form again.
 const rest = time.Second
 
 // Round is a run of the random workload under a schedule of faults.
@@ -119,9 +134,17 @@ type Round struct {
 func (round Round) Play(t testing.TB) *History {
 	t.Helper()
 	r := newRun(t, deploy(t, round.Topology))
-	for range round.Workers {
-		r.join(spec{Lock: Defaults, Seed: round.Seed, Teams: round.Teams, Pace: round.Pace})
+	for i := range round.Workers {
+		sp := spec{Lock: Defaults, Seed: round.Seed, Teams: round.Teams, Pace: round.Pace}
+		if i == 0 {
+			sp.URL = r.servers.url
+		}
+		r.join(sp)
 	}
+	auditor := r.join(spec{Lock: Defaults, Seed: round.Seed})
+	r.seats = r.seats[:round.Workers] // no fault picks it
+	auditor.order(doAudit, "")
+	r.orderAll(doRecover) // a new server holds grants back
 	r.orderAll(doPlay)
 	time.Sleep(round.Calm)
 	for _, step := range round.Schedule {
@@ -131,5 +154,7 @@ func (round Round) Play(t testing.TB) *History {
 		time.Sleep(rest)
 	}
 	r.orderAll(doFinish)
+	auditor.order(doConclude, "")
+	auditor.close()
 	return r.history()
 }

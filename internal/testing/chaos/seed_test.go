@@ -1,10 +1,10 @@
 package chaos
 
 import (
-	"maps"
 	"math/rand/v2"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/redis/go-redis/v9"
@@ -21,7 +21,7 @@ func TestASeedFixesFaultsAndChoices(t *testing.T) {
 		}
 		return drawn
 	}
-	schedule := func(seed uint64) []any { return []any{NewSchedule(seed, Kinds(Cluster), true)} }
+	schedule := func(seed uint64) []any { return []any{NewSchedule(seed, Cluster, Kinds(Cluster), true)} }
 	for what, draw := range map[string]func(uint64) []any{"choices": choices, "schedule": schedule} {
 		first := draw(1)
 		if !reflect.DeepEqual(first, draw(1)) || reflect.DeepEqual(first, draw(2)) {
@@ -31,9 +31,14 @@ func TestASeedFixesFaultsAndChoices(t *testing.T) {
 }
 
 func TestTheShortRunHasEveryKindOfFault(t *testing.T) {
-	got := slices.Concat(slices.Collect(maps.Values(shortKinds))...)
-	if slices.Sort(got); !slices.Equal(got, Kinds(Cluster)) {
-		t.Errorf("got %q, want %q", got, Kinds(Cluster))
+	var got, want []string
+	for _, topology := range anywhere {
+		got, want = append(got, strings.Split(strings.Join(shortKinds[topology], "+"), "+")...), append(want, Kinds(topology)...)
+	}
+	slices.Sort(got)
+	slices.Sort(want)
+	if want = slices.Compact(want); !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 

@@ -20,7 +20,7 @@ func (w *worker) begin(call Call, granted []dibs.Hold, ttl time.Duration, deadli
 	t := &tenure{w: w}
 	for _, h := range granted {
 		t.holds = append(t.holds, Hold{
-			ID: w.journal.nextID(), Worker: w.Worker, Op: call.Op, Name: h.Name, Claim: h.Kind == dibs.KindClaim,
+			ID: w.journal.nextID(), Worker: w.Worker, Op: call.Op, Name: h.Name, Owner: h.Owner, Claim: h.Kind == dibs.KindClaim || call.Op == OpDetached,
 			Limit: h.Limit, Fence: h.Fence, TTL: ttl, Asked: call.From, Queued: call.Queued, Span: Span{From: call.To},
 		})
 	}
@@ -70,13 +70,38 @@ func (t *tenure) heed(err error) {
 	}
 }
 
+// compareExpiry takes holds that were read just now, after the deadline had been given.
+func (t *tenure) compareExpiry(stored []dibs.Hold, deadline Instant) {
+	at := now()
+	for _, s := range stored {
+		t.update(func(h *Hold) {
+			if h.Name != s.Name || h.Fence != s.Fence {
+				return
+			}
+			if h.Looked = at; h.Short == 0 && at+s.Left < deadline {
+				h.Short = at
+			}
+		})
+	}
+}
+
+func (t *tenure) names() (names []string) {
+	for _, h := range t.holds {
+		names = append(names, h.Name)
+	}
+	return names
+}
+
+// release makes a call that frees the holds.
+func (t *tenure) release(op Op, do func() error) {
+	if call := t.call(op, do); call.Outcome == OK {
+		t.update(func(h *Hold) { h.Released = call.To })
+	}
+}
+
 // call makes a call about the holds.
 func (t *tenure) call(op Op, do func() error) Call {
-	c := Call{Op: op}
-	for _, h := range t.holds {
-		c.Names = append(c.Names, h.Name)
-	}
-	return t.w.call(context.Background(), c, func(*Call) error {
+	return t.w.call(context.Background(), Call{Op: op, Names: t.names()}, func(*Call) error {
 		err := do()
 		t.heed(err)
 		return err

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"net/rpc"
 	"os"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -31,7 +32,6 @@ type Lock string
 const (
 	Defaults   Lock = "dibs"
 	NoReplicas Lock = "dibs-replicas-0"
-	OneReplica Lock = "dibs-replicas-1"
 	SetNX      Lock = "set-nx"
 )
 
@@ -45,7 +45,8 @@ type spec struct {
 	Pace     time.Duration // a client's mean rest between turns
 	Topology Topology
 	Addrs    []string
-	Routes   testbed.Routes
+	URL      string // if set, the worker uses dibs.Open
+	Source   testbed.Source
 	Resource string
 	Journal  string
 }
@@ -58,12 +59,14 @@ type order struct {
 
 // The orders.
 const (
-	doPlay    = "play"    // start the clients
-	doRecover = "recover" // show that every primary grants locks
-	doFinish  = "finish"  // stop the clients, and take each shared name once
-	doTry     = "try"     // try for a lease, and keep it
-	doClaim   = "claim"   // the same for a claim
-	doLetGo   = "let go"  // write, and release what was kept
+	doPlay     = "play"     // start the clients
+	doRecover  = "recover"  // show that every primary grants locks
+	doFinish   = "finish"   // stop the clients, and take each shared name once
+	doAudit    = "audit"    // list holds, and follow the history
+	doConclude = "conclude" // read the history once nothing is held
+	doTry      = "try"      // try for a lease, and keep it
+	doClaim    = "claim"    // the same for a claim
+	doLetGo    = "let go"   // write, and release what was kept
 )
 
 type worker struct {
@@ -108,17 +111,21 @@ func (w *worker) open() {
 	must(err)
 	switch w.Topology {
 	case Sentinel:
-		w.rdb = redis.NewFailoverClient(&redis.FailoverOptions{MasterName: testbed.MasterName, SentinelAddrs: w.Addrs, Dialer: w.Routes.Dial})
+		w.rdb = redis.NewFailoverClient(&redis.FailoverOptions{MasterName: testbed.MasterName, SentinelAddrs: w.Addrs, Dialer: w.Source.Dial})
 	case Cluster:
-		w.rdb = redis.NewClusterClient(&redis.ClusterOptions{Addrs: w.Addrs, Dialer: w.Routes.Dial})
+		w.rdb = redis.NewClusterClient(&redis.ClusterOptions{Addrs: w.Addrs, Dialer: w.Source.Dial})
 	default:
-		w.rdb = redis.NewClient(&redis.Options{Addr: w.Addrs[0], Dialer: w.Routes.Dial})
+		w.rdb = redis.NewClient(&redis.Options{Addr: w.Addrs[0], Dialer: w.Source.Dial})
 	}
 	opts := []dibs.ClientOption{dibs.Logger(slog.New(slog.NewTextHandler(os.Stderr, nil)))}
-	if n, ok := map[Lock]int{NoReplicas: 0, OneReplica: 1}[w.Lock]; ok {
-		opts = append(opts, dibs.Replicas(n))
+	if w.Lock == NoReplicas {
+		opts = append(opts, dibs.Replicas(0))
 	}
-	w.locks, err = dibs.New(w.rdb, opts...)
+	if w.URL != "" {
+		w.locks, err = dibs.Open(w.URL, opts...)
+	} else {
+		w.locks, err = dibs.New(w.rdb, opts...)
+	}
 	must(err)
 	w.turn, w.endTurn = context.WithCancel(context.Background())
 }
@@ -140,6 +147,10 @@ func (w *worker) obey(o order) Outcome {
 	case doFinish:
 		w.letGo()
 		return w.recover(sharedNames)
+	case doAudit:
+		w.audit(ctx)
+	case doConclude:
+		return w.conclude()
 	case doTry:
 		l, call := w.acquire(ctx, kept)
 		if call.Outcome == OK {
@@ -168,7 +179,7 @@ func (w *worker) letGo() {
 // recover takes and releases the names, and tries again for longer than the
 // checker allows.
 func (w *worker) recover(names []string) Outcome {
-	ctx, cancel := context.WithTimeout(context.Background(), recoveryTime+time.Second)
+	ctx, cancel := context.WithTimeout(context.Background(), recoveryTime(names[0])+time.Second)
 	defer cancel()
 	once := func() error {
 		l, err := w.locks.AcquireAll(ctx, names, dibs.TTL(2*time.Second))
@@ -204,8 +215,8 @@ func libraryGoroutines() []string {
 	dump := make([]byte, 1<<20)
 	stacks := strings.Split(string(dump[:runtime.Stack(dump, true)]), "\n\n")
 	return slices.DeleteFunc(stacks, func(stack string) bool {
-		return !slices.ContainsFunc([]string{"/dibs.", "/dibs/internal/link.", "/dibs/internal/store."}, func(frame string) bool {
-			return strings.Contains(stack, frame)
-		})
+		return !libraryFrame.MatchString(stack)
 	})
 }
+
+var libraryFrame = regexp.MustCompile(`/dibs(/internal/\w+)?\.`)

@@ -38,7 +38,7 @@ func compileClock(t testing.TB) (library string) {
 	t.Helper()
 	needLinux(t)
 	library = filepath.Join(t.TempDir(), "clock.so")
-	cc := exec.Command(Need(t, "cc"), "-shared", "-fPIC", "-Wall", "-Wextra", "-Werror", "-x", "c", "-o", library, "-")
+	cc := exec.Command(Need(t, "cc"), "-shared", "-fPIC", "-Wall", "-Wextra", "-Werror", "-x", "c", "-o", library, "-", "-ldl")
 	cc.Stdin = strings.NewReader(clockSource)
 	if output, err := cc.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)

@@ -1,11 +1,9 @@
 package testbed
 
 import (
-	"context"
 	"fmt"
 	"net"
 	"slices"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -21,6 +19,7 @@ type Net struct {
 
 	t            testing.TB
 	clockLibrary string
+	sentinels    []*Server
 
 	mu    sync.Mutex
 	hosts []*Host
@@ -28,19 +27,6 @@ type Net struct {
 	links map[route]*Proxy
 	rift  Rift
 	apart []*Host
-}
-
-// Host is a machine of a [Net].
-type Host struct {
-	// Source is where its connections come from.
-	Source Source
-	// Clock is that of its servers.
-	Clock *Clock
-
-	net     *Net
-	ip      string
-	servers []*Server
-	lost    atomic.Bool
 }
 
 type route struct {
@@ -82,11 +68,14 @@ func NewNet(t testing.TB) *Net {
 
 // Host adds a host.
 func (n *Net) Host() *Host {
-	n.mu.Lock()
-	defer n.mu.Unlock()
 	number := len(n.hosts) + 1
-	h := &Host{net: n, Clock: newClock(n.t, n.clockLibrary), ip: fmt.Sprint("127.1.0.", number), Source: Source(fmt.Sprint("127.2.0.", number))}
+	h := &Host{net: n, number: number, Clock: newClock(n.t, n.clockLibrary), ip: fmt.Sprint("127.1.0.", number), Source: Source(fmt.Sprint("127.2.0.", number))}
+	n.mu.Lock()
 	n.hosts = append(n.hosts, h)
+	n.mu.Unlock()
+	for _, sentinel := range n.sentinels {
+		n.openAlias(sentinel, h)
+	}
 	return h
 }
 
@@ -117,20 +106,30 @@ func (n *Net) link(r route) *Proxy {
 	if n.links[r] == nil {
 		n.links[r] = newProxy(n.t, net.JoinHostPort(r.to.ip, r.port), net.JoinHostPort("127.0.0.1", r.port))
 		n.links[r].part(n.riftOn(r))
+		if !r.from.serves.Load() {
+			n.links[r].rewrite = showAliases(r.from)
+		}
 	}
 	return n.links[r]
 }
 
-// openDoor hands each connection to the link between its host and the port that to gives.
-func (n *Net) openDoor(addr string, to func() (*Host, string)) *door {
-	d := &door{t: n.t, addr: addr, serve: func(conn net.Conn) {
-		source := Source(conn.RemoteAddr().(*net.TCPAddr).IP.String())
-		n.mu.Lock()
-		from := n.hosts[max(0, slices.IndexFunc(n.hosts, func(h *Host) bool { return h.Source == source }))]
-		n.mu.Unlock()
-		host, port := to()
-		n.link(route{from, host, port}).serve(conn)
-	}}
+// hostOf gives the host that a connection comes from.
+func (n *Net) hostOf(conn net.Conn) *Host {
+	source := Source(conn.RemoteAddr().(*net.TCPAddr).IP.String())
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.hosts[max(0, slices.IndexFunc(n.hosts, func(h *Host) bool { return h.Source == source }))]
+}
+
+// openDoor opens an address that leads to the same port of the server.
+func (s *Server) openDoor(addr string, from func(net.Conn) *Host) {
+	_, port, _ := net.SplitHostPort(addr)
+	s.doors = append(s.doors, s.Host.net.openDoor(addr, func(conn net.Conn) route { return route{from(conn), s.Host, port} }))
+}
+
+// openDoor hands each connection to the link of its route.
+func (n *Net) openDoor(addr string, routeOf func(net.Conn) route) *door {
+	d := &door{t: n.t, addr: addr, serve: func(conn net.Conn) { n.link(routeOf(conn)).serve(conn) }}
 	d.open()
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -148,9 +147,9 @@ type Address struct {
 func (n *Net) Address(s *Server) *Address {
 	a := &Address{Addr: FreeAddr(n.t)}
 	a.MoveTo(s)
-	n.openDoor(a.Addr, func() (*Host, string) {
+	n.openDoor(a.Addr, func(conn net.Conn) route {
 		to := a.Server()
-		return to.Host, to.Port()
+		return route{n.hostOf(conn), to.Host, to.Port()}
 	})
 	return a
 }
@@ -163,61 +162,3 @@ func (a *Address) Server() *Server { return a.server.Load() }
 
 // URL gives the address's redis:// URL.
 func (a *Address) URL() string { return "redis://" + a.Addr }
-
-// Source is a local IP address. Another process can use it too.
-type Source string
-
-// Dial is a Dialer for go-redis.
-func (s Source) Dial(ctx context.Context, network, addr string) (net.Conn, error) {
-	return (&net.Dialer{LocalAddr: &net.TCPAddr{IP: net.ParseIP(string(s))}}).DialContext(ctx, network, addr)
-}
-
-// Link gives the proxy for what this host sends to the server, and for the replies.
-// A replica's is that to its primary.
-func (h *Host) Link(to *Server) *Proxy { return h.net.link(route{h, to.Host, to.Port()}) }
-
-// Start is [Start] on this host.
-func (h *Host) Start(args ...string) *Server {
-	h.net.t.Helper()
-	return h.newServer().start(append([]string{"--replica-announce-ip", h.ip, "--cluster-announce-ip", h.ip}, args...))
-}
-
-func (h *Host) newServer() *Server {
-	s := newServer(h.net.t)
-	s.Host, s.Addr = h, net.JoinHostPort(h.ip, s.Port())
-	// Redis 6.2 dials from the first address that it listens on, and later ones are told.
-	s.args = slices.Insert(s.args, slices.Index(s.args, "--bind")+1, string(h.Source))
-	if !s.isRedis6() {
-		s.args = append(s.args, "--bind-source-addr", string(h.Source))
-	}
-	s.env = h.Clock.env()
-	number, _ := strconv.Atoi(s.Port())
-	for _, port := range []string{s.Port(), strconv.Itoa(number + busOffset)} {
-		s.doors = append(s.doors, h.net.openDoor(net.JoinHostPort(h.ip, port), func() (*Host, string) { return h, port }))
-	}
-	h.servers = append(h.servers, s)
-	return s
-}
-
-// Lose kills the host's servers and tells nobody: connections to them stay open,
-// and an attempt at a new one gets no answer. It is a partition, so it replaces another.
-func (h *Host) Lose() {
-	h.net.Partition(Silent, h)
-	h.lost.Store(true)
-	for _, s := range h.servers {
-		for _, d := range s.doors {
-			d.ignore()
-		}
-		s.Kill()
-	}
-}
-
-// Return undoes Lose, but for the servers, which are still to be restarted.
-func (h *Host) Return() {
-	h.lost.Store(false)
-	for _, s := range h.servers {
-		s.Kill()
-	}
-	h.net.Partition(Reset, h) // what the host had sent is gone with it
-	h.net.Heal()
-}

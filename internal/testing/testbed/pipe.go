@@ -91,6 +91,9 @@ func (p *Proxy) passReply(pipe *pipe, data []byte) ([]byte, time.Duration) {
 	case f.editInfo != nil:
 		data, pipe.partialInfo = editInfo(append(pipe.partialInfo, data...), f.editInfo)
 	}
+	if p.rewrite != nil {
+		data = p.rewrite(data)
+	}
 	return data, f.replyDelay
 }
 

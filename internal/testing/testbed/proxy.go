@@ -12,9 +12,10 @@ import (
 type Proxy struct {
 	Addr string
 
-	t     testing.TB
-	door  *door // nil for a link of a [Net], which is handed its connections
-	tasks sync.WaitGroup
+	t       testing.TB
+	door    *door // nil for a link of a [Net], which is handed its connections
+	tasks   sync.WaitGroup
+	rewrite func(reply []byte) []byte // may be nil
 
 	mu      sync.Mutex
 	changed *sync.Cond // what keeps data waiting may have ended

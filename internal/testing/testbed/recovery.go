@@ -52,7 +52,24 @@ func (d *Sentinel) Agreed() *Server {
 	if len(slices.Compact(ports)) > 1 {
 		return nil
 	}
-	return d.Servers[slices.IndexFunc(d.Servers, func(s *Server) bool { return s.Port() == ports[0] })]
+	return d.serverAt(ports[0])
+}
+
+func (d *Sentinel) serverAt(port string) *Server {
+	return d.Servers[slices.IndexFunc(d.Servers, func(s *Server) bool { return s.Port() == port })]
+}
+
+// Elected gives the server that most of the sentinels name, or nil.
+func (d *Sentinel) Elected() *Server {
+	votes := map[string]int{}
+	for _, s := range slices.Backward(d.Sentinels) { // tests strike the first
+		if addr, _ := s.Admin.Do(context.Background(), "sentinel", "get-master-addr-by-name", MasterName).StringSlice(); len(addr) == 2 {
+			if votes[addr[1]]++; 2*votes[addr[1]] > len(d.Sentinels) {
+				return d.serverAt(addr[1])
+			}
+		}
+	}
+	return nil
 }
 
 // sentinelState gives a sentinel's record of the "master" or of the "replicas".

@@ -55,8 +55,12 @@ func startSentinel(primary *Server, replicas int) *Sentinel {
 		default:
 			s = primary.Host.net.Host().newServer()
 		}
+		ip := s.IP()
+		if s.Host != nil {
+			ip = s.Host.net.announce(s)
+		}
 		file := filepath.Join(s.Dir, "sentinel.conf")
-		if err := os.WriteFile(file, []byte(config+"sentinel announce-ip "+s.IP()+"\n"), 0o600); err != nil {
+		if err := os.WriteFile(file, []byte(config+"sentinel announce-ip "+ip+"\n"), 0o600); err != nil {
 			t.Fatal(err)
 		}
 		s.args = append(slices.Insert(s.args, 1, file), "--sentinel")

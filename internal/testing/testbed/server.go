@@ -3,6 +3,7 @@ package testbed
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net"
 	"os"
 	"os/exec"
@@ -188,13 +189,12 @@ func (s *Server) Info(field string) string {
 	return ""
 }
 
-// Mature waits until the server is past the pause that dibs makes after a start.
+// Mature spares clients the pause that they make on a server that is new to its
+// locks, by writing a record in which that is long over. It is for a server outside
+// a Cluster, the default namespace and the database 0.
 func (s *Server) Mature() *Server {
 	s.t.Helper()
-	Eventually(s.t, "the server is 3 s old", func() bool {
-		uptime, _ := strconv.Atoi(s.Info("uptime_in_seconds"))
-		return uptime >= 3
-	})
+	s.Do("set", "dibs:sys:server", fmt.Sprintf(`{"epoch":"1","server":%q,"term":0,"began":1,"opens":1}`, s.Info("run_id")))
 	return s
 }
 

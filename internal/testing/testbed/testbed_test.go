@@ -152,3 +152,17 @@ func TestAPrimaryThatIsCutOffIsReplaced(t *testing.T) {
 		replaced(t, n, c.Servers[0], c.Servers[3], c.Settle)
 	})
 }
+
+func TestASentinelThatAClientLearnsOfIsDialledFromItsHost(t *testing.T) {
+	t.Parallel()
+	n := testbed.NewNet(t)
+	d, host := n.StartSentinel(1), n.Host()
+	known := redis.NewSentinelClient(&redis.Options{Addr: d.Sentinels[0].Addr, Dialer: host.Source.Dial})
+	defer func() { _ = known.Close() }()
+	other := known.Sentinels(t.Context(), testbed.MasterName).Val()[0]
+	learnt := impatient(t, n.Home.Source, net.JoinHostPort(other["ip"], other["port"]))
+	n.Partition(testbed.Reset, n.Home)
+	expect(t, "with Home cut off", learnt.Ping(t.Context()).Err(), nil)
+	n.Partition(testbed.Reset, host)
+	expect(t, "it fails with its host cut off", learnt.Ping(t.Context()).Err() != nil, true)
+}

@@ -2,6 +2,7 @@
 // in the file that DIBS_TEST_CLOCK names. libfaketime would do, but it cannot
 // start a server that is linked with jemalloc, as Debian's is.
 #define _GNU_SOURCE
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -14,7 +15,12 @@
 static const int64_t second = 1000000000, none = 0;
 static const volatile int64_t *offset = &none;
 
-__attribute__((constructor)) static void map_offset(void) {
+// The allocator may ask the time before the quicker way has been looked up.
+static int ask_kernel(clockid_t clock, struct timespec *now) { return syscall(SYS_clock_gettime, clock, now); }
+static int (*true_time)(clockid_t, struct timespec *) = ask_kernel;
+
+__attribute__((constructor)) static void set_up(void) {
+  true_time = dlsym(RTLD_NEXT, "clock_gettime");
   int file = open(getenv("DIBS_TEST_CLOCK"), O_RDONLY);
   void *mapped = mmap(NULL, sizeof *offset, PROT_READ, MAP_SHARED, file, 0);
   if (mapped == MAP_FAILED) abort();
@@ -23,7 +29,7 @@ __attribute__((constructor)) static void map_offset(void) {
 }
 
 int clock_gettime(clockid_t clock, struct timespec *now) {
-  if (syscall(SYS_clock_gettime, clock, now) != 0) return -1;
+  if (true_time(clock, now) != 0) return -1;
   if (clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE) {
     int64_t moved = now->tv_sec * second + now->tv_nsec + *offset;
     *now = (struct timespec){moved / second, moved % second};

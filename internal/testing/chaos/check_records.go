@@ -1,0 +1,125 @@
+package chaos
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dibs/dibs"
+)
+
+// checkListings wants a listing to have every hold that was live throughout it,
+// and none that had been released.
+func (c *checker) checkListings() {
+	var lasting []*Hold
+	owned := map[string][]*Hold{}
+	for i := range c.Holds {
+		h := &c.Holds[i]
+		if h.length() > 10*time.Millisecond {
+			lasting = append(lasting, h)
+		}
+		if h.Claim {
+			owned[h.Owner] = append(owned[h.Owner], h)
+		}
+	}
+	for _, l := range c.Listings {
+		if slices.ContainsFunc(c.times(l.Worker, func(f Fault) bool { return f.Loss != nil }), l.meets) {
+			continue // holders are still reclaiming, or it read a deposed primary
+		}
+		candidates := lasting
+		if l.Owner != "" {
+			candidates = owned[l.Owner]
+		}
+		for _, h := range candidates {
+			if h.From < l.From && l.To < h.To && l.picks(h) && c.excuse(h, l.To) == "" {
+				c.judge(Index, slices.Contains(l.Holds, h.grant()), h.Name, l.From, "a listing of %q, by owner %q, lacks %v", l.Prefix, l.Owner, h)
+			}
+		}
+		for _, listed := range l.Holds {
+			if h := c.granted[listed]; h != nil {
+				over := h.Released != 0 && h.Released < l.From && len(c.losses(h.Name, Span{h.Asked, l.To})) == 0
+				c.judge(Index, l.picks(h) && !over, h.Name, l.From, "a listing of %q, by owner %q, has %v", l.Prefix, l.Owner, h)
+			}
+		}
+	}
+}
+
+func (l Listing) picks(h *Hold) bool {
+	return strings.HasPrefix(h.Name, l.Prefix) && (l.Owner == "" || l.Owner == h.Owner)
+}
+
+// checkRecords compares the history that Redis kept with what the workers did, as
+// Follow yielded it and as History did at the end. A record that no worker knows of
+// is of a hold that was undone, or that a late request made.
+func (c *checker) checkRecords() {
+	if c.Complete == 0 {
+		return
+	}
+	type reading struct {
+		Grant
+		followed bool
+	}
+	first := map[reading]Record{}
+	for _, r := range c.Records {
+		h := c.granted[r.Grant]
+		if h == nil {
+			continue
+		}
+		// After a loss a hold can end twice, or in another way than its holder saw.
+		intact := len(c.losses(h.Name, Span{h.Asked, r.Read})) == 0
+		earlier, again := first[reading{r.Grant, r.Followed}]
+		if again {
+			c.judge(Remembered, !intact && earlier.Cursor != r.Cursor, h.Name, r.Read, "%v is there twice: %+v and %+v", h, earlier, r)
+		}
+		first[reading{r.Grant, r.Followed}] = r
+		c.judge(Remembered, r.Owner == h.Owner && (!intact || c.mayEnd(h, r)), h.Name, r.Read, "%v, released at %d, is recorded as %+v", h, h.Released, r)
+	}
+	for i := range c.Holds {
+		h := &c.Holds[i]
+		if !c.isMemorable(h) {
+			continue
+		}
+		if len(c.losses(h.Name, Span{h.Asked, c.followedBy(h)})) == 0 {
+			_, ok := first[reading{h.grant(), true}]
+			c.judge(Remembered, ok, h.Name, h.To, "Follow left out %v", h)
+		}
+		if h.Asked > c.Complete && !slices.ContainsFunc(c.Faults, func(f Fault) bool { return f.Loss != nil && f.Loss.To > h.Asked }) {
+			_, ok := first[reading{h.grant(), false}]
+			c.judge(Remembered, ok, h.Name, h.To, "History left out %v", h)
+		}
+	}
+}
+
+// isMemorable reports whether the history must have the hold.
+func (c *checker) isMemorable(h *Hold) bool {
+	return h.Op.isClaim() || h.Op == OpOnce || h.Op == OpElect || h.length() > 1100*time.Millisecond && c.excuse(h, h.To) == "" ||
+		c.displaced(h, h.Deadline) == Displaced
+}
+
+// followedBy gives the time by which the auditor has had the record of the hold.
+func (c *checker) followedBy(h *Hold) Instant {
+	by := h.Released + followTime
+	if h.Released == 0 { // a renewal or a release may have been on its way
+		by = max(h.From, h.Deadline) + h.TTL + 2*followTime
+	}
+	for _, outage := range c.times(Everyone, func(f Fault) bool { return f.Outage }) {
+		if outage.meets(Span{h.To, by}) {
+			by = max(by, outage.To+followTime)
+		}
+	}
+	return by
+}
+
+// mayEnd reports whether the hold can have ended as the record says.
+func (c *checker) mayEnd(h *Hold, r Record) bool {
+	displaced := c.displaced(h, r.Read)
+	switch r.Ending {
+	case dibs.OutcomeBroken, dibs.OutcomeTakenOver:
+		return displaced != "" && r.Reason == raidReason
+	case dibs.OutcomeExpired: // the script reads the time before it sets a TTL
+		return displaced != Displaced && r.Ended >= h.Deadline-unseenStall
+	case dibs.OutcomeReleased:
+		return displaced != Displaced && !h.Abandoned
+	}
+	return false
+}
