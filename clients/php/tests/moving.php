@@ -116,7 +116,8 @@ $cases['a named lock is freed only by the object that took it, while it has it']
     same([true, true], [$one->lock('lock_1', 0.2), $two->lock('lock_1', 60, 600, 50_000)]);
     same([false, true], [$one->unlock('lock_1'), $two->unlock('lock_1')]);
     // Microseconds that are taken for seconds are refused, and not waited for.
-    throws(InvalidException::class, fn () => $one->lock('lock_1', 30, 10, 100_000));
+    $refusal = throws(InvalidException::class, fn () => $one->lock('lock_1', 30, 10, 100_000));
+    same(true, str_contains($refusal->getMessage(), 'sleepUnit'));
 };
 
 run($cases, $argv[1]);

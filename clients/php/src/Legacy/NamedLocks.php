@@ -26,16 +26,20 @@ final class NamedLocks
     /** Takes a lock for $exp seconds. It queues for as long as $retry sleeps would take. */
     public function lock(string $name, float $exp = 30, int $retry = 10, float $sleep = 1): bool
     {
+        $wait = $retry * $sleep * $this->sleepUnit;
         $body = [
             'name' => $name,
             'ttl_ms' => Input::milliseconds('exp', $exp, 0.1),
-            'wait_ms' => Input::milliseconds('retry × sleep', $retry * $sleep * $this->sleepUnit, 0),
+            'wait_ms' => Input::milliseconds('retry × sleep', $wait, 0),
             'tab' => Service::newTab(),
         ];
         try {
             $hold = $this->dibs->service->hold('php/lock', $body, Service::process());
         } catch (BusyException) {
             return false;
+        } catch (InvalidException $invalid) {
+            $problem = "is $wait seconds, above the service's --max-wait: if sleep is not in seconds, set sleepUnit";
+            throw $invalid->field === 'wait_ms' ? InvalidException::of('retry × sleep', $problem) : $invalid;
         }
         $this->taken[$name] = [(string) $hold->owner, $hold->fence];
         return true;
