@@ -28,12 +28,13 @@ func TestMain(m *testing.M) {
 }
 
 // TestBinary runs each Test method of [user]. They share one build, and one
-// server that is past its first seconds.
+// server that is past the pause that follows its first use.
 func TestBinary(t *testing.T) {
 	t.Parallel()
 	server, bin := testbed.Start(t), t.TempDir()
 	build(t, bin, "-ldflags", "-X main.version=v9.8.7", "../../cmd/dibs")
-	server.Mature()
+	first := &user{T: t, url: server.URL(), bin: bin, dir: bin, lock: "first"}
+	first.run("true").exits(0)
 	for method := range reflect.TypeFor[*user]().Methods() {
 		if name, ok := strings.CutPrefix(method.Name, "Test"); ok {
 			t.Run(name, func(t *testing.T) {

@@ -30,10 +30,10 @@ func (u *user) TestEveryFormOfAddress() {
 	}
 	s := testbed.Start(u, "--unixsocket", socket).Mature()
 	confine(s)
-	s.Do("acl", "setuser", "odd", "on", ">p/@#", "~*", "&*", "+@all")
+	s.Do("acl", "setuser", "odd", "on", ">p/@#^ ", "~*", "&*", "+@all")
 	for _, url := range []string{
 		s.Addr, socket, "unix://" + socket + "?db=2", "redis://app:hunter2@" + s.Addr,
-		"redis://odd:p%2F%40%23@" + s.Addr, s.URL() + "?username=app&password=hunter2",
+		"valkey://odd:p%2F%40%23%5E%20@" + s.Addr, s.URL() + "?username=app&password=hunter2",
 	} {
 		u.works(url)
 	}
