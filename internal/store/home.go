@@ -66,7 +66,7 @@ func (p *primary) askHome(conn *link.Conn, search bool) (string, error) {
 		return "", lock.ErrMoving
 	}
 	top := tag(shard.Ranges[len(shard.Ranges)-1][1])
-	args := []any{"eval", homeScript, 1, p.store.keysOf(top) + "home", p.store.keys().sys, conn.Facts.ID, shard.Checksum}
+	args := []any{"eval", homeScript, 2, p.store.keysOf(top) + "home", p.store.keysOf(top) + "guard", p.store.keys().sys, conn.Facts.ID, shard.Checksum}
 	if search {
 		var all []string
 		for _, r := range slices.Backward(shard.Ranges) {

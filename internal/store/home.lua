@@ -1,7 +1,8 @@
 -- Finds the slot in which a Cluster's primary keeps its record, index and history: its
 -- home. A primary keeps its home for as long as it has that slot.
 --
--- KEYS   a key in the primary's highest slot, where the answer is kept for others.
+-- KEYS   a key in the primary's highest slot, where the answer is kept for others; and one
+--        there that never exists, so that Redis turns the call away while that slot moves.
 -- ARGV   what dibs's keys start with; the server's run id; a checksum of its slots; and,
 --        for a search, the hash tag of each of its slots, the highest first.
 -- Reply  the checksum, the home's tag, and the tags of former homes that came here with

@@ -219,7 +219,7 @@ func (p *primary) deliver(t *trip, calls [][]*op, cmds []*redis.Cmd) (record str
 			err = scriptError(fmt.Sprintf("the script gave %d answers to %d requests", len(replies)-before, len(ops)))
 		}
 		if err != nil {
-			return "", p.refused(t, err, i == 0 && len(calls) == 1)
+			return "", p.refused(t, err, len(calls) == 1)
 		}
 		now, _ := replies[0].(int64)
 		flags, _ := replies[2].(int64)
@@ -236,8 +236,8 @@ func (p *primary) deliver(t *trip, calls [][]*op, cmds []*redis.Cmd) (record str
 }
 
 // refused takes in that Redis has refused a script call.
-func (p *primary) refused(t *trip, err error, nothingRan bool) error {
-	if nothingRan {
+func (p *primary) refused(t *trip, err error, onlyCall bool) error {
+	if onlyCall && !strings.Contains(err.Error(), "user_script") { // it did not fail halfway
 		t.trust.Sent = time.Time{}
 	}
 	err = p.store.link.Classify(err)
