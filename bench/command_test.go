@@ -50,7 +50,6 @@ func BenchmarkCommand(b *testing.B) {
 	for range *rounds {
 		w := workload{workers: 64}
 		results = append(results, must(w.run(w.connect(b, contender{connect: func(testing.TB, string) acquire { return claim }}, ""), *length)))
-		server.Do("flushall")
 	}
 	t.add("`POST /v1/claim` to `dibs serve`: new names, 64 connections", count(median(results, func(r round) float64 { return r.rate }))+" a second")
 	publish(b, "command", t)

@@ -38,22 +38,12 @@ type contender struct {
 }
 
 var (
-	ours = contender{"dibs", true, func(tb testing.TB, addr string) acquire {
-		return withDibs(newDibs(tb, goRedis(tb, addr)))
-	}}
-	// A context that can end has dibs send from another goroutine.
-	oursByContext = contender{"dibs, deadline on the context", true, func(tb testing.TB, addr string) acquire {
-		locks := newDibs(tb, goRedis(tb, addr))
-		return withDeadline(func(ctx context.Context, name string) (func() error, error) {
-			lease, err := locks.Acquire(ctx, name)
-			return func() error { return lease.Release(bg) }, err
-		})
-	}}
+	ours    = leases("dibs")
 	bsm     = bsmEvery("bsm/redislock, 1 ms", time.Millisecond)
 	slowBSM = bsmEvery("bsm/redislock, 10 ms", 10*time.Millisecond)
 
 	contenders = []contender{
-		ours, oursByContext, {"rueidislock", false, connectRueidis}, bsm, slowBSM,
+		ours, {"rueidislock", false, connectRueidis}, bsm, slowBSM,
 		{"redsync, 1 ms", false, connectRedsync}, {"bare SET NX, 1 ms", false, connectBare},
 	}
 )
@@ -66,7 +56,7 @@ func must[T any](v T, err error) T {
 }
 
 // goRedis has a connection for each goroutine of any workload, which is the best
-// setting for the peers. dibs uses three.
+// setting for the peers. dibs has its own.
 func goRedis(tb testing.TB, addr string) *redis.Client {
 	return testbed.Client(tb, &redis.Options{Addr: addr, PoolSize: goroutines})
 }
@@ -77,11 +67,15 @@ func newDibs(tb testing.TB, rdb redis.UniversalClient) *dibs.Client {
 	return locks
 }
 
-func withDibs(locks *dibs.Client) acquire {
-	return func(name string) (func() error, error) {
-		lease, err := locks.Acquire(bg, name, dibs.Wait(patience))
+func leases(name string, opts ...dibs.Option) contender {
+	return contender{name, true, func(tb testing.TB, addr string) acquire { return withDibs(newDibs(tb, goRedis(tb, addr)), opts...) }}
+}
+
+func withDibs(locks *dibs.Client, opts ...dibs.Option) acquire {
+	return withDeadline(func(ctx context.Context, name string) (func() error, error) {
+		lease, err := locks.Acquire(ctx, name, opts...)
 		return func() error { return lease.Release(bg) }, err
-	}
+	})
 }
 
 func withDeadline(wait func(ctx context.Context, name string) (func() error, error)) acquire {

@@ -34,7 +34,7 @@ type score struct {
 	trips     float64 // reads by Redis for each grant and release
 }
 
-func entries(addr string, server *testbed.Server) []entry {
+func entries(addr string, server *testbed.Server, contenders ...contender) []entry {
 	var all []entry
 	for _, c := range contenders {
 		if regexp.MustCompile(*only).MatchString(c.name) {
@@ -123,10 +123,10 @@ func singleTable(scores []score) *table {
 }
 
 func contendedTable(scores []score) *table {
-	t := newTable("", "Grants a second", "× best peer", "p99 wait, ms", "× best peer", "Jain's index", "Waits timed out")
+	t := newTable("", "Grants a second", "× best peer", "p99 wait, ms", "× best peer", "Jain's index", "Waits timed out", "Redis CPU, µs a grant")
 	for _, s := range scores {
 		t.add(s.name, count(s.rate), times(s.rate/slices.Max(peers(scores, rate))), fmt.Sprintf("%.1f", s.p99),
-			times(s.p99/slices.Min(peers(scores, p99))), fmt.Sprintf("%.3f", s.fairness), count(s.timeouts))
+			times(s.p99/slices.Min(peers(scores, p99))), fmt.Sprintf("%.3f", s.fairness), count(s.timeouts), fmt.Sprintf("%.0f", s.redisTime))
 	}
 	return t
 }
@@ -134,14 +134,14 @@ func contendedTable(scores []score) *table {
 func BenchmarkPeers(b *testing.B) {
 	server := testbed.Start(b).Mature()
 	publish(b, "machine", describeMachine(server))
-	field := entries(server.Addr, server)
+	field := entries(server.Addr, server, contenders...)
 	var panels []panel
 	b.Run("parallel", func(b *testing.B) {
 		primary := testbed.Start(b)
 		primary.Replica()
 		replicated := ours
 		replicated.name = "dibs, a replica acknowledging"
-		scores := race(b, parallel, slices.Insert(slices.Clone(field), min(2, len(field)), entry{replicated, primary.Mature().Addr, []*testbed.Server{primary}}))
+		scores := race(b, parallel, slices.Insert(slices.Clone(field), min(1, len(field)), entry{replicated, primary.Mature().Addr, []*testbed.Server{primary}}))
 		publish(b, "parallel", parallelTable(scores))
 		panels = append(panels, panel{"256 goroutines, a name each: pairs a second", scores, rate})
 	})
@@ -168,12 +168,12 @@ func BenchmarkDistant(b *testing.B) {
 		must(rdb.Ping(bg).Result())
 		pings[i] = time.Since(start)
 	}
-	field := entries(proxy.Addr, server)
+	field := entries(proxy.Addr, server, contenders...)
 	many, one, crowd := race(b, parallel, field), race(b, single, field), race(b, contended, field)
 	t := newTable(fmt.Sprintf("A `PING` takes %.2f ms", 1000*median(pings, time.Duration.Seconds)),
-		"256 goroutines, pairs a second", "One goroutine", "32 clients, grants a second", "p99 wait, ms", "Jain's index")
+		"256 goroutines, pairs a second", "× fastest peer", "One goroutine", "32 clients, grants a second", "p99 wait, ms", "Jain's index")
 	for i, s := range crowd {
-		t.add(s.name, count(many[i].rate), count(one[i].rate), count(s.rate), fmt.Sprintf("%.1f", s.p99), fmt.Sprintf("%.3f", s.fairness))
+		t.add(s.name, count(many[i].rate), times(many[i].rate/slices.Max(peers(many, rate))), count(one[i].rate), count(s.rate), fmt.Sprintf("%.1f", s.p99), fmt.Sprintf("%.3f", s.fairness))
 	}
 	publish(b, "distant", t)
 }
@@ -194,9 +194,9 @@ func BenchmarkCapacity(b *testing.B) {
 		onCluster("Cluster of three, any names", func(name string) string { return name }),
 		onCluster("Cluster of three, ten hash tags", func(name string) string { return "{" + name[len(name)-1:] + "}" + name }),
 	})
-	t := newTable("", "Pairs a second, measured", "Redis CPU, µs a pair, measured", "Pairs a second for each primary, calculated")
+	t := newTable("", "Pairs a second, measured", "Redis CPU, µs a pair, measured", "× one server's", "Pairs a second for each primary, calculated")
 	for _, s := range scores {
-		t.add(s.name, count(s.rate), fmt.Sprintf("%.1f", s.redisTime), count(1e6/s.redisTime))
+		t.add(s.name, count(s.rate), fmt.Sprintf("%.1f", s.redisTime), times(s.redisTime/scores[0].redisTime), count(1e6/s.redisTime))
 	}
 	publish(b, "capacity", t)
 }

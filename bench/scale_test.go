@@ -24,12 +24,8 @@ func heapInUse() float64 {
 	return float64(stats.HeapAlloc)
 }
 
-func BenchmarkHeld(b *testing.B) {
-	const n = 100_000
-	server := testbed.Start(b).Mature()
-	servers := []*testbed.Server{server}
-	locks, leases := newDibs(b, server.Client()), make([]*dibs.Lease, n)
-	heap, memory, before := heapInUse(), total(servers, "used_memory"), runtime.NumGoroutine()
+func holdMany(locks *dibs.Client, n int) []*dibs.Lease {
+	leases := make([]*dibs.Lease, n)
 	var wg sync.WaitGroup
 	for g := range goroutines {
 		wg.Go(func() {
@@ -39,20 +35,33 @@ func BenchmarkHeld(b *testing.B) {
 		})
 	}
 	wg.Wait()
+	return leases
+}
+
+func countLost(leases []*dibs.Lease) (lost int) {
+	for _, lease := range leases {
+		if lease.Context().Err() != nil {
+			lost++
+		}
+	}
+	return lost
+}
+
+func BenchmarkHeld(b *testing.B) {
+	const n = 100_000
+	server := testbed.Start(b).Mature()
+	servers := []*testbed.Server{server}
+	locks := newDibs(b, server.Client())
+	heap, memory, before := heapInUse(), total(servers, "used_memory"), runtime.NumGoroutine()
+	leases := holdMany(locks, n)
 	cpu := total(servers, "used_cpu_sys", "used_cpu_user")
 	// The half interval puts the reading between two waves of renewals.
 	const held = 3*ttl + ttl/6
 	time.Sleep(held)
 	cpu = total(servers, "used_cpu_sys", "used_cpu_user") - cpu
 	heap, memory = heapInUse()-heap, total(servers, "used_memory")-memory
-	lost := 0
-	for _, lease := range leases {
-		if lease.Context().Err() != nil {
-			lost++
-		}
-	}
 	t := newTable("Lost", "Still in Redis", "Goroutines in all", "Go heap, B each", "Redis memory, B each", "Redis CPU")
-	t.add(count(float64(lost)), count(float64(len(server.Keys("dibs:lock:*")))), count(float64(runtime.NumGoroutine()-before)),
+	t.add(count(float64(countLost(leases))), count(float64(len(server.Keys("dibs:lock:*")))), count(float64(runtime.NumGoroutine()-before)),
 		count(heap/n), count(memory/n), fmt.Sprintf("%.0f%% of a core", 100*cpu/held.Seconds()))
 	publish(b, "held", t)
 }
