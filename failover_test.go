@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 	"sync"
@@ -200,4 +201,35 @@ func TestSilentPrimaryHoldsUpOnlyItsOwnLocks(t *testing.T) {
 	equal(t, "holders", receive(t, states).must(t).Held, 0)
 	between(t, "time to notice", time.Since(deleted), 0, 2*time.Second)
 	silent.Thaw()
+}
+
+func TestStuckMoveOfTheHomeSlotStopsOnlyItsOwnLocks(t *testing.T) {
+	t.Parallel()
+	c := testbed.StartCluster(t, 0)
+	locks, from := connect(t, c.Client(), dibs.KeyPrefix("")), c.PrimaryOf(store.Slot("a"))
+	lease := got(locks.Acquire(bg, "a")).must(t)
+	c.Servers[0].Do("cluster", "setslot", 16383, "importing", from.ID())
+	from.Do("cluster", "setslot", 16383, "migrating", c.Servers[0].ID())
+	noError(t, lease.Renew(bg))
+	got(connect(t, c.Client(), dibs.KeyPrefix("")).TryAcquire(bg, "a")).fails(t, dibs.ErrBusy)
+
+	from.Do("cluster", "setslot", 16383, "stable")
+	noError(t, lease.Release(bg))
+	history(t, locks, dibs.Query{})
+	equal(t, "homes", len(from.Keys("*}server")), 1)
+}
+
+func TestSentinelsClientTakesNoAddressesWordForThePrimary(t *testing.T) {
+	t.Parallel()
+	d := testbed.StartSentinel(t, 1)
+	opened := got(dibs.Open(d.URL(), dibs.NoRestartPause(), dibs.Logger(slog.New(slog.DiscardHandler)))).must(t)
+	t.Cleanup(func() { _ = opened.Close() })
+	direct := connect(t, d.Servers[0].Client())
+	got(opened.Claim(bg, "before", "ada")).must(t)
+	d.Sentinels[0].Kill()
+	d.Sentinels[1].Kill()
+	d.Servers[1].Kill()
+	testbed.Eventually(t, "the address is the only witness", func() bool { return direct.Ready(bg) == nil && opened.Ready(bg) != nil })
+	got(direct.Claim(bg, "by the address", "ada")).must(t)
+	got(opened.Claim(bg, "by the sentinels", "ada")).fails(t, dibs.ErrUnavailable)
 }

@@ -34,6 +34,7 @@ type Conn struct {
 // wire is a go-redis client that signs in on one connection, and can make no other.
 type wire struct {
 	client *redis.Client
+	peer   string
 	// Only closing a connection interrupts a read.
 	interrupt, close func()
 }
@@ -59,7 +60,7 @@ func (n *Node) dialWire() (wire, error) {
 	client := redis.NewClient(&options)
 	interrupt := func() { _ = raw.Close() }
 	stop := context.AfterFunc(n.link.ctx, interrupt)
-	return wire{client, interrupt, func() {
+	return wire{client, raw.RemoteAddr().String(), interrupt, func() {
 		stop()
 		interrupt()
 		_ = client.Close()
@@ -95,6 +96,7 @@ func (c *Conn) introduce(began time.Time, first bool) error {
 	text, err := info.Text()
 	if err == nil {
 		c.Facts = readInfo(text, began)
+		c.Facts.peer = c.peer
 		return c.Facts.unfit()
 	}
 	if !IsUnsupported(err) {

@@ -22,6 +22,8 @@ type Facts struct {
 	Mode, Version string
 	IsReplica     bool
 
+	// peer is the address that the connection led to.
+	peer string
 	// ID names the process. Term rises each time it is promoted, and is 0 before.
 	ID     string
 	Term   int64

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -88,20 +89,28 @@ func (f *failover) dial(ctx context.Context) (net.Conn, error) {
 	}
 }
 
-// seek looks for the sentinels of the node's server until it has found them.
+// seek looks for the sentinels of the node's server, and again whenever too few answer.
 func (f *failover) seek(n *Node) {
 	finish := sync.OnceFunc(func() { close(f.learnt) })
 	defer finish()
+	found := false
 	for pause := time.Duration(0); n.link.Sleep(pause) && !n.retired.Load(); {
-		trouble, err := f.find(n)
-		if pause = time.Second; err != nil {
+		f.mu.Lock()
+		outdated := f.outdated
+		f.mu.Unlock()
+		if pause = time.Second; found && !outdated {
 			continue
 		}
-		if f.trouble.Store(&trouble); trouble == "" {
-			return
+		trouble, err := f.find(n)
+		// Sentinels that have once been found are only out of reach, which forbids nothing.
+		if err != nil || found {
+			continue
 		}
-		finish()
-		pause = relearnEvery
+		f.trouble.Store(&trouble)
+		if finish(); trouble != "" {
+			pause = relearnEvery
+		}
+		found = trouble == ""
 	}
 }
 
@@ -117,9 +126,11 @@ func (f *failover) find(n *Node) (trouble string, err error) {
 			return
 		}
 		f.mu.Lock()
+		if addr := net.JoinHostPort(fields[0], fields[1]); !slices.Contains(f.addrs, addr) {
+			f.addrs = append(f.addrs, addr)
+		}
 		f.name, heard = fields[4], true
 		f.mu.Unlock()
-		f.learn(vote{total: 1, others: []string{net.JoinHostPort(fields[0], fields[1])}})
 		if _, _, err := f.poll(ctx, 0, func([]vote, int) bool { return true }); err == nil {
 			reached = true
 			cancel()

@@ -145,7 +145,9 @@ func (n *Node) Learn(c *Conn, info string, sent time.Time) error {
 	if err := n.Current(c); err != nil {
 		return err
 	}
-	return n.learn(c, readInfo(info, sent))
+	f := readInfo(info, sent)
+	f.peer = c.peer
+	return n.learn(c, f)
 }
 
 // Current fails if another process has been found at the address since c was made.
@@ -193,6 +195,20 @@ func (n *Node) Witness(id string) error {
 		n.Drop()
 	}
 	return err
+}
+
+// BySentinels is the [Node.Appointer] under Sentinel.
+const BySentinels = "sentinels"
+
+// Appointer names whom Witness asks. Clients that ask the same may share the answer.
+func (n *Node) Appointer() string {
+	switch n.appointer.(type) {
+	case address:
+		return n.options.Addr
+	case majority:
+		return "cluster"
+	}
+	return BySentinels
 }
 
 // NoWitness says why no witness can be asked, with the fix. It is empty if one can.

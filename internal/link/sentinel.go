@@ -22,10 +22,14 @@ type sentinels struct {
 	// data says how to reach the server that they name.
 	data *redis.Options
 
-	mu     sync.Mutex
-	name   string
-	addrs  []string
-	denied bool // they do not say how many they are
+	mu   sync.Mutex
+	name string
+	// addrs has those that the user gave, which are the first given, and those that they named.
+	addrs []string
+	given int
+	// outdated says that too few have answered, so the others may have moved.
+	outdated bool
+	denied   bool // they do not say how many they are
 }
 
 // vote is one sentinel's view.
@@ -40,7 +44,7 @@ type vote struct {
 
 func (s *sentinels) question(ctx context.Context, client *redis.Client) (v vote, err error) {
 	s.mu.Lock()
-	name, known := s.name, len(s.addrs)
+	name, known, outdated := s.name, len(s.addrs), s.outdated
 	s.mu.Unlock()
 	pipe := client.Pipeline()
 	named := pipe.Do(ctx, "sentinel", "get-master-addr-by-name", name)
@@ -63,7 +67,8 @@ func (s *sentinels) question(ctx context.Context, client *redis.Client) (v vote,
 	if failure == nil {
 		v.total = int(number(fields["num-other-sentinels"])) + 1
 	}
-	if known < v.total {
+	if known < v.total || outdated {
+		v.others = []string{client.Options().Addr}
 		others, _ := client.Do(ctx, "sentinel", "sentinels", name).Slice()
 		for _, other := range others {
 			fields := Fields(other)
@@ -118,7 +123,9 @@ func (s *sentinels) poll(ctx context.Context, patience time.Duration, enough fun
 func (s *sentinels) learn(v vote) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.denied = v.total == 0
+	if s.denied = v.total == 0; v.total > 0 && len(v.others) == v.total {
+		s.addrs = s.addrs[:s.given:s.given] // this list is whole
+	}
 	for _, addr := range v.others {
 		if !slices.Contains(s.addrs, addr) {
 			s.addrs = append(s.addrs, addr)
@@ -136,13 +143,27 @@ func (s *sentinels) dial(ctx context.Context) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.data.Dialer(ctx, "tcp", newest(votes).primary)
+	addr := newest(votes).primary
+	conn, err := s.data.Dialer(ctx, "tcp", addr)
+	if err != nil {
+		return nil, err
+	}
+	return namedConn{conn, addr}, nil
 }
 
-// naming counts the votes for the process, if the newest is among them. Sentinels name an
-// address, and any of them may say which process is there.
-func naming(votes []vote, id string) (count int) {
-	i := slices.IndexFunc(votes, func(v vote) bool { return v.process == id })
+// namedConn gives its peer as the sentinels name it, which may be by a host's name.
+type namedConn struct {
+	net.Conn
+	addr string
+}
+
+func (c namedConn) RemoteAddr() net.Addr { return &net.UnixAddr{Net: "tcp", Name: c.addr} }
+
+// naming counts the votes for the server, if the newest is among them. It is known by the
+// address that its connections lead to, or behind a proxy by its run id, which sentinels
+// learn up to 10 s late.
+func naming(votes []vote, server *Facts) (count int) {
+	i := slices.IndexFunc(votes, func(v vote) bool { return v.primary == server.peer || v.process == server.ID })
 	if i < 0 || newest(votes).primary != votes[i].primary {
 		return 0
 	}
@@ -154,19 +175,23 @@ func naming(votes []vote, id string) (count int) {
 	return count
 }
 
-func (s *sentinels) witness(ctx context.Context, _ *Node, id string) error {
+func (s *sentinels) witness(ctx context.Context, n *Node, id string) error {
+	server := n.Facts()
 	votes, majority, err := s.poll(ctx, witnessTime, func(votes []vote, majority int) bool {
-		return len(votes) >= majority && (naming(votes, id) >= majority || naming(votes, id) == 0)
+		return len(votes) >= majority && (naming(votes, server) >= majority || naming(votes, server) == 0)
 	})
-	switch {
+	s.mu.Lock()
+	s.outdated = len(votes) < max(majority, 1)
+	s.mu.Unlock()
+	switch named := naming(votes, server); {
 	case err != nil:
 		return err
 	case s.forbidden() != "":
 		return errors.New(s.forbidden())
-	case naming(votes, id) == 0:
+	case named == 0 || server.ID != id:
 		return ErrDeposed
-	case naming(votes, id) < majority:
-		return fmt.Errorf("%d of the %d sentinels that are needed name this server", naming(votes, id), majority)
+	case named < majority:
+		return fmt.Errorf("%d of the %d sentinels that are needed name this server", named, majority)
 	}
 	return nil
 }

@@ -108,7 +108,7 @@ func (s *Source) appointer(l *Link) appointer {
 	case s.hidden:
 		return newFailover(l, s.options)
 	case o != nil:
-		return &sentinels{name: o.MasterName, addrs: o.SentinelAddrs, data: s.options, peers: newPeers(l, func(addr string) *redis.Options {
+		return &sentinels{name: o.MasterName, addrs: o.SentinelAddrs, given: len(o.SentinelAddrs), data: s.options, peers: newPeers(l, func(addr string) *redis.Options {
 			return ownOptions(&redis.Options{
 				Addr: addr, TLSConfig: o.TLSConfig, Dialer: s.route.secured(o.TLSConfig), Username: o.SentinelUsername, Password: o.SentinelPassword,
 			})

@@ -154,6 +154,9 @@ func (o *op) whyNot() error {
 // shortAnswer reads the numbers that stand for the commonest successes.
 func (s *Store) shortAnswer(r *lock.Request, o *op, name string) lock.Answer {
 	n, _ := o.raw.(int64)
+	if r.Ask.HasProcess() {
+		s.sawFence(r.Fence) // it may have come by a notice
+	}
 	switch r.Verb {
 	case lock.Release:
 		if o.effect != plain && o.unconfirmed != nil {

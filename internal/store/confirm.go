@@ -155,7 +155,7 @@ func (p *primary) askWitness(t *trip) error {
 		return err
 	}
 	t.trust.Session.Named(asked)
-	_, err := p.ping(&trip{news: news{Epoch: t.record.Epoch, Witnessed: t.now}})
+	_, err := p.ping(&trip{news: news{Epoch: t.record.Epoch, Witnessed: t.now, By: p.node.Appointer()}})
 	return err
 }
 

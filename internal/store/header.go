@@ -14,6 +14,7 @@ type news struct {
 	Epoch     string `json:"epoch,omitempty"`
 	Returned  bool   `json:"returned,omitempty"`
 	Witnessed int64  `json:"witnessed,omitempty"`
+	By        string `json:"by,omitempty"`
 	Volunteer bool   `json:"volunteer,omitempty"`
 	Roster    string `json:"roster,omitempty"`
 	Was       string `json:"was,omitempty"`

@@ -20,7 +20,12 @@ type home struct {
 	former []string
 	// checksum is that of the primary's slots then, or empty if the home must be looked for.
 	checksum string
+	// displaced says that a higher slot was moving. If that stays after all, there may be two homes.
+	displaced bool
 }
+
+// mostMoving of a primary's highest slots may be moving at once.
+const mostMoving = 8
 
 // homeKeys gives what the primary's own keys start with. The caller holds p.mu.
 func (p *primary) homeKeys() string { return p.store.keysOf(p.home.tag) }
@@ -38,43 +43,52 @@ func (p *primary) findHome(conn *link.Conn, current bool) error {
 		return nil
 	}
 	p.mu.Lock()
-	known := p.home.checksum
+	known, displaced := p.home.checksum, p.home.displaced
 	p.mu.Unlock()
-	if known != "" && (!current || known == p.node.Shard().Checksum) {
+	if known != "" && (!current || !displaced && known == p.node.Shard().Checksum) {
 		return nil
 	}
-	answer, err := p.askHome(conn, false)
-	if errors.Is(err, redis.Nil) {
-		// With an old layout, the search could miss the home and found a second one.
-		if _, err = p.store.link.Primaries(true); err == nil {
-			answer, err = p.askHome(conn, true)
+	// Slots that are moving are passed over, so that a move that is stuck stops only its own locks.
+	answer, err := "", error(lock.ErrMoving)
+	passed := -1
+	for errors.Is(err, lock.ErrMoving) && passed < mostMoving {
+		passed++
+		if answer, err = p.askHome(conn, passed, displaced); errors.Is(err, redis.Nil) {
+			// With an old layout, the search could miss the home and found a second one.
+			if _, err = p.store.link.Primaries(true); err == nil {
+				answer, err = p.askHome(conn, passed, true)
+			}
+		}
+		if err != nil {
+			err = p.store.link.Classify(err)
 		}
 	}
 	if err != nil {
-		return p.store.link.Classify(err)
+		return err
 	}
 	words := strings.Fields(answer)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.home = home{checksum: words[0], tag: words[1], former: words[2:]}
+	p.home = home{checksum: words[0], tag: words[1], former: words[2:], displaced: passed > 0}
 	return nil
 }
 
-func (p *primary) askHome(conn *link.Conn, search bool) (string, error) {
+// askHome asks in the highest slot but for those passed. With search, it looks in all.
+func (p *primary) askHome(conn *link.Conn, passed int, search bool) (string, error) {
 	shard := p.node.Shard()
-	if len(shard.Ranges) == 0 {
+	var all []string
+	for _, r := range slices.Backward(shard.Ranges) {
+		for slot := r[1]; slot >= r[0] && (search || len(all) <= passed); slot-- {
+			all = append(all, tag(slot))
+		}
+	}
+	if len(all) <= passed {
 		return "", lock.ErrMoving
 	}
-	top := tag(shard.Ranges[len(shard.Ranges)-1][1])
-	args := []any{"eval", homeScript, 2, p.store.keysOf(top) + "home", p.store.keysOf(top) + "guard", p.store.keys().sys, conn.Facts.ID, shard.Checksum}
+	keys := p.store.keysOf(all[passed])
+	args := []any{"eval", homeScript, 2, keys + "home", keys + "guard", p.store.keys().sys, conn.Facts.ID, shard.Checksum}
 	if search {
-		var all []string
-		for _, r := range slices.Backward(shard.Ranges) {
-			for slot := r[1]; slot >= r[0]; slot-- {
-				all = append(all, tag(slot))
-			}
-		}
-		args = append(args, strings.Join(all, " "))
+		args = append(args, strings.Join(all[passed:], " "))
 	}
 	cmd := link.Command(args...)
 	if err := conn.Exec(0, cmd); err != nil {

@@ -16,7 +16,10 @@ local function key(tag, name) return sys .. '{' .. tag .. '}' .. name end
 
 local known = call('GET', KEYS[1])
 local known_checksum, known_home = (known or ''):match('^(%S+) (%d+)')
-if known_checksum == checksum and redis.pcall('EXISTS', key(known_home, 'server')) == 1 then return known end
+if known_checksum == checksum and redis.pcall('EXISTS', key(known_home, 'server'), key(known_home, 'guard')) == 1
+  and not ARGV[4] then
+  return known
+end
 if not ARGV[4] then return false end
 call('PERSIST', KEYS[1]) -- a first write that a full server accepts
 
@@ -24,7 +27,7 @@ call('PERSIST', KEYS[1]) -- a first write that a full server accepts
 local found, home, best = {}, ARGV[4], -1
 for tag in ARGV[4]:gmatch('%d+') do
   if best == -1 then home, best = tag, 0 end
-  local count = redis.pcall('EXISTS', key(tag, 'server'), key(tag, 'history'))
+  local count = redis.pcall('EXISTS', key(tag, 'server'), key(tag, 'history'), key(tag, 'guard'))
   if type(count) == 'number' and count > 0 then
     found[#found + 1] = tag
     local text = call('GET', key(tag, 'server'))

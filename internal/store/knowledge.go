@@ -13,8 +13,9 @@ import (
 type record struct {
 	Epoch                string
 	Before, Began, Opens int64
-	Witnessed            int64
-	Roster               string
+	// Witnesses has when each kind was last asked, and named this server.
+	Witnesses map[string]int64
+	Roster    string
 
 	text   string
 	roster authority.Roster
@@ -82,8 +83,8 @@ func (p *primary) learn(t *trip, text string, present int) error {
 		p.join(r, t)
 	}
 	p.session.Intact(sent)
-	if r.Witnessed > 0 {
-		p.session.Named(sent.Add(-time.Duration(t.now-r.Witnessed+1) * time.Millisecond))
+	if witnessed := r.Witnesses[p.node.Appointer()]; witnessed > 0 {
+		p.session.Named(sent.Add(-time.Duration(t.now-witnessed+1) * time.Millisecond))
 	}
 	if p.hidden = max(p.hidden, present); p.node.Facts().Replicas != nil {
 		p.hidden = 0
@@ -135,8 +136,10 @@ func (p *primary) join(r *record, t *trip) {
 func (p *primary) sight(t *trip, r *record, acked int) authority.Sight {
 	facts := p.node.Facts()
 	s := authority.Sight{
-		Epoch: r.Epoch, Server: facts.ID, Term: facts.Term, Before: r.Before, Began: r.Began, Now: t.now, Witnessed: r.Witnessed,
-		Started: t.now - (facts.Uptime + time.Since(facts.At)).Milliseconds(), Online: p.online(), Acked: acked,
+		Epoch: r.Epoch, Server: facts.ID, Term: facts.Term, Before: r.Before, Began: r.Began, Now: t.now,
+		// All clients share the roster, so where there are sentinels, only they may change it.
+		Witnessed: cmp.Or(r.Witnesses[link.BySentinels], r.Witnesses[p.node.Appointer()]),
+		Started:   t.now - (facts.Uptime + time.Since(facts.At)).Milliseconds(), Online: p.online(), Acked: acked,
 	}
 	for _, replica := range facts.Replicas {
 		s.Listed = append(s.Listed, replica.Addr)

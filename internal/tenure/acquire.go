@@ -58,7 +58,7 @@ func (w *waiter) attempt() (*Lease, error) {
 	ask.ID = e.store.ID(serial)
 	w.ask, w.taken = &ask, nil
 	e.mu.Lock()
-	w.displaced, e.waiters[serial] = false, w
+	w.suspect, e.waiters[serial] = false, w
 	e.mu.Unlock()
 
 	var lease *Lease
@@ -76,13 +76,13 @@ func (w *waiter) attempt() (*Lease, error) {
 		e.leases[serial] = lease
 		e.keeper.start(e)
 	}
-	displaced := w.displaced
+	suspect := w.suspect
 	e.mu.Unlock()
 
 	if err != nil {
 		w.undo()
 	} else if lease != nil {
-		lease.begin(displaced)
+		lease.begin(suspect)
 	}
 	return lease, err
 }

@@ -71,7 +71,7 @@ func (e *Engine) addTask() bool {
 func (e *Engine) Notice(n lock.Notice) {
 	e.mu.Lock()
 	if w := e.waiters[n.Serial]; w != nil {
-		w.displaced = w.displaced || n.Fence == 0
+		w.suspect = w.suspect || n.Fence == 0
 		w.wake(n)
 	}
 	l := e.leases[n.Serial]
@@ -92,7 +92,14 @@ func (e *Engine) Gap() {
 }
 
 // NewEpoch implements [lock.Listener].
-func (e *Engine) NewEpoch() { signal(e.keeper.newEpoch) }
+func (e *Engine) NewEpoch() {
+	e.mu.Lock()
+	for _, w := range e.waiters {
+		w.suspect = true // it may have been granted just before, and the keeper does not know it yet
+	}
+	e.mu.Unlock()
+	signal(e.keeper.newEpoch)
+}
 
 func (e *Engine) send(calls []*lock.Call) {
 	if len(calls) > 0 {

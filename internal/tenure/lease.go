@@ -113,12 +113,12 @@ func newLease(w *waiter, serial uint64) *Lease {
 	return l
 }
 
-func (l *Lease) begin(displaced bool) {
+func (l *Lease) begin(suspect bool) {
 	l.mu.Lock()
 	l.schedule()
 	l.mu.Unlock()
 	l.engine.store.Listen()
-	if displaced {
+	if suspect {
 		l.engine.send(l.checks(func() {}))
 	}
 }

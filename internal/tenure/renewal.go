@@ -33,8 +33,9 @@ func (l *Lease) reclaimRequests() []lock.Request {
 	return requests
 }
 
-// writes gives the calls of a renewal, or of a reclaim if that is asked for or needed. done
-// is called after their answers, or at once if the lease is over and there are none.
+// writes gives the calls of a renewal, or of a reclaim if that is asked for or needed: a
+// fixed lease is never renewed behind its holder's back. done is called
+// after their answers, or at once if the lease is over and there are none.
 func (l *Lease) writes(reclaim bool, done func()) []*lock.Call {
 	l.mu.Lock()
 	if l.phase >= ended {
@@ -44,16 +45,13 @@ func (l *Lease) writes(reclaim bool, done func()) []*lock.Call {
 	}
 	defer l.mu.Unlock()
 	requests := l.requests(lock.Renew)
-	if reclaim = reclaim || l.missing; reclaim {
+	if reclaim = reclaim || l.missing || l.terms.Fixed; reclaim {
 		requests = l.reclaimRequests()
 		l.reclaims++
 	}
 	// If this one is stuck on its connection, the next goes by another.
 	deadline, _ := l.deadline()
 	l.writeAt = time.Now().Add(max(time.Until(deadline)/3, lock.RetryPause))
-	if l.terms.Fixed && !reclaim {
-		l.writeAt = time.Time{}
-	}
 	l.schedule()
 	return lock.Calls(func(answers []lock.Answer) {
 		_ = l.written(answers, reclaim)

@@ -38,9 +38,9 @@ type waiter struct {
 	start  time.Time
 	ask    *lock.Ask // of this attempt
 
-	// These two are under the engine's mutex.
-	notices   chan lock.Notice
-	displaced bool
+	// These two are under the engine's mutex. suspect has a lease checked as soon as it begins.
+	notices chan lock.Notice
+	suspect bool
 
 	// request is the one being pursued, and step the context in which it is sent next.
 	request    lock.Request

@@ -37,7 +37,7 @@ if batch.cluster and not batch.record_text then batch.refusal = batch.refusal or
 local record = batch.record_text and cjson.decode(batch.record_text) or {}
 batch.record = record
 
-local is_new = not record.epoch or batch.server and (batch.server ~= record.server or batch.term > record.term)
+local is_new = not record.epoch or batch.server and (batch.server ~= record.server or batch.term > tonumber(record.term))
 if is_new then (use 'record').begin_epoch(batch) end
 if batch.news or (record.witnessed or 0) > batch.now or record.began > batch.now then (use 'record').update(batch) end
 

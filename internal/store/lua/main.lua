@@ -29,7 +29,8 @@ local function run(a, count)
   return use(module_of(verb))[verb](locks, decode(ticket), ticket, more ~= '' and decode(more) or batch.nothing)
 end
 
-if batch.sweep and not batch.unwritable then (use 'index').sweep(batch.sweep) end
+-- During the pause, a hold that has expired in old data may yet be reclaimed.
+if batch.sweep and not batch.unwritable and not batch.paused then (use 'index').sweep(batch.sweep) end
 Lock.prefetch()
 
 local flags = (batch.chosen and 1 or 0) + (batch.full and 2 or 0) + (batch.backlog and 4 or 0)
