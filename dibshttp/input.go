@@ -98,14 +98,16 @@ func (h *Handler) readBody(c call, schema *huma.Schema, into any) error {
 	if err := checkContentType(c.r); err != nil {
 		return err
 	}
-	spend := func(cost int) error { return h.shares.spend(c.r.Context(), c.Caller, cost) }
-	body, err := io.ReadAll(pacedBody{http.MaxBytesReader(c.w, c.r.Body, maxBody), spend})
+	body, err := io.ReadAll(http.MaxBytesReader(c.w, c.r.Body, maxBody))
 	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return refuse(http.StatusRequestEntityTooLarge, "invalid", "invalid body: must be at most %d bytes", tooLarge.Limit)
-	} else if refused, ok := errors.AsType[*refusal](err); ok {
-		return refused
 	} else if err != nil {
 		return invalid("body", "did not arrive whole: %v", err)
+	}
+	if c.r.ContentLength < 0 { // and so not yet paid for
+		if err := h.shares.spend(c.r.Context(), c.Caller, len(body)/bytesPerCost); err != nil {
+			return err
+		}
 	}
 	var fields map[string]json.RawMessage
 	err = json.Unmarshal(body, &fields)

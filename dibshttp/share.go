@@ -2,7 +2,6 @@ package dibshttp
 
 import (
 	"context"
-	"io"
 	"maps"
 	"net/http"
 	"net/url"
@@ -79,27 +78,16 @@ func (s *shares) reserve(owner string, cost int) (delay time.Duration, ok bool) 
 	return delay, true
 }
 
-// costOf is what can be told of a request before its body is read.
+// costOf is what can be told of a request before its body is read. One user's many large
+// bodies are thus refused before they can fill memory.
 func costOf(r *http.Request, route string, query url.Values) int {
 	switch {
 	case route == "history":
 		return costOfHistory
-	case r.Method == http.MethodPost || route == "me" || query.Has("name"):
+	case r.Method == http.MethodPost:
+		return costOfRequest + int(min(r.ContentLength, maxBody))/bytesPerCost
+	case route == "me" || query.Has("name"):
 		return costOfRequest + costOfName*len(query["name"])
 	}
 	return costOfList
-}
-
-// pacedBody spends as it is read, so that one user's many large bodies cannot fill memory.
-type pacedBody struct {
-	io.ReadCloser
-	spend func(cost int) error
-}
-
-func (b pacedBody) Read(p []byte) (int, error) {
-	n, err := b.ReadCloser.Read(p)
-	if refused := b.spend(n / bytesPerCost); refused != nil {
-		return n, refused
-	}
-	return n, err
 }
