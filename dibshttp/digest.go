@@ -38,7 +38,7 @@ type digest struct {
 	observers []func(dibs.Entry)
 	byJob     map[string]*job
 	waits     []wait    // in the order in which their holds ended
-	waitsFrom time.Time // earlier ones have been dropped
+	waitsFrom time.Time // earlier ones may be missing
 }
 
 // wait is one that led to a hold.
@@ -126,6 +126,10 @@ type holdID struct {
 
 // load reads the history as it is.
 func (d *digest) load() (*seam, error) {
+	reach, err := d.locks.Reach(d.life)
+	if err != nil {
+		return nil, err
+	}
 	from := &seam{dibs.Query{Since: time.Unix(1, 0)}, map[holdID]bool{}}
 	past := digest{byJob: map[string]*job{}}
 	for entry, err := range d.locks.History(d.life, dibs.Query{Ended: true}) {
@@ -144,6 +148,7 @@ func (d *digest) load() (*seam, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.byJob, d.waits = past.byJob, past.waits
+	d.waitsFrom = slices.MaxFunc([]time.Time{reach.Claims, reach.Leases, reach.Jobs}, time.Time.Compare)
 	d.trim()
 	return from, nil
 }

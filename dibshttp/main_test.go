@@ -65,9 +65,9 @@ func startBehindProxy(t *testing.T) (*service, *testbed.Proxy) {
 	return serve(t, server, proxy.Client(), tokens.Authenticate), proxy
 }
 
-func connect(t testing.TB, rdb *redis.Client) *dibs.Client {
+func connect(t testing.TB, rdb *redis.Client, opts ...dibs.ClientOption) *dibs.Client {
 	t.Helper()
-	locks, err := dibs.New(rdb, dibs.NoRestartPause(), dibs.Logger(slog.New(slog.DiscardHandler)))
+	locks, err := dibs.New(rdb, append(opts, dibs.NoRestartPause(), dibs.Logger(slog.New(slog.DiscardHandler)))...)
 	noError(t, err)
 	t.Cleanup(func() { _ = locks.Close() })
 	return locks
@@ -75,7 +75,12 @@ func connect(t testing.TB, rdb *redis.Client) *dibs.Client {
 
 func serve(t testing.TB, server *testbed.Server, rdb *redis.Client, auth func(*http.Request) (dibshttp.Caller, error), opts ...dibshttp.Option) *service {
 	t.Helper()
-	s := &service{t: t, redis: server, locks: connect(t, rdb), log: &testbed.Transcript{}}
+	return serveClient(t, server, connect(t, rdb), auth, opts...)
+}
+
+func serveClient(t testing.TB, server *testbed.Server, locks *dibs.Client, auth func(*http.Request) (dibshttp.Caller, error), opts ...dibshttp.Option) *service {
+	t.Helper()
+	s := &service{t: t, redis: server, locks: locks, log: &testbed.Transcript{}}
 	var err error
 	s.handler, err = dibshttp.New(s.locks, auth, append(opts, dibshttp.Logger(slog.New(slog.NewJSONHandler(s.log, nil))))...)
 	noError(t, err)

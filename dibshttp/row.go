@@ -15,6 +15,7 @@ type row struct {
 	lock  dibs.Lock // as it is shown, with the oldest holder first
 	read  time.Time // when that was read
 	fed   dibs.Lock // as the feed last gave it
+	gone  bool      // from the view
 	order string
 	text  string // to search: in lower case, with a line end before and after each field
 }
@@ -48,6 +49,18 @@ func (r *row) heldBy(owner string) bool {
 
 func (r *row) awaitedBy(owner string) bool {
 	return slices.ContainsFunc(r.lock.Waiters, func(w dibs.Waiter) bool { return w.Owner == owner })
+}
+
+func byOrder(a, b *row) int { return cmp.Compare(a.order, b.order) }
+
+// merge joins two lists that are in order.
+func merge(many, few []*row) []*row {
+	all := make([]*row, 0, len(many)+len(few))
+	for _, r := range few {
+		at, _ := slices.BinarySearchFunc(many, r, byOrder)
+		all, many = append(append(all, many[:at]...), r), many[at:]
+	}
+	return append(all, many...)
 }
 
 var digits = regexp.MustCompile(`[0-9]+`)

@@ -24,7 +24,7 @@ type waitedFor struct {
 
 type topList struct {
 	Locks []*waitedFor `json:"locks" nullable:"false" doc:"Up to 50, with the greatest sum first."`
-	Since time.Time    `json:"since" doc:"As asked, or later if there were too many waits to keep."`
+	Since time.Time    `json:"since" doc:"As asked, or later if the waits are not known so far back."`
 }
 
 func (h *Handler) top(ctx context.Context, c call, query url.Values) (topList, error) {

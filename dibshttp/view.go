@@ -42,7 +42,8 @@ type view struct {
 	mu     sync.Mutex
 	used   time.Time
 	rows   map[string]*row // nil while the feed does not run
-	sorted []*row          // nil once rows has gained or lost a name
+	sorted []*row          // as of the last look, so perhaps with rows that have gone
+	added  map[*row]bool   // since then
 	wanted map[*row]bool   // on a page, and due to be read by name
 	ahead  map[*row]bool   // read by name more recently than the feed is sure to have
 
@@ -173,7 +174,7 @@ func (v *view) await(ctx context.Context, patience time.Duration) {
 	v.mu.Lock()
 	v.used = time.Now()
 	if v.rows == nil && v.life.Err() == nil {
-		v.rows, v.wanted, v.ahead = map[string]*row{}, map[*row]bool{}, map[*row]bool{}
+		v.rows, v.added, v.wanted, v.ahead = map[string]*row{}, map[*row]bool{}, map[*row]bool{}, map[*row]bool{}
 		v.settled, v.confirmed, v.err = make(chan struct{}), time.Time{}, nil
 		v.takeWritten(map[string]bool{})
 		go v.feed()
@@ -205,7 +206,7 @@ func (v *view) feed() {
 		}
 		unused := time.Since(v.used) > viewLingers
 		if unused {
-			v.rows, v.sorted, v.wanted, v.ahead = nil, nil, nil, nil
+			v.rows, v.sorted, v.added, v.wanted, v.ahead = nil, nil, nil, nil, nil
 			v.takeWritten(nil)
 		}
 		v.mu.Unlock()
@@ -241,7 +242,8 @@ func (v *view) confirm() {
 
 func (v *view) row(name string) *row {
 	if v.rows[name] == nil {
-		v.rows[name], v.sorted = &row{order: naturalOrder(name), fed: dibs.Lock{Name: name}}, nil
+		v.rows[name] = &row{order: naturalOrder(name), fed: dibs.Lock{Name: name}}
+		v.added[v.rows[name]] = true
 	}
 	return v.rows[name]
 }
@@ -250,13 +252,17 @@ func (v *view) dropIfFree(r *row) {
 	if r.lock.Held == 0 {
 		delete(v.rows, r.lock.Name)
 		delete(v.wanted, r)
-		v.sorted = nil
+		delete(v.added, r)
+		r.gone = true
 	}
 }
 
+// inOrder sorts only the new rows, since on a busy Redis every look finds some.
 func (v *view) inOrder() []*row {
-	if v.sorted == nil {
-		v.sorted = slices.SortedFunc(maps.Values(v.rows), func(a, b *row) int { return cmp.Compare(a.order, b.order) })
+	v.sorted = slices.DeleteFunc(v.sorted, func(r *row) bool { return r.gone })
+	if len(v.added) > 0 {
+		v.sorted = merge(v.sorted, slices.SortedFunc(maps.Keys(v.added), byOrder))
+		clear(v.added)
 	}
 	return v.sorted
 }

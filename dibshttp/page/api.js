@@ -9,9 +9,23 @@
  * @property {"lease" | "claim" | "foreign"} kind
  * @property {string} [host]
  */
-/** @typedef {Party & {name: string, fence: number | null, expires_at: string | null, ttl_ms: number | null, shared?: boolean, limit?: number}} Hold */
+/**
+ * @typedef {object} Terms
+ * @property {string} name
+ * @property {number | null} fence
+ * @property {string | null} expires_at
+ * @property {number | null} ttl_ms
+ * @property {boolean} [shared]
+ * @property {number} [limit]
+ * @property {"job" | "leader"} [role]
+ * @property {string} [key]
+ * @property {number} [waited_ms]
+ * @property {boolean} [finished]
+ * @property {number} [exit_status]
+ */
+/** @typedef {Party & Terms} Hold */
+/** @typedef {Hold & {ended_at?: string | null, outcome?: "released" | "expired" | "broken" | "taken-over" | null, by?: string, by_name?: string, reason?: string}} Entry */
 /** @typedef {{name: string, holders: Hold[], held: number, waiting: number, waiters: Party[]}} Lock */
-/** @typedef {{locks: Lock[], offset: number, found: number, held: number, queued: number, mine: number, list_age_ms: number | null, partial: boolean}} Overview */
 /** @typedef {{owner: string, name?: string, role: "user" | "service" | "admin", prefixes: string[] | null}} Me */
 
 /** A refusal by the service, or with the code "offline" the lack of an answer. */
@@ -30,48 +44,52 @@ const tokenKey = `dibs token ${location.pathname}`;
 /** @returns {boolean} */
 export const hasToken = () => sessionStorage.getItem(tokenKey) !== null;
 
-/** @param {string | null} token */
+/** @param {string | null} token as it was pasted: alone, after "Bearer", or in a link */
 export function setToken(token) {
   if (token === null) sessionStorage.removeItem(tokenKey);
   // Escaped, since fetch throws on some characters in a header. A real token has none of them.
-  else sessionStorage.setItem(tokenKey, encodeURIComponent(token.trim().replace(/^Bearer +|^.*#token=/i, "")));
+  else sessionStorage.setItem(tokenKey, encodeURIComponent(token.trim().replace(/^Bearer +|^.*[#&]token=|&.*/gi, "")));
 }
 
-/** Takes the token out of a sign-in link, and so out of the address bar. */
-export function takeTokenFromLink() {
-  const token = new URLSearchParams(location.hash.slice(1)).get("token");
-  if (token === null) return;
-  setToken(token);
-  history.replaceState(null, "", location.pathname + location.search);
-}
+let clockError = 0;
+
+/** @returns {number} the time by the service's clock, since this computer's may be wrong */
+export const now = () => Date.now() - clockError;
 
 /**
  * @template T
  * @param {string} route
- * @param {object} [body] makes it a POST
+ * @param {Record<string, string>} query empty values are left out
+ * @param {AbortSignal} signal
  * @returns {Promise<T>}
  */
-export async function ask(route, body) {
+export const get = (route, query, signal) =>
+  send(`${route}?${new URLSearchParams(Object.entries(query).filter(([, value]) => value))}`, undefined, signal);
+
+/**
+ * @template T
+ * @param {string} route
+ * @param {object | undefined} body makes it a POST
+ * @param {AbortSignal} signal makes it throw the signal's reason, which is no Problem
+ * @returns {Promise<T>}
+ */
+export async function send(route, body, signal) {
   const headers = new Headers(body && { "Content-Type": "application/json" });
   if (hasToken()) headers.set("Authorization", `Bearer ${sessionStorage.getItem(tokenKey)}`);
-  /** @type {Response | undefined} */
-  let response;
-  try {
-    response = await fetch(`v1/${route}`, {
-      method: body ? "POST" : "GET",
-      headers,
-      body: JSON.stringify(body),
-      signal: AbortSignal.timeout(15_000),
-    });
-    const answer = await response.json();
-    if (response.ok) return answer;
-    if (answer.code) throw new Problem(answer);
-  } catch (error) {
-    if (error instanceof Problem) throw error;
+  const response = await fetch(`v1/${route}`, {
+    method: body ? "POST" : "GET",
+    headers,
+    body: JSON.stringify(body),
+    signal: AbortSignal.any([signal, AbortSignal.timeout(body ? 20_000 : 8000)]),
+  }).catch(() => null);
+  const answer = await response?.json().catch(() => null);
+  signal.throwIfAborted();
+  if (response?.ok && answer) {
+    const error = Date.now() - Date.parse(response.headers.get("Date") ?? "");
+    clockError = Math.abs(error) > 3000 ? error : 0; // the header has whole seconds
+    return answer;
   }
+  if (answer?.code && answer.detail) throw new Problem(answer);
   // What stands in front of the service may answer in a form of its own.
-  throw new Problem({
-    code: response?.status === 401 ? "unauthorized" : "offline",
-    detail: response ? `The answer was not the service's (status ${response.status}).` : "The service gave no answer.",
-  });
+  throw new Problem({ code: response?.status === 401 ? "unauthorized" : "offline", detail: response ? `HTTP ${response.status}` : "" });
 }

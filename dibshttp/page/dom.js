@@ -1,40 +1,79 @@
-// Finding and filling elements. Data only ever becomes text.
+// Making elements, and bringing those on the page up to date. Data only ever becomes text.
+
+/** @typedef {Node | string | false | null | undefined} Child */
+/** @typedef {Record<string, string | boolean | null | undefined | ((event: any) => unknown)>} Attributes */
 
 /**
- * @template {Element} [T=HTMLElement]
- * @param {string} selector
- * @param {ParentNode} [within]
- * @returns {T}
- */
-export function find(selector, within = document) {
-  return /** @type {T} */ (within.querySelector(selector));
-}
-
-/**
- * Leaves equal text alone, so that a selection lasts and a screen reader does not repeat it.
- * @param {Element} element
- * @param {string} text
- */
-export function setText(element, text) {
-  if (element.textContent !== text) element.textContent = text;
-}
-
-/**
- * @param {string} tag
- * @param {...(Node | string)} children
+ * @param {string} shape a tag and its classes, as in "td.time.age"
+ * @param {Attributes} [attributes] those that are false or null are left out
+ * @param {...Child} children
  * @returns {HTMLElement}
  */
-export function make(tag, ...children) {
+export function make(shape, attributes = {}, ...children) {
+  const [tag, ...classes] = shape.split(".");
   const element = document.createElement(tag);
-  element.append(...children);
+  if (classes.length) element.className = classes.join(" ");
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") Object.assign(element, { [name]: value });
+    else if (name === "style") element.style.cssText = String(value); // the page's policy forbids the attribute
+    else if (value || value === "") element.setAttribute(name, value === true ? "" : value);
+  }
+  element.append(...present(children));
   return element;
 }
 
-let toastTimer = 0;
+/** @type {(children: Child[]) => Node[]} */
+const present = (children) => children.flatMap((child) => (!child ? [] : typeof child === "string" ? new Text(child) : child));
 
-/** @param {string} text */
-export function toast(text) {
-  setText(find("#toast"), text);
-  clearTimeout(toastTimer);
-  toastTimer = window.setTimeout(() => setText(find("#toast"), ""), 5000);
+/** @type {(node: Node, index: number) => string} */
+const keyOf = (node, index) => `${node.nodeName} ${node instanceof HTMLElement && node.dataset.key ? `=${node.dataset.key}` : index}`;
+
+/**
+ * Gives an element these children by changing those that it has, so that the focus, a
+ * selection and a click in progress outlast a refresh. An element with a data-key is
+ * never reused for another key.
+ * @param {HTMLElement} parent
+ * @param {...Child} children
+ */
+export function patch(parent, ...children) {
+  const old = new Map([...parent.childNodes].map((node, i) => [keyOf(node, i), node]));
+  const next = present(children).map((node, i) => {
+    const kept = old.get(keyOf(node, i));
+    old.delete(keyOf(node, i));
+    return kept ? update(kept, node) : node;
+  });
+  for (const gone of old.values()) {
+    if (gone.contains(document.activeElement)) focusNear(gone);
+    gone.remove();
+  }
+  const focused = document.activeElement;
+  next.forEach((node, i) => parent.childNodes[i] === node || parent.insertBefore(node, parent.childNodes[i] ?? null));
+  if (focused instanceof HTMLElement && focused !== document.activeElement) focused.focus({ preventScroll: true }); // it was moved
+}
+
+/** @type {(node: Node, model: Node) => Node} */
+function update(node, model) {
+  if (!(node instanceof HTMLElement && model instanceof HTMLElement)) {
+    if (node.nodeValue !== model.nodeValue) node.nodeValue = model.nodeValue;
+    return node;
+  }
+  for (const name of new Set([...node.getAttributeNames(), ...model.getAttributeNames()])) {
+    const value = model.getAttribute(name);
+    if (value === node.getAttribute(name)) continue;
+    if (value === null) node.removeAttribute(name);
+    else if (name === "style") node.style.cssText = value;
+    else node.setAttribute(name, value);
+  }
+  node.onclick = model.onclick;
+  patch(node, ...model.childNodes);
+  return node;
+}
+
+/**
+ * Hands the focus to what surrounds a node that is about to go. It never goes to a
+ * neighbour's button, where a second Enter would act on another lock.
+ * @param {Node} node
+ */
+function focusNear(node) {
+  /** @type {HTMLElement | null | undefined} */ (node.parentElement?.closest("[tabindex]"))?.focus({ preventScroll: true });
 }

@@ -1,11 +1,12 @@
 // How holds, times and refusals are put into words.
 
-/** @import {Hold, Party, Problem} from "./api.js" */
+import { now } from "./api.js";
+import { locale, say } from "./language.js";
 
-/**
- * @param {number} n
- * @returns {string}
- */
+/** @import {Entry, Hold, Party, Problem} from "./api.js" */
+/** @import {Phrase} from "./language.js" */
+
+/** @type {(n: number) => string} */
 export const count = (n) => n.toLocaleString("en");
 
 /**
@@ -15,53 +16,92 @@ export const count = (n) => n.toLocaleString("en");
 export function span(ms) {
   if (ms === null) return "–";
   const s = Math.max(0, Math.round(ms / 1000));
-  /** @type {(large: number, small: number, units: string) => string} */
-  const two = (large, small, units) =>
-    `${Math.floor(s / large)}${units[0]} ${String(Math.floor((s % large) / small)).padStart(2, "0")}${units[1]}`;
-  if (s < 60) return `${s}s`;
-  if (s < 3600) return two(60, 1, "ms");
-  return s < 86_400 ? two(3600, 60, "hm") : two(86_400, 3600, "dh");
+  /** @type {(phrase: Phrase, large: number, small: number) => string} */
+  const two = (phrase, large, small) =>
+    say(phrase, { large: String(Math.floor(s / large)), small: String(Math.floor((s % large) / small)).padStart(2, "0") });
+  if (s < 60) return say("seconds", { n: String(s) });
+  if (s < 3600) return two("minutes", 60, 1);
+  return s < 86_400 ? two("hours", 3600, 60) : two("days", 86_400, 3600);
+}
+
+/** Is span for what is over, where a part of a second matters. @type {(ms: number) => string} */
+export const took = (ms) => (ms < 1000 ? say("milliseconds", { n: String(Math.max(0, Math.round(ms))) }) : span(ms));
+
+/** @type {(time: string) => string} */
+export const ago = (time) => say("ago", { span: span(now() - Date.parse(time)) });
+
+/** @type {Record<string, Intl.DateTimeFormat>} */
+const formats = {};
+
+/**
+ * @param {string | number} time
+ * @returns {string} in this computer's zone
+ */
+export function moment(time) {
+  formats[locale()] ??= new Intl.DateTimeFormat(locale(), {
+    month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23",
+  });
+  return formats[locale()].format(new Date(time));
 }
 
 /**
- * Measures on the clock of Redis where the hold tells it, since this computer's may be wrong.
- * @param {Party} party
- * @param {Hold} hold of the same lock
- * @returns {number | null}
+ * @param {Hold | undefined} hold one that lasts
+ * @returns {number} the time by Redis's clock if the hold tells it, and else by the service's
  */
-export function age(party, hold) {
-  const now = hold.expires_at ? Date.parse(hold.expires_at) - (hold.ttl_ms ?? 0) : Date.now();
-  return party.since ? now - Date.parse(party.since) : null;
-}
+export const clockOf = (hold) => (hold?.expires_at ? Date.parse(hold.expires_at) - (hold.ttl_ms ?? 0) : now());
 
-/**
- * @param {Party} party
- * @returns {string}
- */
-export const who = (party) => party.owner_name || party.owner || "Unknown owner";
+/** @type {(party: Party, hold: Hold | undefined) => number | null} */
+export const age = (party, hold) => (party.since ? clockOf(hold) - Date.parse(party.since) : null);
 
-/**
- * Keeps right-to-left text from reordering the sentence around it.
- * @param {string} text
- * @returns {string}
- */
+/** @type {(party: Party) => string} */
+export const who = (party) => party.owner_name || party.owner || say("unknownOwner");
+
+/** Keeps right-to-left text from reordering the sentence around it. @type {(text: string) => string} */
 export const isolated = (text) => `\u2068${text}\u2069`;
+
+/** Tells apart holders that have one name. @type {(party: Party) => string} */
+export const whoAndWhere = (party) => (party.host ? say("onHost", { who: isolated(who(party)), host: isolated(party.host) }) : isolated(who(party)));
+
+/** @type {(...parts: (string | false | null | undefined)[]) => string} */
+export const dotted = (...parts) => parts.filter(Boolean).join(" · ");
+
+/** Is the same for one hold wherever it is read, and differs between holds. @type {(hold: Hold) => string} */
+export const identify = (hold) => JSON.stringify([hold.name, hold.fence ?? [hold.kind, hold.owner, hold.since]]);
+
+/**
+ * @param {Entry} entry
+ * @returns {{tone: "live" | "good" | "plain" | "lost" | "bad", text: string}} how a hold ended, or that it lasts
+ */
+export function outcomeOf(entry) {
+  const by = isolated(entry.by_name || entry.by || say("someone"));
+  if (entry.outcome === "broken") return { tone: "bad", text: say("broken", { by }) };
+  if (entry.outcome === "taken-over") return { tone: "bad", text: say("takenOver", { by }) };
+  if (entry.outcome === "expired" && !entry.finished) return { tone: "lost", text: say("expired") };
+  if (entry.exit_status) return { tone: "bad", text: say("failed", { status: String(entry.exit_status) }) };
+  if (entry.exit_status === 0) return { tone: "good", text: say("succeeded") };
+  if (entry.outcome) return { tone: "plain", text: say("released") };
+  return { tone: "live", text: say(entry.finished ? "finished" : entry.role === "job" ? "running" : entry.role === "leader" ? "leading" : "holding") };
+}
 
 /**
  * @param {Problem} problem
- * @returns {string}
+ * @returns {string} why an action was refused
  */
 export function explain(problem) {
   const [hold] = problem.holders;
   switch (problem.code) {
     case "busy":
-      if (!hold) return "Others are waiting for it.";
-      return `${isolated(who(hold))} has it, ${hold.ttl_ms === null ? "with no expiry" : `for another ${span(hold.ttl_ms)}`}.`;
+      if (!hold) return say("othersWait");
+      return say(hold.ttl_ms === null ? "busyForGood" : "busy", { who: isolated(who(hold)), span: span(hold.ttl_ms) });
     case "lost":
-      return `That hold has already ended.${hold ? ` ${isolated(who(hold))} has the lock now.` : ""}`;
+      return hold ? say("lostTo", { who: isolated(who(hold)) }) : say("lost");
+    case "elsewhere":
+      return say("elsewhere");
+    case "unauthorized":
+      return say("signInEnded");
     case "unavailable":
     case "offline":
-      return `This was not confirmed, so look at the list before you try again. ${problem.message}`;
+      return say("unconfirmed");
   }
-  return problem.message;
+  return say("refused", { detail: problem.message });
 }
