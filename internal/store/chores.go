@@ -25,6 +25,7 @@ const (
 type chores struct {
 	born                          time.Time
 	ping, witness, audit, tidying chore
+	slots                         string // the checksum of those that tidying last began with
 
 	published time.Time // under the primary's mutex
 	refusal   refusal   // of the witness, under witnessing
@@ -79,6 +80,10 @@ func (p *primary) Tick() {
 		c.audit.every(l, auditEvery, func() { _, _ = p.audit(auditWait) })
 	} else if mayHide && age > calmCheck {
 		c.audit.every(l, calmCheck, func() { _, _ = p.audit(auditWait) })
+	}
+	// A hold that came with its slot gets into the history only if it is indexed before it expires.
+	if slots := p.node.Shard().Checksum; slots != c.slots && !c.tidying.busy.Load() {
+		c.slots, c.tidying.began = slots, time.Time{}
 	}
 	if age > time.Second {
 		c.tidying.every(l, tidyEvery, p.tidy)
