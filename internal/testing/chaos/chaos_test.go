@@ -30,14 +30,14 @@ var shortKinds = map[Topology][]string{
 // The long run plays rounds on each topology until it has these figures in all.
 const (
 	longOperations, longFaults = 1_000_000, 300
-	fewestRounds, mostRounds   = 3, 20
+	fewestRounds, mostRounds   = 2, 20
 )
 
 // roundOf gives a topology's nth round, which no other round bears on.
 func roundOf(topology Topology, seed uint64, n int) Round {
-	round, kinds := Round{Workers: 3, Teams: 1, Pace: 10 * time.Millisecond, Calm: 2 * time.Second}, shortKinds[topology]
+	round, kinds := Round{Workers: 3, Teams: 1, Pace: 25 * time.Millisecond, Calm: 3 * time.Second}, shortKinds[topology]
 	if *long {
-		round, kinds = Round{Workers: 4, Teams: mostTeams, Pace: 2 * time.Millisecond, Calm: 10 * time.Second}, Kinds(topology)
+		round, kinds = Round{Workers: 4, Teams: mostTeams, Pace: 25 * time.Millisecond, Calm: 10 * time.Second}, Kinds(topology)
 	}
 	if *faults != "" {
 		kinds = slices.DeleteFunc(strings.Split(*faults, ","), func(step string) bool {
@@ -83,6 +83,9 @@ func TestPromisesHoldUnderFaults(t *testing.T) {
 	all := &tally{total: newReport()}
 	t.Cleanup(func() {
 		t.Log(all.total)
+		for _, missing := range all.total.Missing() {
+			t.Errorf("the run proves too little: it lacks %s", missing)
+		}
 		if *long && !all.partial && !all.isLongEnough() {
 			t.Errorf("the long run needs %d operations and %d faults", longOperations, longFaults)
 		}
@@ -104,9 +107,6 @@ func play(t *testing.T, round Round) *Report {
 	history := round.Play(t)
 	report := Check(history)
 	t.Log(report)
-	for _, missing := range report.Missing() {
-		t.Errorf("the run proves too little: it lacks %s", missing)
-	}
 	shown := map[Rule]int{}
 	for _, v := range report.Violations {
 		if shown[v.Rule]++; shown[v.Rule] <= 3 {

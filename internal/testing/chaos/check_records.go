@@ -76,7 +76,7 @@ func (c *checker) checkRecords() {
 	}
 	for i := range c.Holds {
 		h := &c.Holds[i]
-		if !c.isMemorable(h) {
+		if !c.isMemorable(h) || c.expiredInMove(h) {
 			continue
 		}
 		if len(c.losses(h.Name, Span{h.Asked, c.followedBy(h)})) == 0 {
@@ -94,6 +94,18 @@ func (c *checker) checkRecords() {
 func (c *checker) isMemorable(h *Hold) bool {
 	return h.Op.isClaim() || h.Op == OpOnce || h.Op == OpElect || h.length() > 1100*time.Millisecond && c.excuse(h, h.To) == "" ||
 		c.displaced(h, h.Deadline) == Displaced
+}
+
+// expiredInMove reports whether the hold may have expired before the primary that
+// got its slot had found it. Neither primary can then tell how it ended.
+func (c *checker) expiredInMove(h *Hold) bool {
+	return h.Released == 0 && slices.ContainsFunc(c.Faults, func(f Fault) bool {
+		if f.Moved == nil {
+			return false
+		}
+		at, moved := f.Moved[slotOf(h.Name)]
+		return moved && (Span{h.Asked, h.Deadline + h.TTL}).meets(Span{f.From, at}) && h.Deadline < at+followTime
+	})
 }
 
 // followedBy gives the time by which the auditor has had the record of the hold.

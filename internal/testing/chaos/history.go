@@ -186,6 +186,8 @@ type Fault struct {
 	Lag bool
 	// Loss is set if what Redis had stored may be gone.
 	Loss *Loss
+	// Moved has the time at which each slot had come to another primary.
+	Moved map[int]Instant
 }
 
 // The kinds of fault that the checker knows by name.

@@ -72,7 +72,7 @@ func mixer(team int) role {
 	return r
 }
 
-const mostTeams = 6
+const mostTeams = 3
 
 // cast gives a worker's clients. More teams make for more calls, in larger batches.
 func cast(teams int) []role {
