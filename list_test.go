@@ -66,9 +66,9 @@ func TestEveryKeyOfALockExpires(t *testing.T) {
 	got(locks.Acquire(bg, "b", dibs.Limit(2))).must(t)
 	got(locks.Once(bg, "c", "key", nothing)).must(t)
 	keys := lockKeys(server)
-	equal(t, fmt.Sprint(keys), len(keys), 12)
+	equal(t, fmt.Sprint(keys), len(keys), 11)
 	for _, key := range keys {
-		isIndex := key == "dibs:sys:names" || key == "dibs:sys:expiries"
+		isIndex := key == "dibs:sys:young"
 		equal(t, key+" is kept for ever", server.Do("pttl", key) == int64(-1), isIndex)
 	}
 }

@@ -38,7 +38,7 @@ func (s *Store) Expire(name string) (held bool) {
 // lock's queue or the index. In the index they come due, so that the history gets them.
 func (s *Store) expireAround(lock, other string) (found []string) {
 	isQueue := strings.HasSuffix(other, "}"+lock+":queue")
-	if !isQueue && !strings.HasSuffix(other, ":sys:expiries") {
+	if !isQueue && !strings.HasSuffix(other, ":sys:expiries") && !strings.HasSuffix(other, ":sys:young") {
 		return nil
 	}
 	members, _ := s.redis.ZMembers(other) // it may have expired

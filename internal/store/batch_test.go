@@ -49,7 +49,7 @@ func TestOperationsInOneCallKeepTheRules(t *testing.T) {
 	expect("Lost Ended Granted", step{lock.Release, 1, "b"}, step{lock.Release, 4, "c"}, step{lock.Try, 5, "c"})
 	expect("Queued Ended Ended Refused", step{lock.Wait, 6, "a"}, step{lock.Release, 3, "b"}, step{lock.Release, 1, "a"}, step{lock.Try, 7, "a"})
 	expect("Granted Granted Ended", step{lock.Wait, 6, "a"}, step{lock.Try, 8, "b"}, step{lock.Release, 8, "b"})
-	if index := fmt.Sprint(server.Do("zcard", "dibs:sys:expiries"), server.Do("zcard", "dibs:sys:names")); index != "2 4" {
+	if index := fmt.Sprint(server.Do("zcard", "dibs:sys:young")); index != "2" {
 		t.Fatalf("two holds have %s entries in the index", index)
 	}
 }

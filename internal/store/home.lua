@@ -41,7 +41,7 @@ local answer = checksum .. ' ' .. home
 for _, tag in ipairs(found) do
   if tag ~= home then
     local was_home = call('DEL', key(tag, 'server')) == 1
-    call('UNLINK', key(tag, 'expiries'), key(tag, 'names'), key(tag, 'survey'), key(tag, 'changes'))
+    call('UNLINK', key(tag, 'young'), key(tag, 'expiries'), key(tag, 'names'), key(tag, 'survey'), key(tag, 'changes'))
     for _, name in ipairs(was_home and HISTORY or {}) do call('PEXPIRE', key(tag, name), FORMER_TTL) end
     answer = answer .. ' ' .. tag
   end

@@ -120,6 +120,9 @@ func (l *Listing) readIndex(ctx context.Context, p *primary) (keys []string, nex
 		request["after"] = kind + prefix + l.position
 	}
 	o, err := p.ask(ctx, "list", request)
+	for err == nil && o.reply.Status == "again" {
+		o, err = p.ask(ctx, "list", request)
+	}
 	if err != nil {
 		return nil, "", err
 	}

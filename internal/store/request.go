@@ -17,9 +17,10 @@ func requestOp(r *lock.Request, keys ...key) *op {
 	case lock.Get:
 		o = newOp("get", "{}", "", keys...)
 	case lock.Check, lock.Renew, lock.Release:
-		o = newOp(string(r.Verb), holder(r), "", keys...)
+		request, shared := holder(r)
+		o = newOp(verb(r, shared), request, "", keys...)
 	default:
-		o = newOp(string(r.Verb), ticket(r.Ask), more(r), keys...)
+		o = newOp(verb(r, 0), ticket(r.Ask), more(r), keys...)
 	}
 	switch r.Verb {
 	case lock.Try, lock.Any, lock.Wait, lock.TakeOver:
@@ -34,15 +35,38 @@ func requestOp(r *lock.Request, keys ...key) *op {
 	return o
 }
 
+// verb adds the two numbers of direct.lua, where the request may be answered there.
+func verb(r *lock.Request, shared int) string {
+	a := r.Ask
+	direct := a.Limit == 0 && a.Secret == "" && a.Job == "" && a.MinHold == 0
+	switch r.Verb {
+	case lock.Try, lock.Wait:
+		direct = direct && len(r.Names) == 1 && a.TTL > 0 && a.Quota == 0
+	case lock.Release:
+		direct = direct && r.Fence != 0 && r.Keep == 0 && r.Exit == nil && a.Role == ""
+	case lock.Check, lock.Renew:
+		direct = direct && r.Fence != 0 && a.HasProcess() && a.TTL > 0
+	default:
+		direct = false
+	}
+	if !direct {
+		return string(r.Verb)
+	}
+	b := strconv.AppendInt(append(append(make([]byte, 0, 32), r.Verb...), ' '), int64(shared), 10)
+	return string(strconv.AppendInt(append(b, ' '), millis(a.TTL), 10))
+}
+
 func recordsJob(r *lock.Request) bool { return r.Ask.Job != "" && r.Exit != nil && *r.Exit == 0 }
 
 // ticket gives the ask as it stands in a queue, and as a hold starts.
 func ticket(a *lock.Ask) string {
-	b := identity(make(object, 0, 256), a).number("dibs", 1).text("owner", a.Owner)
-	switch {
-	case a.Kind == lock.Claim && a.NumericOwner && isInteger(a.Owner):
+	b, _ := identity(make(object, 0, 256), a)
+	switch b = b.number("dibs", 1); {
+	case a.Kind != lock.Claim:
+		b = b.text("owner", a.Owner)
+	case a.NumericOwner && isInteger(a.Owner):
 		b = append(b.name("uid"), a.Owner...)
-	case a.Kind == lock.Claim:
+	default:
 		b = b.text("uid", a.Owner)
 	}
 	b = strconv.AppendInt(b.name("ttl"), millis(a.TTL), 10)
@@ -50,12 +74,10 @@ func ticket(a *lock.Ask) string {
 	return b.number("keep", millis(a.MinHold)).text("role", a.Role).text("job", a.Job).flag("detached", a.Secret != "").end()
 }
 
-// holder gives a request about a hold that the caller has.
-func holder(r *lock.Request) string {
-	b := identity(make(object, 0, 160), r.Ask).digits("fence", r.Fence)
-	if r.Ask.Kind == lock.Claim {
-		b = b.text("owner", r.Ask.Owner).flag("anyTab", r.AnyTab)
-	}
+// holder gives a request about a hold that the caller has, and the length of its identity.
+func holder(r *lock.Request) (request string, shared int) {
+	b, shared := identity(make(object, 0, 160), r.Ask)
+	b = b.flag("anyTab", r.AnyTab)
 	if r.Verb == lock.Renew {
 		b = b.number("ttl", millis(r.Ask.TTL))
 	}
@@ -65,21 +87,26 @@ func holder(r *lock.Request) string {
 	if recordsJob(r) {
 		b = b.text("job", r.Ask.Job).number("remember", millis(r.Ask.Remember))
 	}
-	return b.number("keep", millis(r.Keep)).end()
+	return b.number("keep", millis(r.Keep)).digits("fence", r.Fence).end(), shared
 }
 
-func identity(b object, a *lock.Ask) object {
+// identity starts a request. Its first bytes, up to shared, are the same in every request of
+// one holder, and in no other's.
+func identity(b object, a *lock.Ask) (_ object, shared int) {
 	if b = b.text("kind", string(a.Kind)); a.HasProcess() {
-		return append(append(append(b.name("uid"), `"lease:`...), a.ID...), '"')
+		b = append(append(append(b.name("uid"), `"lease:`...), a.ID...), '"')
+		return b, len(b)
 	}
 	// PHP shows every stored field, so only hashes of secrets are stored.
 	if a.Secret != "" {
 		b = b.text("uid", "lease:"+hash(a.Owner+"\n"+a.Secret))
+	} else if a.Kind == lock.Claim {
+		b = b.text("owner", a.Owner)
 	}
 	if a.Tab != "" {
 		b = b.text("tab", hash(a.Tab))
 	}
-	return b.text("req", a.ID)
+	return b.text("req", a.ID), len(b) + len(`,"req"`)
 }
 
 // more gives the arguments that are no part of a ticket.

@@ -34,10 +34,10 @@ function Again.ask(lock, h, who, ticket, more)
     requests[#requests + 1] = who.req
     h.req = #requests <= 4 and table.concat(requests, ' ') or nil
   end
-  h.fence, h.tab, h.ttl = h.fence or Lock.next_fence(lock), who.tab, math.max(h.ttl or 0, who.ttl)
+  h.fence = h.fence or string.format('%d', (use 'ledger').next_fence(lock.counter))
+  h.tab, h.ttl = who.tab, math.max(h.ttl or 0, who.ttl)
   h.note, h.display = who.note or h.note, who.display or h.display;
   (use 'edit').save(lock, h, ms)
-  Lock.reinstate(lock, h) -- two resends can bring its list of requests back to what it was
   return h
 end
 

@@ -19,13 +19,8 @@ end
 function Edit.save(lock, h, ms)
   local old = h.value
   h.value = Edit.encode(h)
-  if not old then
-    Lock.name_entries(Lock.names, lock.key, h, '0')
-  elseif old ~= h.value then
-    table.insert(Lock.old_expiries, lock.alive .. '\n' .. old)
-  end
+  if old ~= h.value then (use 'ledger').strike(lock.key, lock.alive, old) end
   Lock.store(lock, h, ms, true)
-  Lock.changed(lock)
 end
 
 return Edit

@@ -55,7 +55,7 @@ function Held.release(locks, who)
 
   h.exit = who.exit
   local lasted = batch.now - h.since
-  if h.kind == 'claim' or h.role or lasted >= 1000 or (h.waited or 0) >= 1000 then
+  if (use 'ledger').is_memorable(h) then
     (use 'history').add(lock.key, h, 'released', batch.now, who.exit and '{"exit":' .. who.exit .. '}')
   end
   if who.job then (use 'job').record(lock, who) end

@@ -1,51 +1,104 @@
 -- The index of a primary's holds. It is a hint: whoever reads it checks the lock key.
 --
--- "expiries"  by expiry: ALIVE_KEY \n HOLD for each hold, and each side key that has no TTL.
--- "names"     in byte order: n KEY \n FENCE, and o OWNER \n KEY \n FENCE.
+-- "young"     by expiry: ALIVE_KEY \n HOLD. Most holds end while they are here, and so never
+--             cost the other two anything.
+-- "expiries"  the same for older holds, and each side key that has no TTL.
+-- "names"     for those holds, in byte order: n KEY \n FENCE, and o OWNER \n KEY \n FENCE.
 
 local call = redis.call
-local batch, Lock = use 'batch', use 'lock'
-local now, EXPIRIES, NAMES = batch.now, batch.home .. 'expiries', batch.home .. 'names'
+local batch = use 'batch'
+local now, YOUNG, EXPIRIES, NAMES = batch.now, batch.home .. 'young', batch.home .. 'expiries', batch.home .. 'names'
+
+-- A sweep leaves about this many holds in "young", and a reader takes twice as many out.
+local MOST_YOUNG = 1000
+
+-- Gives an entry's two names, its hold, and the arguments of Lock.load.
+local function read(entry)
+  local split = entry:find('\n', 1, true)
+  local h, key, alive = cjson.decode(entry:sub(split + 1)), (use 'side').lock_keys(entry:sub(1, split - 1))
+  local name = key .. '\n' .. h.fence
+  return 'n' .. name, 'o' .. h.owner .. '\n' .. name, h, key, alive
+end
+
+-- Moves entries on from "young". They are its first, each followed by its score.
+local function promote(young)
+  if not young[1] then return end
+  for from = 1, #young, 500 do
+    local expiries, names = {}, {}
+    for i = from, math.min(from + 499, #young), 2 do
+      local n, by_name, by_owner = #names, read(young[i])
+      expiries[n / 2 + 1], expiries[n / 2 + 2] = young[i + 1], young[i]
+      names[n + 1], names[n + 2], names[n + 3], names[n + 4] = '0', by_name, '0', by_owner
+    end
+    call('ZADD', EXPIRIES, 'GT', unpack(expiries)) -- a renewal may have been entered there already
+    call('ZADD', NAMES, unpack(names))
+  end
+  call('ZREMRANGEBYRANK', YOUNG, 0, #young / 2 - 1)
+end
 
 local Index = {}
 
+function Index.forget_names(entries)
+  for from = 1, #entries, 500 do
+    local names = {}
+    for i = from, math.min(from + 499, #entries) do names[#names + 1], names[#names + 2] = read(entries[i]) end
+    call('ZREM', NAMES, unpack(names))
+  end
+end
+
 -- Enters a hold as it is, without touching it.
 function Index.enter(lock, h)
-  local left = Lock.left(lock, h)
-  call('ZADD', EXPIRIES, now + (left < 0 and 3600000 or left), lock.alive .. '\n' .. h.value)
-  local entries = {}
-  Lock.name_entries(entries, lock.key, h, '0')
-  call('ZADD', NAMES, unpack(entries))
+  local left, entry = (use 'lock').left(lock, h), lock.alive .. '\n' .. h.value
+  local by_name, by_owner = read(entry)
+  call('ZADD', EXPIRIES, now + (left < 0 and 3600000 or left), entry)
+  call('ZADD', NAMES, '0', by_name, '0', by_owner)
 end
 
 -- An entry has come due. Its hold has expired, or another program has extended it.
-local function settle(alive, value, expiry)
-  local key, h = (use 'side').lock_keys(alive), (use 'hold').decode(value)
-  local reachable, lock = pcall(Lock.load, key, alive)
+local function settle(entry, expiry)
+  local by_name, by_owner, h, key, alive = read(entry)
+  local reachable, lock = pcall((use 'lock').load, key, alive)
   local live = reachable and (use 'view').with_fence(lock, h.fence)
   if live then return Index.enter(lock, live) end
-  local entries = {}
-  Lock.name_entries(entries, key, h)
-  call('ZREM', NAMES, unpack(entries))
+  call('ZREM', NAMES, by_name, by_owner)
   if not reachable then return end -- its slot has moved, and the new primary takes it in
   if lock.lapsed then call('DEL', key) end
-  Lock.changed(lock)
-  if tostring(h.uid):sub(-9) ~= ':released' or h.kind == 'claim' then (use 'history').add(key, h, 'expired', expiry) end
+  (use 'ledger').strike(key)
+  h.value = entry:sub(#alive + 2)
+  if h.kind == 'claim' or h.uid:sub(-9) ~= ':released' then (use 'history').add(key, h, 'expired', expiry) end
 end
 
 function Index.sweep(most)
-  local due = call('ZRANGEBYSCORE', EXPIRIES, '-inf', now - 1, 'WITHSCORES', 'LIMIT', 0, most)
+  local before, surplus = string.format('%d', now - 1), call('ZCARD', YOUNG) - MOST_YOUNG
+  if surplus > 0 then promote(call('ZRANGE', YOUNG, 0, math.min(surplus, most) - 1, 'WITHSCORES')) end
+  local young = surplus > -MOST_YOUNG and call('ZRANGEBYSCORE', YOUNG, '-inf', before, 'WITHSCORES', 'LIMIT', 0, most) or {}
+  promote(young)
+  local due = call('ZRANGEBYSCORE', EXPIRIES, '-inf', before, 'WITHSCORES', 'LIMIT', 0, most)
+  batch.backlog = #due / 2 == most or #young / 2 == most or surplus > most
   if not due[1] then return end
   call('ZREMRANGEBYRANK', EXPIRIES, 0, #due / 2 - 1)
   for i = 1, #due, 2 do
-    local alive, value = due[i]:match('^([^\n]*)\n(.*)$')
-    if alive then
-      pcall(settle, alive, value, tonumber(due[i + 1]))
+    if due[i]:find('\n', 1, true) then
+      pcall(settle, due[i], tonumber(due[i + 1]))
     elseif redis.pcall('PTTL', due[i]) == -1 then
       call('UNLINK', due[i])
     end
   end
-  batch.backlog = #due / 2 == most
+end
+
+-- Brings "names" up to date, and says whether there is more to do. It gives the entries
+-- with this prefix that it cannot store, for a user who may not write.
+local function catch_up(prefix)
+  local young, unstored = call('ZRANGE', YOUNG, 0, 2 * MOST_YOUNG - 1, 'WITHSCORES'), {}
+  if not batch.unwritable then
+    promote(young)
+    return unstored, #young == 4 * MOST_YOUNG
+  end
+  for i = 1, #young, 2 do
+    local entry = select(prefix:sub(1, 1) == 'n' and 1 or 2, read(young[i]))
+    if entry:sub(1, #prefix) == prefix then unstored[#unstored + 1] = entry end
+  end
+  return unstored, false
 end
 
 local function starting_with(prefix, after, offset, most)
@@ -54,22 +107,30 @@ end
 
 -- Whether the owner would have more than quota holds with count more.
 function Index.exceeds(owner, quota, count)
-  local prefix = 'o' .. owner .. '\n'
-  local room = quota - count
-  for i = 4, #Lock.names, 4 do -- those of this batch
-    if Lock.names[i]:sub(1, #prefix) == prefix then room = room - 1 end
+  local prefix, made = 'o' .. owner .. '\n', (use 'ledger').made
+  batch.owned = batch.owned or catch_up(prefix) and {counted = 0, by = {}}
+  local owned = batch.owned
+  for i = owned.counted + 2, #made, 2 do -- those of this batch
+    local _, _, h = read(made[i])
+    owned.by[h.owner], owned.counted = (owned.by[h.owner] or 0) + 1, i
   end
+  local room = quota - count - (owned.by[owner] or 0)
   return room < 0 or starting_with(prefix, nil, room, 1)[1] ~= nil
 end
 
--- Request  prefix, of the entries; after, the key that the last page ended with.
+-- Request  prefix, of the entries; after, the key that the last page ended with; most.
 function Index.list(_, ask)
-  local entries = starting_with(ask.prefix, ask.after and ask.after .. '\n~', 0, ask.most)
+  local entries, more = catch_up(ask.prefix)
+  if more then return {status = 'again'} end
+  if ask.after then entries = {} end
+  for _, entry in ipairs(starting_with(ask.prefix, ask.after and ask.after .. '\n~', 0, ask.most)) do
+    entries[#entries + 1] = entry
+  end
   return {status = 'seen', lines = entries[1] and entries}
 end
 
 function Index.count(_, ask)
-  return #starting_with(ask.prefix, nil, 0, ask.most)
+  return #catch_up(ask.prefix) + #starting_with(ask.prefix, nil, 0, ask.most)
 end
 
 return Index

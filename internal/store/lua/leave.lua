@@ -15,7 +15,6 @@ function Leave.leave(locks, who, ticket)
     elseif mine and mine.req and Lock.left(lock, mine) > 0 then
       mine.req = table.concat((use 'again').without(mine.req, who.req), ' ');
       (use 'edit').save(lock, mine, mine.left)
-      Lock.reinstate(lock, mine)
     end
     Queue.hand_off(lock)
   end

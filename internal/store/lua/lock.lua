@@ -5,54 +5,27 @@
 --             held        how many hold it; hold or pool, which
 --             waiting     0 if nobody waits; otherwise nil until queue.lua has counted
 
-local call, try_call, format, unpack = redis.call, redis.pcall, string.format, unpack
-local batch = use 'batch'
-local now, record = batch.now, batch.record
+local call, try_call, format = redis.call, redis.pcall, string.format
+local batch, Fetch, Ledger = use 'batch', use 'fetch', use 'ledger'
+local now = batch.now
 
-local locks, fetched, quiet = {}, {}, false
--- What flush writes: fence counters, the index, the history, and news for watchers.
-local counters, expiries, names, old_expiries, old_names = {}, {}, {}, {}, {}
-local changes = (record.watched or 0) > now and {}
+-- The locks that this call has read. They are kept as they change.
+local locks = {}
+batch.locks = locks
 
-local Lock = {names = names, old_expiries = old_expiries, old_names = old_names}
-
--- Reads all the locks of the batch in two commands, and finds whether all are quiet:
--- nobody waits, and no key is of another type.
-function Lock.prefetch()
-  local ARGV, keys, others, a, n = ARGV, {}, {}, 2, 0
-  while ARGV[a] do
-    local last = a + 2 + 2 * ARGV[a + 3]
-    for k = a + 4, last, 2 do
-      n = n + 1
-      keys[n], others[n] = ARGV[k], ARGV[k + 1]
-    end
-    a = last + 2
-  end
-  if batch.cluster or n == 0 or n > 500 then return end
-  local values = try_call('MGET', unpack(keys))
-  if values.err then return end -- an ACL denies one key, which must fail alone
-  for i = 1, n do
-    fetched[keys[i]] = values[i]
-    if not values[i] then others[#others + 1] = keys[i] end
-  end
-  quiet = try_call('EXISTS', unpack(others)) == 0
-end
-
-function Lock.forget()
-  locks, fetched, quiet = {}, {}, false
-end
+local Lock = {}
 
 function Lock.load(key, alive)
   local lock = locks[key]
   if lock then return lock end
   lock = {key = key, alive = alive, held = 0, waiting = 0, counter = batch.sys .. 'fence'}
-  local value = fetched[key]
+  local value = Fetch.values[key]
   if batch.cluster then
     (use 'slot').enter(lock)
-  elseif not quiet and call('EXISTS', alive) > 0 then
+  elseif not Fetch.quiet and call('EXISTS', alive) > 0 then
     lock.waiting = nil
   end
-  if not value and not (quiet and value == false) then value = try_call('GET', key) end
+  if not value and not (Fetch.quiet and value == false) then value = try_call('GET', key) end
 
   local h
   if type(value) == 'string' then
@@ -97,65 +70,30 @@ function Lock.left(lock, h)
   return h.left
 end
 
--- Tells watchers of a change, and of a new hold that may be over before they look.
-local function changed(lock, h)
-  if changes then changes[#changes + 1] = h and lock.key .. '\t' .. h.value or lock.key end
-end
-Lock.changed = changed
-
--- Makes the hold last ms from now. Always a real write: WAIT ignores a script without one.
--- With rewrite, its value has changed.
-local function store(lock, h, ms, rewrite)
+-- Makes the hold last ms from now. With is_new, its value has been made or changed.
+function Lock.store(lock, h, ms, is_new, granted)
+  local text = format('%d', ms)
   h.left = ms
-  if lock.pool then
-    (use 'pool').store(lock, h, ms, rewrite)
-  elseif batch.cache and h.value then
-    call('SET', lock.key, h.value:sub(1, -2) .. format(',"expires":%d}', now + ms))
-  elseif rewrite then
-    call('SET', lock.key, h.value, 'PX', format('%d', ms))
-  else
-    call('PEXPIRE', lock.key, format('%d', ms))
-  end
+  if lock.pool then (use 'pool').store(lock, h, ms, is_new) else Ledger.write(lock.key, h.value, text, is_new) end
   if not h.value then return end
-  -- The entry has the whole hold, so that the history can have it after it has expired.
-  local n = #expiries
-  expiries[n + 1], expiries[n + 2] = format('%d', now + ms), lock.alive .. '\n' .. h.value
-end
-Lock.store = store
-
--- Adds a hold's entries by name and by owner to a list, each after score if there is one.
-local function name_entries(list, key, h, score)
-  local n, entry = #list, key .. '\n' .. h.fence
-  if score then
-    list[n + 1], list[n + 2], list[n + 3], list[n + 4] = score, 'n' .. entry, score, 'o' .. h.owner .. '\n' .. entry
-  else
-    list[n + 1], list[n + 2] = 'n' .. entry, 'o' .. h.owner .. '\n' .. entry
+  Ledger.enter(lock.key, lock.alive, h.value, text, is_new, granted)
+  if not is_new or not Ledger.ended[1] then return end
+  -- An earlier operation of this batch may have taken the same entry out.
+  local entry, ended = Ledger.made[#Ledger.made], Ledger.ended
+  for i = #ended, 1, -1 do
+    if ended[i] == entry then table.remove(ended, i) end
   end
 end
-Lock.name_entries = name_entries
 
--- The clock keeps fences rising when the counter is lost, and the counter and the
--- floor keep them rising when the clock steps back. With at_least, only raises the counter.
-function Lock.next_fence(lock, at_least)
-  local last = counters[lock.counter] or math.max(tonumber(call('GET', lock.counter)) or 0, tonumber(record.floor or 0))
-  local fence = at_least and math.max(last, at_least) or math.max(last + 1, batch.now_us)
-  counters[lock.counter] = fence
-  return format('%d', fence)
-end
-
--- Turns a request into a hold, which is its text with a few fields more. The caller
--- has checked admission.
+-- Turns a request into a hold. The caller has checked admission.
 function Lock.grant(lock, who, ticket, ms, fence, since, waited)
+  fence = fence or Ledger.next_fence(lock.counter)
   local h = who
-  h.fence, h.since, h.waited = fence or Lock.next_fence(lock), since or now, waited
-  h.value = ticket:sub(1, -2) .. format(waited and ',"fence":"%s","since":%d,"localTime":%d,"waited":%d}'
-    or ',"fence":"%s","since":%d,"localTime":%d}', h.fence, h.since, (h.since - h.since % 1000) / 1000, waited)
+  h.fence, h.since, h.waited, h.value = format('%d', fence), since or now, waited, Ledger.value(ticket, fence, since, waited)
   if h.limit then (use 'pool').admit(lock, h) else lock.hold = h end
   lock.held, lock.lapsed = lock.held + 1, nil
-  store(lock, h, ms, true)
-  name_entries(names, lock.key, h, '0')
-  if h.kind == 'claim' and (record.noted or 0) > now then call('DEL', (use 'side').note_key(lock, h)) end
-  changed(lock, h)
+  Lock.store(lock, h, ms, true, true)
+  if h.kind == 'claim' and (batch.record.noted or 0) > now then call('DEL', (use 'side').note_key(lock, h)) end
   return h
 end
 
@@ -167,39 +105,7 @@ function Lock.remove(lock, h)
     call('DEL', lock.key)
     lock.hold = nil
   end
-  if h.value then
-    old_expiries[#old_expiries + 1] = lock.alive .. '\n' .. h.value
-    name_entries(old_names, lock.key, h)
-  end
-  changed(lock)
-end
-
--- Keeps a hold in the index, although an earlier operation of this batch took it out.
-function Lock.reinstate(lock, h)
-  local entries = {lock.alive .. '\n' .. h.value}
-  name_entries(entries, lock.key, h)
-  for i = #old_expiries, 1, -1 do
-    if old_expiries[i] == entries[1] then table.remove(old_expiries, i) end
-  end
-  for i = #old_names, 1, -1 do
-    if old_names[i] == entries[2] or old_names[i] == entries[3] then table.remove(old_names, i) end
-  end
-end
-
--- unpack fails at 8,000 values.
-local function write_all(command, key, list)
-  for from = 1, #list, 1000 do call(command, batch.home .. key, unpack(list, from, math.min(from + 999, #list))) end
-end
-
-function Lock.flush()
-  for counter, fence in pairs(counters) do call('SET', counter, format('%d', fence)) end
-  write_all('ZADD', 'expiries', expiries)
-  write_all('ZADD', 'names', names)
-  write_all('ZREM', 'expiries', old_expiries)
-  write_all('ZREM', 'names', old_names)
-  -- Neither of these may fail a lock.
-  if batch.ended then pcall((use 'history').flush) end
-  if changes and changes[1] and not batch.full then pcall((use 'changes').append, changes) end
+  Ledger.strike(lock.key, lock.alive, h.value)
 end
 
 return Lock

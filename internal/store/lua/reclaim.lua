@@ -43,8 +43,8 @@ function Reclaim.reclaim(locks, who, ticket, more)
   if not batch.paused or over or lock.held > 0 and not clear_way(lock, who, mine, fence) then
     return View.lost(lock, who, true)
   end
-  Lock.next_fence(lock, fence)
-  Lock.reinstate(lock, Lock.grant(lock, who, ticket, lasts, more.fence, more.since, more.waited))
+  (use 'ledger').next_fence(lock.counter, fence)
+  Lock.grant(lock, who, ticket, lasts, fence, more.since, more.waited)
   local record = batch.record
   record.opens = math.min(math.max(record.opens, batch.now + AFTERWAIT), record.began + LONGEST_PAUSE)
   batch.record_changed = true

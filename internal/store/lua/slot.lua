@@ -5,14 +5,20 @@ local batch = use 'batch'
 
 local Slot = {}
 
+-- Gives the guard key and the fence counter of a lock's slot. Redis refuses a command for
+-- a slot that is elsewhere, or that is moving if a key is missing. The guard always is.
+function Slot.keys(alive)
+  local tagged = alive:sub(1, (alive:find('}', #batch.sys + 1, true)))
+  return tagged .. 'guard', tagged .. 'fence'
+end
+
 -- Fails unless the lock's slot is on this node and is not moving, when some of its keys
--- may be elsewhere. Redis refuses a command for a moving slot if a key is missing, and
--- the guard key always is.
+-- may be elsewhere.
 function Slot.enter(lock)
-  local tagged = lock.alive:sub(1, (lock.alive:find('}', #batch.sys + 1, true)))
-  local found = redis.pcall('EXISTS', lock.alive, tagged .. 'guard')
+  local guard, counter = Slot.keys(lock.alive)
+  local found = redis.pcall('EXISTS', lock.alive, guard)
   if type(found) == 'table' then error('MOVING ' .. found.err, 0) end
-  lock.counter = tagged .. 'fence'
+  lock.counter = counter
   if found > 0 then lock.waiting = nil end
 end
 
