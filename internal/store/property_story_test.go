@@ -111,7 +111,8 @@ func (s *story) header() fields {
 	if s.chance(10) {
 		header["news"] = news{
 			Epoch: fmt.Sprint(record.Epoch - oneOf[int64](s, 0, 0, 0, 1)), Returned: s.chance(30), Volunteer: s.chance(2),
-			Witnessed: oneOf(s, 0, s.now-700, s.now, s.now+1), Roster: oneOf(s, "", "r1", "r2"), Was: oneOf(s, record.Roster, "r1"),
+			Witnessed: oneOf(s, 0, s.now-700, s.now, s.now+1), By: oneOf(s, "sentinels", "host:1"),
+			Roster: oneOf(s, "", "r1", "r2"), Was: oneOf(s, record.Roster, "r1"),
 		}
 	}
 	return header

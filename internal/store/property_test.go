@@ -75,6 +75,7 @@ func (w *twins) follow(s *story) {
 		s.step()
 		w.compareLocks()
 	}
+	w.call(fields{}) // which begins any pause that is due
 	w.pass(2 * time.Hour.Milliseconds())
 	w.call(fields{"sweep": 10_000})
 	w.compareLocks()
@@ -142,7 +143,7 @@ func (w *twins) call(header fields, ops ...*op) []model.Reply {
 	}
 	for i, o := range ops {
 		w.same("the answer to "+o.args[0]+" "+o.args[1], w.reply(raw[3+i], want.Replies[i]), want.Replies[i])
-		w.reached[o.args[0]+" "+cmp.Or(want.Replies[i].Status, "short")] = true
+		w.reached[parsed.Ops[i].Verb+" "+cmp.Or(want.Replies[i].Status, "short")] = true
 	}
 	var record model.Record
 	w.decode(raw[1].(string), &record)

@@ -67,7 +67,10 @@ function Pool.admit(lock, h)
   if not lock.pool then
     local marker = {kind = 'pool', uid = h.uid, owner = '', ttl = 0, limit = h.limit, fence = h.fence, since = now}
     marker.value = (use 'edit').encode(marker)
-    return open(lock, marker)
+    open(lock, marker)
+    -- A reclaimed hold has an old fence, whose side keys may still be there.
+    if h.since ~= now then call('UNLINK', lock.expiries, lock.holds) end
+    return
   end
   for _, uid in ipairs(call('ZRANGEBYSCORE', lock.expiries, '-inf', now - 1, 'LIMIT', 0, 4)) do
     Pool.forget(lock, uid, Hold.decode(call('HGET', lock.holds, uid) or '').fence or uid)

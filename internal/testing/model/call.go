@@ -84,7 +84,7 @@ func Parse(args []string) (*Call, error) {
 		if count < 0 || len(args) < 4+2*count {
 			return nil, fmt.Errorf("not an operation: %q", args)
 		}
-		call.Ops = append(call.Ops, Op{Verb: args[0], Ticket: args[1]})
+		call.Ops = append(call.Ops, Op{Verb: strings.TrimRight(args[0], " 0123456789"), Ticket: args[1]})
 		op := &call.Ops[len(call.Ops)-1]
 		for i := range count {
 			op.Keys = append(op.Keys, args[4+2*i])

@@ -86,7 +86,7 @@ type run struct {
 func (d *Data) Run(call *Call, at time.Time) *Result {
 	r := &run{Data: d, Header: &call.Header, Result: &Result{Now: at.UnixMilli()}, nowMicro: at.UnixMicro()}
 	r.openRecord()
-	if r.Sweep > 0 {
+	if r.Sweep > 0 && !r.paused {
 		r.sweep()
 	}
 	for i := range call.Ops {

@@ -2,20 +2,22 @@ package model
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/dibs/dibs/internal/authority"
 )
 
 const (
-	longestPause = int64(authority.LongestPause / 1e6)
-	witnessTurn  = 300
+	longestPause  = int64(authority.LongestPause / 1e6)
+	witnessTurn   = 300
+	addressMemory = 60_000
 )
 
 // Record is what the script knows of its server.
 type Record struct {
 	Epoch     int64  `json:"epoch,string"`
 	Server    string `json:"server,omitempty"`
-	Term      int64  `json:"term"`
+	Term      int64  `json:"term,string"`
 	Before    int64  `json:"before"`
 	Began     int64  `json:"began"`
 	Opens     int64  `json:"opens"`
@@ -23,6 +25,8 @@ type Record struct {
 	Asking    int64  `json:"asking,omitempty"`
 	Floor     int64  `json:"floor,omitempty,string"`
 	Roster    string `json:"roster,omitempty"`
+	// Witnesses has the time for each kind of witness. It is replaced, never changed.
+	Witnesses map[string]int64 `json:"witnesses,omitempty"`
 }
 
 // News is something for the record.
@@ -30,28 +34,28 @@ type News struct {
 	Epoch               int64 `json:",string"`
 	Returned, Volunteer bool
 	Witnessed           int64
-	Roster, Was         string
+	By, Roster, Was     string
 }
 
 func (r *run) openRecord() {
-	record, before := &r.Record, r.Record
+	record := &r.Record
 	if record.Epoch == 0 || r.Server != "" && (r.Server != record.Server || r.Term > record.Term) {
 		r.beginEpoch()
 	}
 	// The clock has stepped back.
 	if record.Witnessed > r.Now {
-		record.Witnessed, record.Asking = 0, 0
+		record.Witnessed, record.Witnesses, record.Asking, r.Wrote = 0, nil, 0, true
 	}
 	if record.Began > r.Now {
-		record.Began, record.Opens = r.Now, min(record.Opens, r.Now+longestPause)
+		record.Began, record.Opens, r.Wrote = r.Now, min(record.Opens, r.Now+longestPause), true
 	}
 	if r.News != nil && r.News.Epoch == record.Epoch {
 		r.takeNews(r.News)
 	}
-	if r.Floor > r.nowMicro {
-		record.Floor = max(record.Floor, r.Floor)
+	if r.Floor > max(r.nowMicro, record.Floor) {
+		record.Floor, r.Wrote = r.Floor, true
 	}
-	r.Wrote = r.News != nil || *record != before
+	r.Wrote = r.Wrote || r.News != nil
 	r.paused = !r.Hasty && r.Now < record.Opens
 }
 
@@ -64,7 +68,7 @@ func (r *run) beginEpoch() {
 		Epoch: r.nowMicro, Server: cmp.Or(r.Server, old.Server), Term: r.Term, Floor: old.Floor, Roster: old.Roster,
 		Before: max(old.Began, old.Witnessed), Began: r.Now, Opens: r.Now + pause,
 	}
-	if r.Server == "" {
+	if r.Wrote = true; r.Server == "" {
 		r.Record.Term = old.Term
 	}
 }
@@ -75,8 +79,14 @@ func (r *run) takeNews(news *News) {
 		return
 	}
 	record := &r.Record
-	if news.Witnessed <= r.Now {
-		record.Witnessed = max(record.Witnessed, news.Witnessed)
+	if at := news.Witnessed; at != 0 && at <= r.Now {
+		witnesses := map[string]int64{news.By: at}
+		for by, last := range record.Witnesses {
+			if isAddress := strings.ContainsAny(by, ":/"); !isAddress || last >= at-addressMemory {
+				witnesses[by] = max(witnesses[by], last)
+			}
+		}
+		record.Witnessed, record.Witnesses = max(record.Witnessed, at), witnesses
 	}
 	if news.Volunteer && max(r.Now-record.Asking, record.Asking-r.Now) > witnessTurn {
 		record.Asking, r.Chosen = r.Now, true
