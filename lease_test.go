@@ -381,7 +381,7 @@ type stallingConn struct {
 }
 
 func (c stallingConn) Write(p []byte) (int, error) {
-	if bytes.Contains(p, []byte("\nrenew\r")) && !c.stalled.Swap(true) {
+	if bytes.Contains(p, []byte("\nrenew")) && !c.stalled.Swap(true) {
 		return len(p), nil
 	}
 	return c.Conn.Write(p)

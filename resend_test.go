@@ -20,7 +20,7 @@ func lossy(t *testing.T) (locks, other *dibs.Client, drop func(verb string)) {
 	t.Cleanup(check)
 	return locks, other, func(verb string) {
 		check()
-		proxy.DropReplyTo("\n" + verb + "\r")
+		proxy.DropReplyTo("\n" + verb)
 	}
 }
 

@@ -17,13 +17,13 @@ return function(hint, request, key, alive)
   local parts = hints[hint]
   if not parts then
     parts = {hint:match('^(%a+) (%d+) (%d+)$')}
-    hints[hint] = parts
+    parts[2], hints[hint] = tonumber(parts[2]), parts
   end
   local verb, shared, ms = parts[1], parts[2], parts[3]
 
   local value, guard = values[key], alive
   if batch.cluster then guard, counter = (use 'slot').keys(alive) end
-  if shared == '0' then
+  if shared == 0 then
     if not may_grant or value or has_notes and request:find('^{"kind":"claim"') then return nil end
     if not Fetch.quiet and try_call('EXISTS', key, alive, guard) ~= 0 then return nil end
     local fence = Ledger.next_fence(counter)
@@ -38,8 +38,9 @@ return function(hint, request, key, alive)
   if type(value) ~= 'string' or value:find(request:sub(1, shared), 1, true) ~= 1 then return nil end
   local fence_start = request:find(',"fence":"', shared, true)
   local _, fence_end = value:find(request:sub(fence_start, -2), shared, true)
-  local since = fence_end and tonumber(value:match('^,"since":(%d+),"localTime":%d+}$', fence_end + 1))
+  local since = fence_end and value:match('^,"since":(%d+),"localTime":%d+}$', fence_end + 1)
   if not since then return nil end
+  since = tonumber(since)
 
   if verb ~= 'release' then
     local left = call('PTTL', key)
