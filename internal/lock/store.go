@@ -79,6 +79,8 @@ type Request struct {
 	Keep   time.Duration
 	Exit   *int
 	AnyTab bool
+	// Long says that a lease has lasted a second, which a server cannot tell if its clock has stepped back.
+	Long bool
 	// Reason is why a hold is displaced. A Routine break is recorded as a release.
 	Reason  string
 	Routine bool

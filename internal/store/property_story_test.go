@@ -46,11 +46,23 @@ func (s *story) step() {
 		s.pass(oneOf[int64](s, 1, 499, 500, 500, 1000, 1000, 3000))
 	case n < 18 && !s.cache:
 		s.interfere()
+	case n == 19 && s.chance(3):
+		s.stepBack()
 	case n == 18:
 		s.upset()
 	default:
 		s.batch()
 	}
+}
+
+// stepBack sets the clock back under new holds. The old ones are long over by then, since
+// whether one that has just expired comes back depends on when it was last looked at.
+func (s *story) stepBack() {
+	s.pass(2 * time.Hour.Milliseconds())
+	for range 5 {
+		s.batch()
+	}
+	s.pass(-1500)
 }
 
 // interfere does to a lock key what PHP might.
@@ -232,7 +244,7 @@ func (s *story) about(g storyGrant) lock.Request {
 	case n < 5 && g.ask.TTL > 0:
 		r.Verb, r.Hold, r.Lasts = lock.Reclaim, &g.hold, oneOf(s, g.ask.TTL, 300*time.Millisecond)
 	case r.Verb == lock.Release:
-		if r.Keep = g.ask.MinHold; g.ask.Role != "" {
+		if r.Keep, r.Long = g.ask.MinHold, s.chance(4); g.ask.Role != "" {
 			r.Exit = new(oneOf(s, 0, 0, 1))
 		}
 	}

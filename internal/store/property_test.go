@@ -42,6 +42,9 @@ type twins struct {
 	process, term int
 	cache         bool
 
+	// reclaimed has the fences that came back. Such a hold may also have expired before that.
+	reclaimed []int64
+
 	log     []string
 	reached map[string]bool
 }
@@ -144,6 +147,9 @@ func (w *twins) call(header fields, ops ...*op) []model.Reply {
 	for i, o := range ops {
 		w.same("the answer to "+o.args[0]+" "+o.args[1], w.reply(raw[3+i], want.Replies[i]), want.Replies[i])
 		w.reached[parsed.Ops[i].Verb+" "+cmp.Or(want.Replies[i].Status, "short")] = true
+		if parsed.Ops[i].Verb == "reclaim" && want.Replies[i].Short != nil {
+			w.reclaimed = append(w.reclaimed, parsed.Ops[i].More.Fence)
+		}
 	}
 	var record model.Record
 	w.decode(raw[1].(string), &record)
@@ -184,10 +190,13 @@ func (w *twins) compareLocks() {
 
 // compareHistory leaves aside the order of holds that one call recorded.
 func (w *twins) compareHistory() {
-	var got, want []string
+	var want []string
 	describe := func(e model.Entry) string {
 		text, _ := json.Marshal(e)
 		return string(text)
+	}
+	for _, e := range w.model.History {
+		want, w.reached[e.Class+" "+e.Outcome] = append(want, describe(e)), true
 	}
 	for _, class := range Classes {
 		for _, chunk := range w.server.Admin.ZRange(w.t.Context(), twinKeys.sys+"history:"+class, 0, -1).Val() {
@@ -200,20 +209,15 @@ func (w *twins) compareHistory() {
 				} else {
 					w.decode(parts[3], &e.Hold) // the exit status
 				}
-				got = append(got, describe(e))
+				if i := slices.Index(want, describe(e)); i >= 0 {
+					want = slices.Delete(want, i, i+1)
+				} else if e.Outcome != "expired" || !slices.Contains(w.reclaimed, e.Hold.Fence) {
+					w.fail("only the script's history has %s", describe(e))
+				}
 			}
 		}
 	}
-	for _, e := range w.model.History {
-		want, w.reached[e.Class+" "+e.Outcome] = append(want, describe(e)), true
-	}
-	for _, e := range slices.Clone(got) {
-		if i := slices.Index(want, e); i >= 0 {
-			j := slices.Index(got, e)
-			got, want = slices.Delete(got, j, j+1), slices.Delete(want, i, i+1)
-		}
-	}
-	if len(got)+len(want) > 0 {
-		w.fail("only the script's history has %s\nonly the model's has %s", got, want)
+	if len(want) > 0 {
+		w.fail("only the model's history has %s", want)
 	}
 }

@@ -87,7 +87,7 @@ func holder(r *lock.Request) (request string, shared int) {
 	if recordsJob(r) {
 		b = b.text("job", r.Ask.Job).number("remember", millis(r.Ask.Remember))
 	}
-	return b.number("keep", millis(r.Keep)).digits("fence", r.Fence).end(), shared
+	return b.number("keep", millis(r.Keep)).flag("long", r.Long).digits("fence", r.Fence).end(), shared
 }
 
 // identity starts a request. Its first bytes, up to shared, are the same in every request of

@@ -215,6 +215,18 @@ func TestReleaseThatGotNoAnswerCanBeRepeated(t *testing.T) {
 	})
 }
 
+func TestResentReleaseIsNoLossOnAServerThatIsNewToItsLocks(t *testing.T) {
+	simulate(t, 0, func(r *rig) {
+		lease := r.ada.hold(want("a"))
+		r.bob.ask(waiting(want("a")))
+		// The release has handed the lock on, and its resend met a pause.
+		r.ada.alterFirst(1, lock.Release, func(_ lock.Answer, deliver func(lock.Answer)) {
+			deliver(lock.Lost{Reclaimable: true, Resent: true})
+		})
+		r.ok(lease.Release(r.Context(), nil))
+	})
+}
+
 func TestCloseNeverFreesALockUnderRunningWork(t *testing.T) {
 	simulate(t, 0, func(r *rig) {
 		working, idle := r.ada.hold(with(want("a"), func(w *tenure.Want) { w.Terms.Scoped = true })), r.ada.hold(want("b"))

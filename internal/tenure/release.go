@@ -113,6 +113,7 @@ func (l *Lease) releaseRequests(r *release) []lock.Request {
 	// A group that waited has its first holds before it is granted.
 	last := slices.MaxFunc(l.holds, func(a, b lock.Hold) int { return a.Since.Compare(b.Since) }).Since
 	for i := range requests {
+		requests[i].Long = time.Since(l.granted) >= time.Second
 		if requests[i].Exit = r.exit; l.ask.MinHold > 0 {
 			requests[i].Keep = l.ask.MinHold + last.Sub(l.holds[i].Since)
 		}
@@ -142,6 +143,12 @@ func (l *Lease) releaseCalls(r *release) []*lock.Call {
 		l.engine.send(lock.Calls(func([]lock.Answer) {
 			l.engine.send(lock.Calls(func(later []lock.Answer) {
 				for j, i := range missing {
+					// If the first release was resent, it may be what took the hold away.
+					first, _ := answers[i].(lock.Lost)
+					if lost, ok := later[j].(lock.Lost); ok {
+						lost.Resent = lost.Resent || first.Resent
+						later[j] = lost
+					}
 					answers[i] = later[j]
 				}
 				l.releaseAnswered(r, answers)

@@ -3,7 +3,7 @@
 -- Request  kind, with uid or with owner and tab, names the holder; fence, one of its holds.
 --          A request with a "req" is for a hold without a process.
 --          renew: ttl. release: keep, the minimum hold; exit, a job's status; job and
---          remember, to record its success.
+--          remember, to record its success; long, if it lasted a second by its holder's clock.
 -- Reply    to the check or renewal of a process's lease, the ms left. To a release, the
 --          hold's fence and start, or 0 for a process's lease.
 
@@ -55,7 +55,7 @@ function Held.release(locks, who)
 
   h.exit = who.exit
   local lasted = batch.now - h.since
-  if (use 'ledger').is_memorable(h) then
+  if who.long or (use 'ledger').is_memorable(h) then
     (use 'history').add(lock.key, h, 'released', batch.now, who.exit and '{"exit":' .. who.exit .. '}')
   end
   if who.job then (use 'job').record(lock, who) end

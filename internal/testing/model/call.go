@@ -43,7 +43,7 @@ type Who struct {
 	Limit                                       int
 	Fence                                       int64 `json:",string"`
 	Exit                                        *int
-	Detached, AnyTab                            bool
+	Detached, AnyTab, Long                      bool
 }
 
 // uid is text, or for a claim perhaps a number.

@@ -59,13 +59,13 @@ func (r *run) release(who *Who, l *lockState) Reply {
 		return r.lost(l, who)
 	}
 	lasted := r.Now - h.Since
-	if h.Exit = who.Exit; h.Kind == "claim" || h.Role != "" || max(lasted, h.Waited) >= 1000 {
+	if h.Exit = who.Exit; h.Kind == "claim" || h.Role != "" || who.Long || max(lasted, h.Waited) >= 1000 {
 		r.remember(l.key, h, "released", r.Now, nil)
 	}
 	if who.Job != "" {
 		r.recordSuccess(l, who)
 	}
-	if who.Keep > lasted {
+	if who.Keep > max(lasted, 0) {
 		h.finished, h.UID = true, h.UID+":released" // which nobody can renew
 		r.extend(l, h, who.Keep-lasted)
 	} else {

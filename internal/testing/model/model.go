@@ -102,7 +102,7 @@ func (d *Data) Run(call *Call, at time.Time) *Result {
 			}
 		}
 	}
-	r.Result.After = d.Record
+	r.After = d.Record
 	return r.Result
 }
 

@@ -3,6 +3,7 @@ package sim
 import (
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -96,7 +97,7 @@ func (o *observer) host() *Host     { return o.on }
 func (o *observer) process() string { return o.addr }
 func (*observer) frozen() bool      { return false }
 
-// answer is a sentinel's. Clients are given all the sentinels, so they never ask for the others.
+// answer is a sentinel's.
 func (o *observer) answer(_ *conn, args []string) any {
 	if named := o.named[0]; args[0] == "sentinel" {
 		switch args[1] {
@@ -104,6 +105,14 @@ func (o *observer) answer(_ *conn, args []string) any {
 			return []any{named.server.name, "6379"}
 		case "myid":
 			return o.addr
+		case "sentinels":
+			var others []any
+			for _, other := range o.world.observers {
+				if ip, port, _ := strings.Cut(other.addr, ":"); other != o {
+					others = append(others, []any{"ip", ip, "port", port})
+				}
+			}
+			return others
 		case "master":
 			return []any{
 				"ip", named.server.name, "port", "6379", "runid", named.process,

@@ -143,6 +143,9 @@ func (s *Server) eval(c *conn, args []string) any {
 	if s.hasScript = true; result.Wrote {
 		c.offset = s.propagate(write{call: call, at: at})
 	}
+	if s.world.Trace != nil {
+		s.world.Trace(s.name, call, result)
+	}
 	for _, notice := range result.Notices {
 		s.publish(notice)
 	}

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/dibs/dibs/internal/testing/model"
 )
 
 // Topology says who appoints primaries.
@@ -31,6 +33,8 @@ type Config struct {
 	// HideReplicas leaves them out of INFO.
 	Cache, NoInfo, HideReplicas bool
 	Seed                        uint64
+	// Trace, if set, sees each script call, with the world locked.
+	Trace func(server string, call *model.Call, result *model.Result)
 }
 
 // World is a deployment. Exported fields of its parts may be set only within Change.
