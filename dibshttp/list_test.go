@@ -27,14 +27,6 @@ func (s *service) addOtherKeys(n int) {
 	}
 }
 
-// stat gives a figure, such as "calls" or "usec", of one of Redis's commands.
-func (s *service) stat(command, figure string) float64 {
-	_, rest, _ := strings.Cut(s.redis.Admin.InfoMap(bg, "commandstats").Item("Commandstats", "cmdstat_"+command), figure+"=")
-	number, _, _ := strings.Cut(rest, ",")
-	n, _ := strconv.ParseFloat(number, 64)
-	return n
-}
-
 func TestAListAndAReadByNameAreAlwaysFresh(t *testing.T) {
 	s := start(t)
 	ada := s.user("ada")
