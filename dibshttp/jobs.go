@@ -31,6 +31,7 @@ func failed(run *dibs.Entry) bool {
 
 // add takes in a run that has ended. Runs may come in any order, and twice.
 func (j *job) add(run dibs.Entry) {
+	run.Cursor = "" // it would be History's or Follow's by chance
 	latest := func(known *dibs.Entry) *dibs.Entry {
 		if known != nil && known.Fence > run.Fence {
 			return known

@@ -140,6 +140,9 @@ func pageShowsLeadersAndWaits(t *testing.T, user *browser.Browser) {
 	resignToo()
 	tab.WaitText(row("scheduler", ".now"), "No leader")
 
+	s.runJob("report", succeed, dibs.MinHold(time.Hour))
+	tab.WaitText(row("report", ".now"), "Finished")
+
 	hold(t, s.locks, "order/9", "ada")
 	s.queue("order/9", "alan", "lin", "bob")
 	tab.Click("[data-view=top]")

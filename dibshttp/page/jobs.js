@@ -58,7 +58,7 @@ function present({ holder, role, recent, waiting }) {
   const failed = tone === "bad" || tone === "lost";
   if (!holder) return [make("div", {}, make(failed ? "span.pill.bad" : "span.pill.plain", {}, say(failed ? "lastRunFailed" : "idle")))];
   return [
-    make("div", {}, make(`span.pill.${holder.role ? tone : "lost"}`, {}, holder.role ? text : say("heldByOther")), waitingPill(waiting)),
+    make("div", {}, make(`span.pill.${holder.role ? tone : "lost"}`, {}, holder.finished ? say("finished") : holder.role ? text : say("heldByOther")), waitingPill(waiting)),
     make("small", {}, dotted(whoAndWhere(holder), span(age(holder, holder)))),
   ];
 }

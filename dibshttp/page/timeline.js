@@ -42,7 +42,8 @@ export function timeline(entries, me, lock, newest) {
   });
   const moments = [...stretches.flatMap(({ asked, began, ended }) => [asked, began, ended]), ...(newest ? [now] : [])];
   const place = axis(moments);
-  let heldFrom = newest ? now : -Infinity;
+  // A job that has finished is in the history, though its minimum hold may still have the lock.
+  let heldFrom = newest && !lock?.held ? now : -Infinity;
   const items = stretches.flatMap((stretch) => {
     const idle = heldFrom - stretch.ended;
     heldFrom = heldFrom === -Infinity ? stretch.began : Math.min(heldFrom, stretch.began);
