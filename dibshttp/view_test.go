@@ -16,10 +16,10 @@ import (
 func awaitView(c client) {
 	c.t.Helper()
 	// On a busy machine only a standstill is a failure.
-	for view := c.get("/v1/overview").ok(); view.at("list_age_ms") == "<nil>"; {
+	for view := c.get("/v1/overview"); view.at("list_age_ms") == "<nil>"; {
 		held := view.at("held")
 		testbed.Eventually(c.t, "the first listing gets on", func() bool {
-			view = c.get("/v1/overview").ok()
+			view = c.get("/v1/overview")
 			return view.at("held") != held || view.at("list_age_ms") != "<nil>"
 		})
 	}

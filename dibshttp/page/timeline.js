@@ -27,10 +27,10 @@ function axis(moments) {
 }
 
 /**
- * @param {Entry[]} entries newest first
+ * @param {Entry[]} entries
  * @param {Me} me
  * @param {Lock | undefined} lock if they are all of one lock, which then also shows when nobody held it
- * @param {boolean} newest whether nothing has happened since the first
+ * @param {boolean} newest whether nothing has happened since the last of them
  * @returns {HTMLElement}
  */
 export function timeline(entries, me, lock, newest) {
@@ -40,6 +40,8 @@ export function timeline(entries, me, lock, newest) {
     const began = entry.since ? Math.min(Date.parse(entry.since), ended) : ended;
     return { entry, asked: began - (entry.waited_ms ?? 0), began, ended };
   });
+  // An expiry can be recorded after the end of the hold that followed it.
+  stretches.sort((a, b) => b.ended - a.ended || b.began - a.began);
   const moments = [...stretches.flatMap(({ asked, began, ended }) => [asked, began, ended]), ...(newest ? [now] : [])];
   const place = axis(moments);
   // A job that has finished is in the history, though its minimum hold may still have the lock.
