@@ -9,7 +9,7 @@
 // A lease is a running process's hold. It renews itself, and its context ends
 // before anyone else can be given the lock:
 //
-//	locks, err := dibs.New(rdb)
+//	locks, err := dibs.Open("redis://localhost") // or dibs.New(rdb)
 //	defer locks.Close()
 //
 //	err = locks.Do(ctx, "stock/42", func(ctx context.Context, fence int64) error {
@@ -17,6 +17,7 @@
 //	})
 //
 // [Client.Acquire] and [Client.TryAcquire] return the [Lease] instead.
+// [Client.Once] runs a job once for a key, and [Client.Elect] while this process leads.
 //
 // # Claims
 //
@@ -29,6 +30,7 @@
 //
 // Leases and claims exclude each other. [Client.Get], [Client.List] and
 // [Client.Watch] show both; [Client.TakeOver] and [Client.Break] end either.
+// [Client.History] has those that have ended.
 //
 // # The life of a hold
 //

@@ -11,8 +11,8 @@ import (
 	"github.com/dibs/dibs/embedded"
 )
 
-// trial gives a client on a store inside the process. A real program passes its
-// go-redis client to dibs.New instead.
+// trial gives a client on a store inside the process. A real program calls dibs.Open,
+// or passes its go-redis client to dibs.New.
 func trial(opts ...dibs.ClientOption) (ctx context.Context, locks *dibs.Client, stop func()) {
 	store, err := embedded.Start()
 	check(err)
@@ -286,4 +286,130 @@ func ExamplePHPName() {
 	check(err)
 	fmt.Println(hold.Name)
 	// Output: audit_narrator_9
+}
+
+func ExampleOpen() {
+	store, err := embedded.Start()
+	check(err)
+	locks, err := dibs.Open(store.URL())
+	check(err)
+	fmt.Println(locks.Ready(context.Background()))
+	check(errors.Join(locks.Close(), store.Close()))
+	// Output: <nil>
+}
+
+func ExampleClient_Once() {
+	ctx, locks, stop := trial()
+	defer stop()
+
+	for range 2 {
+		ran, err := locks.Once(ctx, "migrate", "v1.4", func(context.Context, int64) error { return nil }, dibs.Remember(time.Hour))
+		fmt.Println(ran, err)
+	}
+	// Output:
+	// true <nil>
+	// false <nil>
+}
+
+func ExampleClient_OncePer() {
+	ctx, locks, stop := trial()
+	defer stop()
+
+	_, err := locks.OncePer(ctx, "report", 24*time.Hour, func(context.Context, int64) error {
+		fmt.Println("today's report")
+		return nil
+	})
+	check(err)
+	// Output: today's report
+}
+
+func ExamplePeriod() {
+	fmt.Println(dibs.Period(time.Date(2026, time.March, 29, 9, 41, 0, 0, time.UTC), time.Hour))
+	// Output: 2026-03-29T09:00:00Z
+}
+
+func ExampleClient_Elect() {
+	ctx, locks, stop := trial()
+	defer stop()
+
+	ctx, resign := context.WithCancel(ctx)
+	err := locks.Elect(ctx, "scheduler", func(ctx context.Context, term int64) error {
+		defer resign()
+		leader, _, err := locks.Leader(ctx, "scheduler")
+		fmt.Println(leader.Note, "leads:", leader.Fence == term)
+		return err
+	}, dibs.Note("host-a"))
+	fmt.Println(err)
+	// Output:
+	// host-a leads: true
+	// context canceled
+}
+
+func ExampleReentrant() {
+	ctx, locks, stop := trial()
+	defer stop()
+
+	check(locks.Do(ctx, "stock/42", func(ctx context.Context, _ int64) error {
+		outer, _ := dibs.LeaseFrom(ctx)
+		return locks.Do(ctx, "stock/42", func(_ context.Context, fence int64) error {
+			fmt.Println("the same fence:", fence == outer.Fence())
+			return nil
+		}, dibs.Reentrant())
+	}))
+	// Output: the same fence: true
+}
+
+func ExampleClient_AcquireDetached() {
+	ctx, locks, stop := trial()
+	defer stop()
+
+	_, secret, err := locks.AcquireDetached(ctx, "import", "worker", dibs.Quota(10))
+	check(err)
+	_, _, err = locks.AcquireDetached(ctx, "import", "worker")
+	fmt.Println("the same owner is refused:", errors.Is(err, dibs.ErrBusy))
+	check(locks.Release(ctx, "import", "worker", dibs.Secret(secret)))
+	// Output: the same owner is refused: true
+}
+
+func ExampleClient_History() {
+	ctx, locks, stop := trial()
+	defer stop()
+
+	hold, err := locks.Claim(ctx, "order/9", "ada")
+	check(err)
+	check(locks.Break(ctx, "order/9", hold.Fence, "gone home", dibs.Owner("boss")))
+	for e, err := range locks.History(ctx, dibs.Query{Name: "order/9"}) {
+		check(err)
+		fmt.Printf("%s: %s by %s (%s)\n", e.Owner, e.Outcome, e.By, e.Reason)
+	}
+	// Output: ada: broken by boss (gone home)
+}
+
+func ExampleClient_Follow() {
+	ctx, locks, stop := trial()
+	defer stop()
+
+	began := time.Now()
+	_ = locks.Do(ctx, "report", func(context.Context, int64) error { return errors.New("no data") }, dibs.Job())
+	for e, err := range locks.Follow(ctx, dibs.Query{Jobs: true, Since: began.Add(-time.Second)}) {
+		check(err)
+		fmt.Println(e.Name, "exited with", *e.ExitStatus)
+		break // a log shipper would go on, and keep e.Cursor for its next start
+	}
+	// Output: report exited with 1
+}
+
+func ExampleClient_WatchPrefix() {
+	ctx, locks, stop := trial()
+	defer stop()
+
+	_, err := locks.Claim(ctx, "order/9", "ada")
+	check(err)
+	for lock, err := range locks.WatchPrefix(ctx, "order/") {
+		if check(err); lock.Name == "" {
+			break // that was all for now
+		}
+		fmt.Println(lock.Name, lock.Holders[0].Owner)
+	}
+	// Output: order/9 ada
 }
