@@ -49,7 +49,7 @@ func (p *primary) findHome(conn *link.Conn, current bool) error {
 		return nil
 	}
 	// Slots that are moving are passed over, so that a move that is stuck stops only its own locks.
-	answer, err := "", error(lock.ErrMoving)
+	answer, err := "", lock.ErrMoving
 	passed := -1
 	for errors.Is(err, lock.ErrMoving) && passed < mostMoving {
 		passed++
