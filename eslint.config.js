@@ -2,7 +2,7 @@ import js from "@eslint/js";
 import globals from "globals";
 
 export default [
-  { ignores: [".tools/", "dist/", "**/vendor/"] },
+  { ignores: [".tools/", "dist/", "**/vendor/", "clients/js/dibs.js", "clients/php/browser/"] },
   js.configs.recommended,
   {
     languageOptions: { globals: globals.browser },

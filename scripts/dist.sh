@@ -24,7 +24,7 @@ npm pack --silent --pack-destination dist ./clients/js >/dev/null
 # Composer takes a version from the package only where there is no tag to give it.
 php_version=$(node -p 'require("./clients/js/package.json").version')
 mkdir dist/php
-cp -R clients/php/{composer.json,LICENSE,README.md,src} dist/php/
+cp -R clients/php/{composer.json,LICENSE,README.md,browser,src} dist/php/
 COMPOSER_ALLOW_SUPERUSER=1 composer -q -d dist/php config version "$php_version"
 (cd dist/php && zip -qr "../dibs-php-$php_version.zip" .)
 rm -r dist/php

@@ -1,185 +1,136 @@
+// The public API. testdata/types.tsx checks src/ against it.
+
+/** One holder of a lock. What is not known is null. */
+export type Hold = {
+  name: string;
+  owner: string | null;
+  owner_name?: string;
+  note: string | null;
+  fence: number | null;
+  since: string | null;
+  expires_at: string | null;
+  /** The time left. */
+  ttl_ms: number | null;
+  kind: "lease" | "claim" | "foreign";
+  /** In the answer to a renewal or a check. */
+  waiters?: Waiter[];
+};
+export type Waiter = { owner: string; owner_name?: string; note: string; since: string };
+export type Lock = { name: string; holders: Hold[]; held: number; waiters: Waiter[]; waiting: number };
+export type Me = { owner: string; role: "user" | "service" | "admin"; prefixes?: string[] | null };
+export type Verb = "claim" | "claim-all" | "claim-any" | "acquire" | "renew" | "check" | "release" | "take-over" | "break";
+
+export type Problem = {
+  /** "busy", "lost", "invalid", "unavailable", "unauthorized" or "forbidden". */
+  code: string;
+  detail: string;
+  /** What was invalid. */
+  field?: string;
+  holders?: Hold[];
+  /** The holder is the same owner, in another tab. */
+  elsewhere?: boolean;
+  taken_by?: string;
+  taken_by_name?: string;
+  reason?: string;
+};
+
 /** A refusal by the service, or the failure to reach it. */
 export class DibsError extends Error {
-    /** @param {Problem} problem */
-    constructor(problem: Problem);
-    code: string;
-    problem: Problem;
+  constructor(problem: Problem);
+  code: string;
+  problem: Problem;
 }
-/** Calls the service. */
+
+/** Calls the service. Each call rejects with a DibsError, or with its signal's reason. */
 export class Client {
-    /**
-     * @param {object} [options]
-     * @param {string} [options.service] The service's URL; by default, where this module came from.
-     * @param {string} [options.token] Not needed where the service reads the application's cookie.
-     * @param {() => Promise<string>} [options.refresh] Gives a new token.
-     */
-    constructor({ service, token, refresh }?: {
-        service?: string | undefined;
-        token?: string | undefined;
-        refresh?: (() => Promise<string>) | undefined;
-    });
-    /** Says who the service takes the caller for. @returns {Promise<{owner: string, role: "user" | "service" | "admin", prefixes?: string[] | null}>} */
-    me(): Promise<{
-        owner: string;
-        role: "user" | "service" | "admin";
-        prefixes?: string[] | null;
-    }>;
-    /**
-     * Posts to /v1/`verb`. It rejects with a DibsError, or with the signal's reason.
-     * @template [T=Hold]
-     * @param {"claim" | "claim-all" | "claim-any" | "renew" | "check" | "release" | "take-over" | "break"} verb
-     * @param {{wait_ms?: number, [field: string]: unknown}} body
-     * @param {AbortSignal} [signal]
-     * @returns {Promise<T>}
-     */
-    post<T = Hold>(verb: "claim" | "claim-all" | "claim-any" | "renew" | "check" | "release" | "take-over" | "break", body: {
-        wait_ms?: number;
-        [field: string]: unknown;
-    }, signal?: AbortSignal): Promise<T>;
-    /**
-     * Reads any number of locks.
-     * @param {string | Iterable<string>} names
-     * @param {AbortSignal} [signal]
-     * @returns {Promise<Lock[]>}
-     */
-    get(names: string | Iterable<string>, signal?: AbortSignal): Promise<Lock[]>;
-    #private;
+  constructor(options?: {
+    /** The service's URL; by default, where this module came from. */
+    service?: string;
+    /** Not needed where the service reads the application's cookie. */
+    token?: string;
+    /** Gives a new token. */
+    refresh?: () => Promise<string>;
+  });
+  /** Says who the service takes the caller for. */
+  me(): Promise<Me>;
+  /** Posts to /v1/`verb`. */
+  post<T = Hold>(verb: Verb, body: { wait_ms?: number; [field: string]: unknown }, signal?: AbortSignal): Promise<T>;
+  /** Reads any number of locks. */
+  get(names: string | Iterable<string>, signal?: AbortSignal): Promise<Lock[]>;
 }
-/** @typedef {keyof typeof english} TextKey */
-/**
- * The texts, by lower-case language tag. Change them or add a language: what one lacks is in English.
- * @type {Record<string, Partial<Record<TextKey, string>>>}
- */
-export const texts: Record<string, Partial<Record<TextKey, string>>>;
-/** Holds a record while its page is open, and locks the form whenever it does not. It fires "dibs-change". */
+
+export type State =
+  | "claiming" | "held" | "unconfirmed" | "busy" | "elsewhere" | "waiting"
+  | "free" | "lost" | "expired" | "idle" | "released" | "error";
+
+/** Holds a record while its page is open, locks the form whenever it does not, and keeps what is typed. */
 export class ClaimElement extends HTMLElement {
-    static observedAttributes: string[];
-    get state(): State;
-    /** This page's hold, while the state is "held" or "unconfirmed". */
-    get hold(): Hold | null;
-    /** What the server needs beside the fence to check or release the claim. */
-    get tab(): string;
-    set stale(stale: boolean);
-    /** Whether others may have changed the record since the page loaded. Clear it once the form is up to date. */
-    get stale(): boolean;
-    /** The form that `for` names, or else the one around the element. @returns {HTMLFormElement | null} */
-    get form(): HTMLFormElement | null;
-    /** Asks for the record, and does not wait if it is busy. */
-    claim(): void;
-    /** Joins the record's queue. */
-    wait(): void;
-    /** Ends the hold that the element shows, and takes its place. @param {string} reason */
-    takeOver(reason: string): void;
-    /** Gives up the record, or the wait for it. */
-    release(): void;
-    /** Reloads the page without letting the record go. */
-    reload(): void;
-    connectedCallback(): void;
-    disconnectedCallback(): void;
-    attributeChangedCallback(): void;
-    #private;
+  readonly state: State;
+  /** This page's hold, while the state is "held" or "unconfirmed". */
+  readonly hold: Hold | null;
+  /** What the server needs beside the fence to check or release the claim. */
+  readonly tab: string;
+  /** The form that `for` names, or else the one around the element. */
+  readonly form: HTMLFormElement | null;
+  /** Whether others may have changed the record since the form was drawn. A merge clears it. */
+  stale: boolean;
+  /** Asks for the record, and does not wait if it is busy. */
+  claim(): void;
+  /** Joins the record's queue. */
+  wait(): void;
+  /** Ends the hold that the element shows, and takes its place. */
+  takeOver(reason: string): void;
+  /** Gives up the record, or the wait for it. */
+  release(): void;
+  /** Reloads the page without letting the record go. */
+  reload(): void;
+  /** Says that a script has saved the form. The draft ends, and the record is read again for its new version. */
+  saved(): void;
 }
-/** Shows who holds a record, and while it is free its own content. It fires "dibs-holder-change". */
+
+/** Shows who holds a record, and while it is free its own content. */
 export class HolderElement extends HTMLElement {
-    static observedAttributes: string[];
-    /** The lock as it was last read, or null if that failed. */
-    get lock(): Lock | null;
-    connectedCallback(): void;
-    disconnectedCallback(): void;
-    attributeChangedCallback(): void;
-    #private;
+  /** The lock as it was last read, or null if that failed. */
+  readonly lock: Lock | null;
 }
-/**
- * One holder of a lock. What is not known is null.
- */
-export type Hold = {
-    name: string;
-    owner: string | null;
-    owner_name?: string | undefined;
-    note: string | null;
-    fence: number | null;
-    since: string | null;
-    expires_at: string | null;
-    /**
-     * The time left.
-     */
-    ttl_ms: number | null;
-    kind: "lease" | "claim" | "foreign";
-    /**
-     * In the answer to a renewal or a check.
-     */
-    waiters?: Waiter[] | undefined;
+
+export type HolderAttributes = { name: string; service?: string; token?: string; "token-url"?: string };
+export type ClaimAttributes = HolderAttributes & {
+  version?: string;
+  src?: string;
+  for?: string;
+  ttl?: number | string;
+  idle?: number | string;
+  note?: string;
+  "from-tab"?: string;
 };
-export type Waiter = {
-    owner: string;
-    owner_name?: string;
-    note: string;
-    since: string;
-};
-export type Lock = {
-    name: string;
-    holders: Hold[];
-    held: number;
-    waiters: Waiter[];
-    waiting: number;
-};
-export type Problem = {
-    /**
-     * "busy", "lost", "invalid", "unavailable", "unauthorized" or "forbidden".
-     */
-    code: string;
-    detail: string;
-    /**
-     * What was invalid.
-     */
-    field?: string | undefined;
-    holders?: Hold[] | undefined;
-    /**
-     * The holder is the same owner, in another tab.
-     */
-    elsewhere?: boolean | undefined;
-    taken_by?: string | undefined;
-    taken_by_name?: string | undefined;
-    reason?: string | undefined;
-};
-export type State = "claiming" | "held" | "unconfirmed" | "busy" | "elsewhere" | "waiting" | "free" | "lost" | "expired" | "idle" | "released" | "error";
-export type TextKey = keyof typeof english;
-declare namespace english {
-    let claiming: string;
-    let held: string;
-    let unconfirmed: string;
-    let busy: string;
-    let elsewhere: string;
-    let waiting: string;
-    let free: string;
-    let lost: string;
-    let broken: string;
-    let moved: string;
-    let expired: string;
-    let idle: string;
-    let released: string;
-    let error: string;
-    let since: string;
-    let queue: string;
-    let reason: string;
-    let kept: string;
-    let stale: string;
-    let warning: string;
-    let unavailable: string;
-    let unauthorized: string;
-    let someone: string;
-    let why: string;
-    let edit: string;
-    let wait: string;
-    let stopWaiting: string;
-    let takeOver: string;
-    let continueHere: string;
-    let keepEditing: string;
-    let reload: string;
-    let retry: string;
-    let cancel: string;
-    let holder: string;
-    let holderQueue: string;
-    let unknown: string;
+
+export interface ClaimEvents {
+  "dibs-change": CustomEvent<{ state: State; hold: Hold | null }>;
+  /** The page has gained the record. Respond with its saved values, by the names of the form's fields. */
+  "dibs-refresh": CustomEvent<{ respondWith(record: object | PromiseLike<object>): void }>;
+  /** The form now builds on this version. */
+  "dibs-merge": CustomEvent<{ version: string }>;
 }
-export {};
+export interface HolderEvents {
+  "dibs-holder-change": CustomEvent<{ state: "held" | "free" | "unknown"; lock: Lock | null }>;
+}
+
+declare global {
+  interface HTMLElementTagNameMap {
+    "dibs-claim": ClaimElement;
+    "dibs-holder": HolderElement;
+  }
+  interface GlobalEventHandlersEventMap extends ClaimEvents, HolderEvents {}
+}
+
+export type TextKey =
+  | "claiming" | "held" | "unconfirmed" | "busy" | "elsewhere" | "waiting" | "free" | "lost" | "broken" | "moved"
+  | "expired" | "idle" | "released" | "error" | "since" | "queue" | "reason" | "kept" | "stale" | "warning" | "unavailable"
+  | "unauthorized" | "someone" | "why" | "edit" | "wait" | "stopWaiting" | "takeOver" | "continueHere" | "keepEditing"
+  | "reload" | "retry" | "cancel" | "saving" | "restored" | "merged" | "unkept" | "unfetched" | "foreign" | "reshaped"
+  | "clash" | "leftover" | "yours" | "theirs" | "keepYours" | "useTheirs" | "putBack" | "discard" | "discardDraft"
+  | "empty" | "checked" | "unchecked" | "holder" | "holderQueue" | "unknown";
+
+/** The texts, by lower-case language tag. Change them or add a language: what one lacks is in English. */
+export const texts: Record<string, Partial<Record<TextKey, string>>>;

@@ -53,7 +53,7 @@ func TestThePackageHoldsTheModuleAndItsTypes(t *testing.T) {
 		got = append(got, file.Path)
 	}
 	slices.Sort(got)
-	if want := []string{"LICENSE", "README.md", "dibs.d.ts", "dibs.js", "package.json"}; !slices.Equal(got, want) {
+	if want := []string{"LICENSE", "README.md", "dibs.d.ts", "dibs.js", "package.json", "react.d.ts", "vue.d.ts"}; !slices.Equal(got, want) {
 		t.Errorf("packed %q, want %q", got, want)
 	}
 }

@@ -1,0 +1,294 @@
+// <dibs-claim>: joins a claim, a form and a banner for as long as it is in the page.
+
+/** @import { State } from "../dibs.js" */
+/** @import { Host } from "./claim.js" */
+import { accountOf } from "./account.js";
+import { arrival, isLoading } from "./arrival.js";
+import { Banner } from "./banner.js";
+import { now, POLL } from "./basics.js";
+import { Claim } from "./claim.js";
+import { announce, Base, formOf, setAttribute } from "./dom.js";
+import { Editor } from "./editor.js";
+import { addStyle } from "./style.js";
+import { watchUse } from "./use.js";
+import { unwatch, watch } from "./watch.js";
+
+const TICK = 500;
+const MOVE_TIME = 100; // how long an element may be out of the page and count as moved or replaced
+const SIGN_IN_TIME = 10_000; // how long after a key or click the user may turn out to be another
+
+/** Elements that have just left the page, and still have their claims. @type {Set<ClaimElement>} */
+const leaving = new Set();
+
+export class ClaimElement extends Base {
+  static observedAttributes = ["name"];
+
+  /** @type {Claim | undefined} */
+  #claim;
+  /** @type {Editor | undefined} */
+  #editor;
+  /** Ends the listeners and the timer. @type {AbortController | undefined} */
+  #life;
+  /** @type {State} */
+  #state = "released";
+  /** The hold for which the form was last refreshed. @type {number | null | undefined} */
+  #refreshedFence;
+  #keepOnLeaving = false;
+  #activeAt = -Infinity;
+  #identifiedAt = 0;
+
+  #banner = new Banner(this, {
+    edit: () => this.claim(),
+    retry: () => (this.hold ? this.#editor?.startRefresh() : this.claim()),
+    wait: () => this.wait(),
+    stopWaiting: () => this.#claim?.giveUp("busy"),
+    takeOver: (reason) => this.takeOver(reason),
+    continueHere: () => this.takeOver("continued in another tab"),
+    keepEditing: () => this.#render(), // any click counts as use
+    reload: () => this.reload(),
+    discardDraft: () => (this.#editor?.draft?.discard(), this.#render()),
+    choose: (key, own) => (this.#editor?.draft?.choose(key, own), this.#render()),
+    render: () => this.#render(),
+  });
+
+  /** @type {Host} */
+  #host = {
+    terms: () => ({ ttl: this.#milliseconds("ttl", 60_000), idle: this.#milliseconds("idle", Infinity), note: this.getAttribute("note") ?? undefined }),
+    mistake: () => this.#editor?.mistake,
+    identify: () => this.#identify(),
+    saving: () => Boolean(this.#editor?.submits.isPosting),
+    justSaved: () => Boolean(this.#editor?.submits.wasJustSent),
+    changed: () => this.#render(),
+  };
+
+  // dibs.d.ts describes the public members.
+
+  get state() {
+    return this.#state;
+  }
+
+  get hold() {
+    return this.#claim?.hold ?? null;
+  }
+
+  get tab() {
+    return this.#claim?.tab ?? "";
+  }
+
+  get stale() {
+    return this.#claim?.stale ?? false;
+  }
+
+  set stale(stale) {
+    if (this.#claim) this.#claim.stale = stale;
+    this.#render();
+  }
+
+  get form() {
+    return formOf(this);
+  }
+
+  claim() {
+    if (!this.hold && this.#life) this.#claim?.claim();
+  }
+
+  wait() {
+    if (this.#life) this.#claim?.wait();
+  }
+
+  /** @param {string} reason */
+  takeOver(reason) {
+    if (this.#life) this.#claim?.takeOver(reason);
+  }
+
+  release() {
+    this.#claim?.giveUp("released");
+  }
+
+  reload() {
+    this.#keepOnLeaving = true;
+    location.reload();
+  }
+
+  saved() {
+    this.#editor?.draft?.saved();
+    if (this.hold) this.#editor?.startRefresh();
+    this.#render();
+  }
+
+  // Arriving and leaving.
+
+  connectedCallback() {
+    if (leaving.delete(this) && this.#life) return;
+    const { signal } = (this.#life = new AbortController());
+    const restored = this.hasAttribute("state") || (isLoading() && arrival()?.type === "back_forward");
+    const root = /** @type {Document | ShadowRoot} */ (this.getRootNode());
+    addStyle(root, ":where([data-dibs-locked]) { opacity: .65; cursor: not-allowed }");
+    const watchFrames = watchUse(root, (event) => this.#onUse(event), signal);
+    const timer = setInterval(() => (watchFrames(), this.#tick()), TICK);
+    signal.addEventListener("abort", () => clearInterval(timer));
+    for (const type of ["visibilitychange", "focus"]) addEventListener(type, () => this.#onReturn(), { signal });
+
+    let resume = false;
+    addEventListener("pagehide", () => {
+      resume = !["lost", "expired", "idle", "released", "error"].includes(this.#state);
+      this.#editor?.draft?.keep();
+      this.#leave(true);
+    }, { signal, capture: true });
+    addEventListener("pageshow", (event) => event.persisted && this.#open(true, resume), { signal, capture: true });
+
+    // The parser, or a framework, has yet to finish the form.
+    const open = () => !signal.aborted && !this.#editor && this.isConnected && this.#open(restored);
+    if (document.readyState === "loading") addEventListener("DOMContentLoaded", open);
+    else queueMicrotask(open);
+  }
+
+  disconnectedCallback() {
+    leaving.add(this);
+    setTimeout(() => leaving.has(this) && this.#stop(), MOVE_TIME);
+  }
+
+  /** @param {string} _ @param {string | null} before @param {string | null} after */
+  attributeChangedCallback(_, before, after) {
+    if (!this.#life || !this.#claim || before === after) return;
+    this.#leave(false);
+    this.#open(false);
+  }
+
+  /** @param {boolean} restored The form comes from a history cache. @param {boolean} [wanted] Whether to ask for the record. */
+  #open(restored, wanted = true) {
+    const name = this.getAttribute("name") ?? "";
+    // An element that replaces another, as after a refused save, must not lose the record to a waiter.
+    const replaced = [...leaving].find((other) => other.#claim?.name === name && other.hold);
+    const inherited = replaced && replaced.#claim;
+    if (replaced) {
+      replaced.#claim = undefined;
+      replaced.#stop();
+    }
+    const claim = (this.#claim = inherited ?? new Claim(name, accountOf(this).user, this.#host));
+    claim.host = this.#host;
+    claim.stale = restored;
+    this.#keepOnLeaving = false;
+    this.#openForm(restored);
+    if (inherited) claim.claim();
+    else if (wanted) claim.open(this.getAttribute("from-tab"));
+    else this.#identify().catch(() => {});
+    this.#render();
+  }
+
+  /** @param {boolean} restored */
+  #openForm(restored) {
+    const { form } = this;
+    this.#editor?.close();
+    this.#refreshedFence = undefined;
+    this.#editor = form ? new Editor(this, form, restored, {
+      allowSave: () => this.#allowSave(),
+      changed: () => this.#render(),
+      refreshed: (outcome) => {
+        if (this.#claim && (outcome === "current" || outcome === "merged")) this.#claim.stale = false;
+        this.#render();
+      },
+    }) : undefined;
+  }
+
+  /** @param {boolean} unloading */
+  #leave(unloading) {
+    // A release could overtake the save. The server releases after it, or the next page goes on.
+    const keep = this.#keepOnLeaving || this.#host.saving();
+    this.#editor?.close(); // and so unlocks it, or Firefox would restore "disabled" after a reload
+    this.#editor = undefined;
+    this.#claim?.leave({ unloading, keep });
+  }
+
+  #stop() {
+    leaving.delete(this);
+    this.#leave(false);
+    this.#life?.abort();
+    this.#life = this.#claim = undefined;
+    unwatch(this);
+  }
+
+  // Who the user is.
+
+  async #identify() {
+    this.#identifiedAt = now();
+    await accountOf(this).verify().finally(() => this.#followUser());
+    const id = this.#claim?.user.id;
+    if (id !== undefined) this.#editor?.belongTo(id);
+  }
+
+  #followUser() {
+    const [claim, { user }] = [this.#claim, accountOf(this)];
+    if (!claim || !this.isConnected) return;
+    if (claim.user.id === undefined || claim.user.id === user.id) return void (claim.user = user);
+    claim.leave({});
+    this.#claim = new Claim(claim.name, user, this.#host);
+    this.#claim.stale = true;
+    this.#claim.open(null);
+  }
+
+  // Time and use.
+
+  /** @param {string} attribute @param {number} otherwise */
+  #milliseconds(attribute, otherwise) {
+    return this.hasAttribute(attribute) ? Math.round(Number(this.getAttribute(attribute)) * 1000) : otherwise;
+  }
+
+  #tick() {
+    if (!this.#claim || !this.isConnected) return;
+    this.#followUser();
+    if (now() < this.#activeAt + SIGN_IN_TIME && now() > this.#identifiedAt + POLL) this.#identify().catch(() => {});
+    if (this.#editor ? this.#editor.form !== this.form : this.form && this.#state !== "released") {
+      this.#openForm(false);
+      this.#identify().catch(() => {});
+    }
+    this.#claim.tick();
+    this.#editor?.tick();
+    this.#render();
+  }
+
+  /** @param {Event} [event] */
+  #onUse(event) {
+    if (!this.#claim) return;
+    this.#claim.tick(); // a key that wakes the laptop must not revive a claim that is past its limit
+    this.#claim.usedAt = this.#activeAt = now();
+    if (event?.type === "input" && /** @type {Node} */ (event.target).ownerDocument !== document) this.#editor?.typedInFrame();
+  }
+
+  #onReturn() {
+    if (!document.hidden && this.#claim) this.#identify().catch(() => {});
+    this.#tick();
+  }
+
+  #allowSave() {
+    this.#tick();
+    if (this.#state !== "held") return false;
+    if (!this.#editor?.draft?.clashes.size) return true;
+    this.#banner.pointToChoices();
+    return false;
+  }
+
+  #render() {
+    const [claim, editor] = [this.#claim, this.#editor];
+    if (!claim) return;
+    const fence = claim.hold?.fence;
+    if (fence !== this.#refreshedFence && (!fence || (claim.state === "held" && editor?.draft))) {
+      this.#refreshedFence = fence;
+      if (fence) editor?.startRefresh();
+      else editor?.stopRefresh();
+    }
+    const opening = claim.state === "granted" || (claim.state === "held" && this.#state !== "held" && editor?.refresh?.isAwaited);
+    const state = opening ? "claiming" : /** @type {State} */ (claim.state);
+    if (claim.hold) editor?.guard.sign(claim.hold.fence, claim.tab);
+    editor?.lock(state !== "held");
+    if (claim.isWatching) watch(this, (lock) => claim.seen(lock));
+    else unwatch(this);
+    this.#banner.render(state, claim, editor);
+    setAttribute(this, "state", state);
+    if (state === this.#state) return;
+    this.#state = state;
+    // Later, so that a listener that calls back finds the change complete.
+    const detail = { state, hold: claim.hold };
+    queueMicrotask(() => announce(this, "dibs-change", detail));
+  }
+}

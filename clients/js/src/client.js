@@ -1,0 +1,121 @@
+// The HTTP API.
+
+/** @import { Hold, Lock, Me, Verb } from "../dibs.js" */
+import { attempt, TIMEOUT } from "./basics.js";
+import { DibsError } from "./error.js";
+import { expiryOf } from "./token.js";
+
+const LONGEST_QUERY = 4_000;
+const VERDICTS = ["busy", "lost", "invalid", "forbidden"]; // the codes that asking again does not cure
+
+/** Calls the service. */
+export class Client {
+  #service;
+  #token;
+  #refresh;
+  /** @type {Promise<void> | undefined} */
+  #refreshing;
+
+  /**
+   * @param {object} [options]
+   * @param {string} [options.service] The service's URL; by default, where this module came from.
+   * @param {string} [options.token] Not needed where the service reads the application's cookie.
+   * @param {() => Promise<string>} [options.refresh] Gives a new token.
+   */
+  constructor({ service, token, refresh } = {}) {
+    this.#service = service ? service.replace(/\/*$/, "/") : import.meta.url.replace(/[^/?#]*([?#].*)?$/, "");
+    this.#token = token;
+    this.#refresh = refresh;
+  }
+
+  /** Says who the service takes the caller for. @returns {Promise<Me>} */
+  me() {
+    return this.#send("me", {}, "role", TIMEOUT);
+  }
+
+  /**
+   * Posts to /v1/`verb`. It rejects with a DibsError, or with the signal's reason.
+   * @template [T=Hold]
+   * @param {Verb} verb
+   * @param {{wait_ms?: number, [field: string]: unknown}} body
+   * @param {AbortSignal} [signal]
+   * @returns {Promise<T>}
+   */
+  post(verb, body, signal) {
+    // A release has to outlive its page.
+    const init = { method: "POST", body: JSON.stringify(body), keepalive: verb === "release" };
+    const expect = verb === "release" || verb === "break" ? "" : verb === "claim-all" ? "holds" : "name";
+    return this.#send(verb, init, expect, TIMEOUT + (body.wait_ms ?? 0), signal);
+  }
+
+  /**
+   * Reads any number of locks.
+   * @param {string | Iterable<string>} names
+   * @param {AbortSignal} [signal]
+   * @returns {Promise<Lock[]>}
+   */
+  async get(names, signal) {
+    const queries = [];
+    for (const name of typeof names === "string" ? [names] : names) {
+      const part = new URLSearchParams({ name }).toString();
+      if (queries.length && queries[0].length + part.length < LONGEST_QUERY) queries[0] += `&${part}`;
+      else queries.unshift(part);
+    }
+    const locks = [];
+    for (const query of queries.reverse()) locks.push(...(await this.#send(`locks?${query}`, {}, "locks", TIMEOUT, signal)).locks);
+    return locks;
+  }
+
+  /**
+   * @param {string} path @param {RequestInit} init
+   * @param {string} expect A field that the service's answer has, and a proxy's would not.
+   * @param {number} limit @param {AbortSignal} [signal]
+   */
+  async #send(path, init, expect, limit, signal) {
+    if (!attempt(() => new Request(this.#service).url.startsWith("http"))) {
+      throw new DibsError({ code: "invalid", detail: "invalid service: it must be an http:// or https:// URL" });
+    }
+    const send = () =>
+      fetch(`${this.#service}v1/${path}`, {
+        ...init,
+        cache: "no-store",
+        credentials: this.#token ? "same-origin" : "include",
+        signal: AbortSignal.any([AbortSignal.timeout(limit), ...(signal ? [signal] : [])]),
+        headers: {
+          ...(init.body ? { "Content-Type": "application/json" } : {}),
+          ...(this.#token ? { Authorization: `Bearer ${this.#token}` } : {}),
+        },
+      });
+    let response, text;
+    try {
+      // The token is replaced early, because a closing page has no time to do it.
+      if (!this.#token) await this.#newToken();
+      else if (expiryOf(this.#token) < Date.now() + 60_000) this.#newToken();
+      const used = this.#token;
+      response = await send();
+      if (response.status === 401 && this.#token === used) await this.#newToken();
+      if (response.status === 401 && this.#token !== used) response = await send();
+      text = await response.text();
+    } catch (error) {
+      signal?.throwIfAborted();
+      throw new DibsError({ code: "unavailable", detail: `no answer from ${this.#service}: ${error}` });
+    }
+    signal?.throwIfAborted();
+    const answer = attempt(() => JSON.parse(text));
+    if (response.ok && answer && (!expect || answer[expect] !== undefined)) return answer;
+    // A proxy's refusal says nothing about the lock, so only the service's own codes count.
+    const { status } = response;
+    const own = !response.ok && typeof answer?.code === "string" && typeof answer.detail === "string";
+    const code = status === 401 ? "unauthorized" : own && VERDICTS.includes(answer.code) ? answer.code : "unavailable";
+    throw new DibsError({ detail: `${this.#service} answered ${status}, and not as dibs does`, ...(own ? answer : {}), code });
+  }
+
+  // A refresh that fails leaves the old token, for the service to judge.
+  #newToken() {
+    this.#refreshing ??= this.#refresh?.()
+      .then((token) => void (this.#token = token))
+      .catch((error) => console.warn("dibs: no new token:", error))
+      .finally(() => (this.#refreshing = undefined));
+    return this.#refreshing;
+  }
+}

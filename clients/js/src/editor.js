@@ -1,0 +1,137 @@
+// One visit to one form: its lock, its draft, its refresh and its submits.
+
+/** @import { Outcome } from "./refresh.js" */
+import { arrival, isLoading, mayBeAnAnswer } from "./arrival.js";
+import { announce, attributeOf, setAttribute } from "./dom.js";
+import { Draft } from "./draft.js";
+import { controlNamed, fieldsOf } from "./fields.js";
+import { Guard } from "./guard.js";
+import { Refresh } from "./refresh.js";
+import { draftKey } from "./shelf.js";
+import { Submits } from "./submits.js";
+
+export class Editor {
+  /** It is opened once the user is known. @type {Draft | undefined} */
+  draft;
+  /** @type {Refresh | undefined} */
+  refresh;
+  guard = new Guard();
+
+  #element;
+  #host;
+  #name;
+  #page;
+  #life = new AbortController();
+  #locked = true;
+  #typedInFrame = false;
+  /** @type {string | undefined} */
+  #user;
+
+  /**
+   * @param {Element} element @param {HTMLFormElement} form
+   * @param {boolean} revisit Whether the form comes from a history cache.
+   * @param {object} host
+   * @param {() => boolean} host.allowSave
+   * @param {(outcome: Outcome) => void} host.refreshed
+   * @param {() => void} host.changed
+   */
+  constructor(element, form, revisit, host) {
+    const { signal } = this.#life;
+    this.form = form;
+    this.#element = element;
+    this.#host = host;
+    this.#name = element.getAttribute("name") ?? "";
+    this.#page = { answer: mayBeAnAnswer(form, element.getAttribute("src")), revisit: revisit || (isLoading() && arrival()?.type !== "navigate") };
+    this.submits = new Submits(form, {
+      allow: host.allowSave,
+      sending: (progress) => this.draft?.sending(progress),
+      redirected: () => this.draft?.redirected(),
+    }, signal);
+    for (const type of ["focusin", "input", "change"]) {
+      // Not while capturing: a framework may still have to see the value.
+      Node.prototype.getRootNode.call(form).addEventListener(type, (event) => this.#notice(event), { signal });
+    }
+    fieldsOf(form, null); // learns which controls are passwords, before any is revealed
+    this.lock(true);
+    if (isLoading()) this.#refuseRestoring();
+  }
+
+  /** What is wrong with the element's attributes, if anything. */
+  get mistake() {
+    const [version, src] = ["version", "src"].map((name) => this.#element.getAttribute(name));
+    if (version === null) return src === null ? undefined : "src needs version, the name of the form's version field";
+    return controlNamed(this.form, version) ? undefined : `version must name a field of the form, and it has no "${version}"`;
+  }
+
+  get isTyped() {
+    return this.#typedInFrame || Boolean(this.draft?.isChanged);
+  }
+
+  typedInFrame() {
+    this.#typedInFrame = true;
+  }
+
+  /** @param {boolean} locked */
+  lock(locked) {
+    this.#locked = locked;
+    this.guard.set(this.form, locked);
+  }
+
+  /** Opens the user's draft. What is on the screen stays there when another user signs in. @param {string} user */
+  belongTo(user) {
+    if (user === this.#user || this.mistake) return;
+    this.#user = user;
+    const key = draftKey(user, this.#name);
+    if (this.draft?.isChanged) return this.draft.passTo(key);
+    const [version, src] = ["version", "src"].map((name) => this.#element.getAttribute(name));
+    this.draft = new Draft(this.form, {
+      key,
+      version,
+      source: version !== null && src !== null ? [new URL(src, document.baseURI).href, this.#name, version] : undefined,
+      unlocked: (write) => {
+        this.guard.set(this.form, false);
+        write();
+        this.guard.set(this.form, this.#locked);
+      },
+      moved: (version) => announce(this.#element, "dibs-merge", { version }),
+    });
+    this.draft.open(this.#page);
+  }
+
+  startRefresh() {
+    this.stopRefresh();
+    if (!this.draft) return;
+    this.refresh = new Refresh(this.#element, this.form, this.draft, this.#host.refreshed);
+    queueMicrotask(() => this.refresh?.tick());
+  }
+
+  stopRefresh() {
+    this.refresh?.end();
+    this.refresh = undefined;
+  }
+
+  tick() {
+    if (!this.submits.isPosting) this.refresh?.tick();
+    this.draft?.keep(); // for what scripts change without an event
+  }
+
+  close() {
+    this.#life.abort();
+    this.stopRefresh();
+    this.guard.set(null, false);
+  }
+
+  /** @param {Event} event */
+  #notice(event) {
+    if (/** @type {HTMLInputElement} */ (event.target).form !== this.form) return;
+    this.draft?.notice(event);
+    this.#host.changed();
+  }
+
+  // A browser restores fields once the page has loaded, over newer values and whoever typed them.
+  #refuseRestoring() {
+    const own = attributeOf(this.form, "autocomplete");
+    setAttribute(this.form, "autocomplete", "off");
+    addEventListener("pageshow", () => setTimeout(() => setAttribute(this.form, "autocomplete", own)), { once: true });
+  }
+}

@@ -1,0 +1,15 @@
+// Reads a JWT without checking it, which is the service's job.
+
+import { attempt } from "./basics.js";
+
+/** @param {string} token */
+const payloadOf = (token) => atob(token.split(".")[1].replaceAll("-", "+").replaceAll("_", "/"));
+
+/** @param {string} token */
+export const expiryOf = (token) => attempt(() => JSON.parse(payloadOf(token)).exp * 1000) ?? Infinity;
+
+/** @param {string} token @returns {string | undefined} */
+export function subjectOf(token) {
+  // A long numeric id would be rounded, and two users would become one.
+  return attempt(() => JSON.parse(payloadOf(token).replace(/("sub"\s*:\s*)(-?\d+)/, '$1"$2"')).sub);
+}
