@@ -13,6 +13,12 @@ test: test-tools
 
 test-tools:
 	@scripts/install.sh cc redis-server php php-redis php-curl php-symfony-lock php-laravel-framework chromium npm openssl nginx promtool python3
+	@scripts/install.sh firefox php-sqlite3 $(if $(filter Linux,$(shell uname)),WebKitWebDriver xvfb-run xauth)
+	@$(MAKE) -s node_modules
+
+node_modules: package-lock.json
+	npm ci --no-audit --no-fund
+	@touch $@
 
 # With -race the linter finds the packages that the tests have compiled.
 lint:
@@ -20,7 +26,7 @@ lint:
 	@set -e; for module in $(MODULES); do (set -x; cd $$module; GOFLAGS="$$GOFLAGS -race" golangci-lint run ./...); done
 	luacheck --no-color -q internal/store
 	shellcheck .ci/run scripts/*.sh
-	npm ci --no-audit --no-fund
+	@$(MAKE) -s node_modules
 	npm run lint
 	phpcs -q testdata/*.php --standard=PSR12 -n
 	cd clients/php && COMPOSER_ALLOW_SUPERUSER=1 composer validate --strict && phpcs

@@ -30,6 +30,8 @@ with_apt() {
       php) packages+=(php-cli) ;;
       luacheck) packages+=(lua-check) ;;
       phpcs) packages+=(php-codesniffer) ;;
+      WebKitWebDriver) packages+=(webkit2gtk-driver) ;;
+      xvfb-run) packages+=(xvfb) ;;
       shasum) packages+=(perl) ;;
       chromium) if grep -qx 'ID=ubuntu' /etc/os-release; then packages+=(chromium-browser); else packages+=(chromium); fi ;;
       *) packages+=("$program") ;;

@@ -27,7 +27,7 @@ func TestWhatBrowsersDo(t *testing.T) {
 		aProxysAnswerDoesNotEndAClaim,
 		aLateFirstGrantWarnsOfOldValues,
 		aBadNameIsTheOnlyOneUnknown,
-		theManualsScriptOpensBeforeItSaves,
+		theFirstVersionsScriptOpensBeforeItSaves,
 		anExpiredTokenIsReplaced,
 		aSaveIsNotOvertakenByARelease,
 		goingBackClaimsAgain,
@@ -48,7 +48,7 @@ func tenTabsLeaveConnectionsForRenewals(s *site) {
 		must(s.locks.Claim(s.Context(), names[i], "bob", dibs.TTL(time.Hour)))
 		tabs = append(tabs, s.open("ada", "name="+names[i]))
 		tabs[i].reaches("busy")
-		tabs[i].run("claim.wait()")
+		tabs[i].Run("claim.wait()")
 	}
 	testbed.Eventually(s, "the first three tabs alone to be queued", func() bool {
 		var queues string
@@ -75,14 +75,14 @@ func tenTabsLeaveConnectionsForRenewals(s *site) {
 func aTabThatSleptDoesNotTakeTheRecordAgain(s *site) {
 	ada := s.edit("ada", "held")
 	ada.Type("#text", "before lunch")
-	ada.run("window.throttled = true")
+	ada.Run("window.throttled = true")
 	s.lapse()
 	s.edit("bob", "held").leave()
 	s.awaitLock(0, 0)
 
 	// A save that comes before any timer has fired is stopped as well.
 	ada.expect("(skip(3600), claim.form.dispatchEvent(new SubmitEvent('submit', { cancelable: true })) === false)")
-	ada.run("window.throttled = false")
+	ada.Run("window.throttled = false")
 	ada.reaches("expired")
 	ada.settle()
 	ada.shoot("expired")
@@ -96,13 +96,13 @@ func aTabThatSleptDoesNotTakeTheRecordAgain(s *site) {
 
 func aHiddenTabOutlastsItsThrottledTimers(s *site) {
 	ada := s.edit("ada", "held")
-	ada.run("window.before = claim.hold; hide(true)")
+	ada.Run("window.before = claim.hold; hide(true)")
 	for range 3 {
 		ada.Wait("claim.hold !== before")
 		if left := s.holder("ada").Left; left < 2*time.Minute {
 			s.Fatalf("%v is left, which one missed timer would use up", left)
 		}
-		ada.run("window.before = claim.hold; skip(61)")
+		ada.Run("window.before = claim.hold; skip(61)")
 	}
 	ada.expect("states.join() === 'claiming,held'")
 }
@@ -113,11 +113,11 @@ func anOutageLocksTheFormBeforeTheClaimLapses(s *site) {
 	ada.Type("#text", "unsaved")
 	hold := s.holder("ada")
 	s.divert("renew", badGateway)
-	ada.run("skip(201)")
+	ada.Run("skip(201)")
 	ada.says("cannot be reached")
 	ada.reaches("held")
 	ada.shoot("failing")
-	ada.run("skip(280)")
+	ada.Run("skip(280)")
 	ada.reaches("unconfirmed")
 	ada.shoot("unconfirmed")
 
@@ -140,7 +140,7 @@ func aProxysAnswerDoesNotEndAClaim(s *site) {
 		answer(http.StatusOK, `{"maintenance": true}`),
 	} {
 		s.divert("renew", proxy)
-		ada.run("window.before = claim.hold; skip(201)")
+		ada.Run("window.before = claim.hold; skip(201)")
 		ada.says("cannot be reached")
 		s.divert("renew", nil)
 		ada.retry()
@@ -149,7 +149,7 @@ func aProxysAnswerDoesNotEndAClaim(s *site) {
 	ada.expect("states.join() === 'claiming,held' && !claim.stale")
 
 	s.divert("renew", answer(http.StatusUnauthorized, "<h1>Sign in</h1>"))
-	ada.run("skip(201)")
+	ada.Run("skip(201)")
 	ada.says("Your sign-in has expired.")
 	s.divert("renew", answer(http.StatusForbidden, `{"code": "forbidden", "detail": "outside the prefixes"}`))
 	ada.retry()
@@ -167,7 +167,7 @@ func aLateFirstGrantWarnsOfOldValues(s *site) {
 
 	// Nothing fails here, but the page sleeps while it asks.
 	letArrive := s.delay("claim")
-	ada.run(`claim.setAttribute("name", "other"); skip(20)`)
+	ada.Run(`claim.setAttribute("name", "other"); skip(20)`)
 	ada.expect("!claim.stale")
 	letArrive()
 	ada.reaches("held")
@@ -192,14 +192,12 @@ func aBadNameIsTheOnlyOneUnknown(s *site) {
 	olga.Wait(states + " === 'free,unknown,free,unknown,unknown,unknown,free'")
 }
 
-func theManualsScriptOpensBeforeItSaves(s *site) {
-	_, script, _ := strings.Cut(string(must(os.ReadFile("../../docs/browser.md"))), "```js\n// edit.js\n")
-	script, _, _ = strings.Cut(script, "```")
+func theFirstVersionsScriptOpensBeforeItSaves(s *site) {
 	ada := s.edit("ada", "held")
 	s.divert("open", badGateway)
-	ada.run(`claim.form.action = "/orders/9"; text.name = "note"; window.alert = () => (window.alerted = true);
+	ada.Run(`claim.form.action = "/orders/9"; text.name = "note"; window.alert = () => (window.alerted = true);
 		claim.form.append(Object.assign(document.createElement("input"), { type: "hidden", name: "was_note" }))`)
-	ada.run(script)
+	ada.Run(string(must(os.ReadFile("testdata/edit.js"))))
 	const submits = "claim.form.dispatchEvent(new SubmitEvent('submit', { cancelable: true }))"
 	ada.expect("!" + submits)
 	ada.Wait("alerted")
@@ -213,6 +211,8 @@ func theManualsScriptOpensBeforeItSaves(s *site) {
 	})
 	ada.expect("!" + submits)
 	ada.Wait(`text.value === "Bob's" && !claim.stale`)
+	ada.Type("#text", "!")
+	ada.expect("new FormData(claim.form).get('dibs_fence') === String(claim.hold.fence)")
 	ada.expect(submits)
 }
 
@@ -245,7 +245,7 @@ func aSaveIsNotOvertakenByARelease(s *site) {
 		<-handled.Done()
 		w.WriteHeader(http.StatusNoContent)
 	})
-	ada.run("setTimeout(() => save.click())")
+	ada.Run("setTimeout(() => save.click())")
 	form := <-forms
 	ada.leave()
 
@@ -262,18 +262,18 @@ func aSaveIsNotOvertakenByARelease(s *site) {
 func goingBackClaimsAgain(s *site) {
 	ada := s.edit("ada", "held")
 	ada.Type("#text", "kept")
-	ada.run("location = '/page?user=ada'")
+	ada.Run("location = '/page?user=ada'")
 	s.awaitLock(0, 0)
 	ada.Wait("!claim && document.readyState === 'complete'")
-	ada.run("history.back()")
+	ada.Run("history.back()")
 	ada.reaches("held")
 	ada.expect("text.value === 'kept' && claim.stale && claim.form.dibs_fence.value === '" + fmt.Sprint(s.holder("ada").Fence) + "'")
 
 	// Whether the cache kept that page was the browser's choice. This is what it does when it keeps one.
-	ada.run("dispatchEvent(new PageTransitionEvent('pagehide', { persisted: true }))")
+	ada.Run("dispatchEvent(new PageTransitionEvent('pagehide', { persisted: true }))")
 	s.awaitLock(0, 0)
 	s.edit("bob", "held")
-	ada.run("dispatchEvent(new PageTransitionEvent('pageshow', { persisted: true }))")
+	ada.Run("dispatchEvent(new PageTransitionEvent('pageshow', { persisted: true }))")
 	ada.reaches("busy")
 }
 
@@ -313,21 +313,21 @@ func textsFollowTheLanguage(s *site) {
 	s.edit("ada", "held")
 	bob := s.open("bob", "lang=zh-CN&name="+record)
 	bob.says("Ada 正在编辑。")
-	bob.run(`import("/locks/dibs.js").then(({ texts }) => { texts.de = { busy: "{who} ist dran." }; claim.lang = "de-AT" })`)
+	bob.Run(`import("/locks/dibs.js").then(({ texts }) => { texts.de = { busy: "{who} ist dran." }; claim.lang = "de-AT" })`)
 	bob.says("Ada ist dran.")
 	bob.says("Wait")
-	bob.run(`claim.lang = "not a language"`)
+	bob.Run(`claim.lang = "not a language"`)
 	bob.says("Ada is editing this.")
 }
 
 func aChangedNameMovesTheClaim(s *site) {
 	ada := s.open("ada", "name=other")
 	ada.reaches("held")
-	ada.run(`claim.setAttribute("name", "order/9")`)
+	ada.Run(`claim.setAttribute("name", "order/9")`)
 	ada.reaches("held")
 	s.holder("ada")
 	testbed.Eventually(s, "the first record to be free", func() bool { return must(s.locks.Get(s.Context(), "other"))[0].Held == 0 })
-	ada.run("claim.remove()")
+	ada.Run("claim.remove()")
 	s.awaitLock(0, 0)
 	ada.expect("!text.readOnly && !text.form.dibs_fence")
 }

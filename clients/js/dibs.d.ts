@@ -20,6 +20,18 @@ export type Lock = { name: string; holders: Hold[]; held: number; waiters: Waite
 export type Me = { owner: string; role: "user" | "service" | "admin"; prefixes?: string[] | null };
 export type Verb = "claim" | "claim-all" | "claim-any" | "acquire" | "renew" | "check" | "release" | "take-over" | "break";
 
+export type LockOptions = {
+  /** How long the lease outlasts a process that vanishes. The default is 30,000. */
+  ttl_ms?: number;
+  /** How long to queue for a busy lock. The default is 0. */
+  wait_ms?: number;
+  shared?: boolean;
+  limit?: number;
+  note?: string;
+  /** Ends the wait, or aborts the work's signal. */
+  signal?: AbortSignal;
+};
+
 export type Problem = {
   /** "busy", "lost", "invalid", "unavailable", "unauthorized" or "forbidden". */
   code: string;
@@ -55,6 +67,11 @@ export class Client {
   me(): Promise<Me>;
   /** Posts to /v1/`verb`. */
   post<T = Hold>(verb: Verb, body: { wait_ms?: number; [field: string]: unknown }, signal?: AbortSignal): Promise<T>;
+  /**
+   * Runs work under a lease, which it renews and then releases. The signal aborts if the lease is lost, or
+   * soon may be. It rejects with the work's own error if there is one, and otherwise with that loss.
+   */
+  withLock<T>(name: string, work: (signal: AbortSignal, hold: Hold) => T | PromiseLike<T>, options?: LockOptions): Promise<T>;
   /** Reads any number of locks. */
   get(names: string | Iterable<string>, signal?: AbortSignal): Promise<Lock[]>;
 }
@@ -119,6 +136,7 @@ export interface HolderEvents {
 declare global {
   interface HTMLElementTagNameMap {
     "dibs-claim": ClaimElement;
+    "dibs-draft": HTMLElement;
     "dibs-holder": HolderElement;
   }
   interface GlobalEventHandlersEventMap extends ClaimEvents, HolderEvents {}

@@ -15,16 +15,26 @@ import (
 
 func TestMain(m *testing.M) { testbed.Main(m) }
 
-// inChromium runs the scenarios as subtests, a few at a time, in one browser process.
+func nameOf(scenario any) string {
+	name := runtime.FuncForPC(reflect.ValueOf(scenario).Pointer()).Name()
+	return name[strings.LastIndex(name, ".")+1:]
+}
+
 func inChromium(t *testing.T, scenarios ...func(*site)) {
+	runAll(t, func(s *site) *site { return s }, scenarios)
+}
+
+func inShops(t *testing.T, scenarios ...func(*shop)) { runAll(t, (*site).shop, scenarios) }
+
+// runAll runs the scenarios as subtests, a few at a time, in one browser process.
+func runAll[T any](t *testing.T, prepare func(*site) T, scenarios []func(T)) {
 	chromium, running := browser.Start(t), make(chan struct{}, 3)
 	for _, scenario := range scenarios {
-		name := runtime.FuncForPC(reflect.ValueOf(scenario).Pointer()).Name()
-		t.Run(name[strings.LastIndex(name, ".")+1:], func(t *testing.T) {
+		t.Run(nameOf(scenario), func(t *testing.T) {
 			t.Parallel()
 			running <- struct{}{}
 			t.Cleanup(func() { <-running })
-			scenario(newSite(t, chromium))
+			scenario(prepare(newSite(t, chromium)))
 		})
 	}
 }

@@ -16,11 +16,6 @@ type page struct {
 	site *site
 }
 
-func (p page) run(script string) {
-	p.site.Helper()
-	browser.Eval[bool](p.Tab, "{"+script+"}; true")
-}
-
 func (p page) expect(condition string) {
 	p.site.Helper()
 	if !browser.Eval[bool](p.Tab, "(async () => Boolean("+condition+"))()") {
@@ -43,23 +38,33 @@ func (p page) says(text string) {
 // choose clicks one of the element's buttons with the mouse.
 func (p page) choose(name string) {
 	p.site.Helper()
-	button := fmt.Sprintf("claim.shadowRoot.querySelector('[name=%s]')", name)
-	p.Wait(button + ".checkVisibility()")
-	at := browser.Eval[[]float64](p.Tab, "(r => [r.x + r.width / 2, r.y + r.height / 2])("+button+".getBoundingClientRect())")
-	p.Do(chromedp.MouseClickXY(at[0], at[1]))
+	p.clickOn(fmt.Sprintf("claim.shadowRoot.querySelector('[name=%s]')", name))
+}
+
+// Click needs no node from chromedp, which loses track of a page that comes out of the page cache.
+func (p page) Click(selector string) {
+	p.site.Helper()
+	p.clickOn("document.querySelector(" + browser.Quote(selector) + ")")
+}
+
+func (p page) clickOn(element string) {
+	p.site.Helper()
+	p.Wait(element + ".checkVisibility()")
+	box := browser.Eval[struct{ X, Y, Width, Height float64 }](p.Tab, "(e => (e.scrollIntoView({ block: 'nearest' }), e.getBoundingClientRect().toJSON()))("+element+")")
+	p.Do(chromedp.MouseClickXY(box.X+box.Width/2, box.Y+box.Height/2))
 }
 
 // renew moves the page's clock on to its next renewal, and waits for the answer.
 func (p page) renew() {
 	p.site.Helper()
-	p.run("window.before = claim.hold; skip(21)")
+	p.Run("window.before = claim.hold; skip(21)")
 	p.Wait("claim.hold !== before")
 }
 
 // retry moves the page's clock past its pause between requests.
 func (p page) retry() {
 	p.site.Helper()
-	p.run("skip(3)")
+	p.Run("skip(3)")
 }
 
 // settle lets the element's timer fire twice, so that what it was going to do has begun.
@@ -83,7 +88,7 @@ func (p page) shoot(name string) {
 	p.Resize(640, 190)
 	for _, look := range [][2]string{{"zh", "dark"}, {"en", "light"}} {
 		p.Scheme(look[1])
-		p.run(fmt.Sprintf("document.documentElement.lang = %q; hide(false)", look[0]))
+		p.Run(fmt.Sprintf("document.documentElement.lang = %q; hide(false)", look[0]))
 		p.Wait("!claim || ticks > " + browser.Eval[string](p.Tab, "String(ticks)"))
 		p.Screenshot("element-" + name + "-" + look[0])
 	}

@@ -30,6 +30,8 @@ func TestPeopleAtRecords(t *testing.T) {
 		typingInAFrameIsUse,
 		theFocusInAFrameOfAnotherOriginIsUse,
 		aWaiterIsNamedAndIsNext,
+		aWaiterOutlastsTheIdleLimit,
+		aWaiterDoesNotQueueBehindItsOwnUser,
 		anotherInstanceRenews,
 		aWaiterWhoLeavesHoldsNothing,
 		namesAndReasonsStayText,
@@ -62,7 +64,7 @@ func aVanishedHolderLapsesWithItsSinceUnchanged(s *site) {
 	ada.shoot("held")
 	bob.shoot("busy")
 
-	ada.run("window.throttled = true")
+	ada.Run("window.throttled = true")
 	s.lapse()
 	bob.reaches("free")
 	bob.Wait("document.querySelector('dibs-holder[state=free]')")
@@ -101,7 +103,7 @@ func closingASecondTabFreesNothing(s *site) {
 
 	// A duplicated tab starts with a copy of the session storage.
 	second := s.open("ada", "")
-	second.run("Object.assign(sessionStorage, " + browser.Eval[string](first.Tab, "JSON.stringify(sessionStorage)") + ")")
+	second.Run("Object.assign(sessionStorage, " + browser.Eval[string](first.Tab, "JSON.stringify(sessionStorage)") + ")")
 	second.Go(s.url + "/page?user=ada&name=" + record)
 	second.says("You have this open elsewhere.")
 	second.shoot("elsewhere")
@@ -149,7 +151,7 @@ func aReloadKeepsTheRecordWhenTheReleaseIsLate(s *site) {
 	}
 
 	// A page that crashes is not told that it ends, and releases nothing.
-	ada.run("window.crashed = true")
+	ada.Run("window.crashed = true")
 	ada.Reload()
 	ada.reaches("held")
 	s.edit("bob", "busy")
@@ -187,13 +189,13 @@ func aTakeOverSaysWhoAndWhy(s *site) {
 		s.Error("the new fence is not higher")
 	}
 
-	ada.run(`window.refusals = import("/locks/dibs.js").then(({ Client }) => {
+	ada.Run(`window.refusals = import("/locks/dibs.js").then(({ Client }) => {
 		const client = new Client({ token: document.querySelector("[name=dibs-token]").content });
 		const body = { name: "order/9", tab: claim.form.dibs_tab.value, fence: Number(claim.form.dibs_fence.value) };
 		return Promise.all(["check", "renew", "release"].map((verb) => client.post(verb, body).catch((error) => error.problem)));
 	})`)
 	ada.expect(`(await refusals).every(p => p.code === "lost" && p.taken_by === "sam" && p.reason === "the van is leaving")`)
-	ada.run("hide(false)") // coming back to the tab is enough to find out
+	ada.Run("hide(false)") // coming back to the tab is enough to find out
 	ada.reaches("lost")
 	ada.says("Sam took this over.\nReason: “the van is leaving”\nWhat you typed is still here.")
 	ada.shoot("lost")
@@ -214,7 +216,7 @@ func aHoldThatWasReplacedIsNeitherBrokenNorTaken(s *site) {
 	s.divert("locks", badGateway) // so that Sam does not see the change
 	sam := s.edit("sam", "busy")
 	must(s.locks.TakeOver(s.Context(), record, "bob", seen.Fence, "next shift"))
-	sam.run(`window.refusal = import("/locks/dibs.js").then(({ Client }) => new Client({ token: document.querySelector("[name=dibs-token]").content })
+	sam.Run(`window.refusal = import("/locks/dibs.js").then(({ Client }) => new Client({ token: document.querySelector("[name=dibs-token]").content })
 		.post("break", { name: "order/9", fence: ` + strconv.FormatInt(seen.Fence, 10) + ` })).catch((error) => error.code)`)
 	sam.expect("await refusal === 'lost'")
 	sam.says("cannot be reached")
@@ -227,15 +229,15 @@ func anIdleTabIsWarnedAndThenLetsGo(s *site) {
 	ada := s.open("ada", "name="+record+"&idle=600&ttl=3600")
 	ada.reaches("held")
 	ada.Type("#text", "draft")
-	ada.run("skip(541)")
+	ada.Run("skip(541)")
 	ada.says("Still there?")
 	ada.shoot("warning")
 	ada.choose("keepEditing")
 	ada.says("You are editing this.")
-	ada.run("skip(541)")
+	ada.Run("skip(541)")
 	ada.says("Still there?")
 	s.holder("ada")
-	ada.run("skip(60)")
+	ada.Run("skip(60)")
 	ada.reaches("idle")
 	ada.shoot("idle")
 	s.awaitLock(0, 0)
@@ -247,15 +249,15 @@ func typingInAFrameIsUse(s *site) {
 	ada := s.open("ada", "name="+record+"&idle=600&ttl=3600")
 	ada.reaches("held")
 	// As editors do it: late, in a shadow tree, and written again over the same document.
-	ada.run(`const host = claim.form.appendChild(document.createElement("div")).attachShadow({ mode: "open" });
+	ada.Run(`const host = claim.form.appendChild(document.createElement("div")).attachShadow({ mode: "open" });
 		window.editor = host.appendChild(document.createElement("iframe")).contentDocument`)
 	for range 2 {
-		ada.run(`editor.open(); editor.write("<body contenteditable>"); editor.close(); editor.defaultView.focus(); editor.body.focus(); skip(541)`)
+		ada.Run(`editor.open(); editor.write("<body contenteditable>"); editor.close(); editor.defaultView.focus(); editor.body.focus(); skip(541)`)
 		ada.says("Still there?")
 		ada.Press("draft")
 		ada.says("You are editing this.")
 	}
-	ada.run("skip(601)")
+	ada.Run("skip(601)")
 	ada.reaches("idle")
 	ada.says("What you typed is still here.")
 }
@@ -264,17 +266,17 @@ func theFocusInAFrameOfAnotherOriginIsUse(s *site) {
 	ada := s.open("ada", "name="+record+"&idle=600&ttl=3600")
 	ada.reaches("held")
 	must(chromedp.Call(ada.Context, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true}))
-	ada.run(`window.editor = Object.assign(document.createElement("iframe"), { sandbox: "", srcdoc: "<textarea></textarea>" });
+	ada.Run(`window.editor = Object.assign(document.createElement("iframe"), { sandbox: "", srcdoc: "<textarea></textarea>" });
 		editor.onload = () => (window.loaded = true);
 		claim.form.append(editor)`)
 	ada.Wait("loaded && !editor.contentDocument")
-	ada.run("editor.focus()")
+	ada.Run("editor.focus()")
 	for range 2 {
-		ada.run("skip(541)")
+		ada.Run("skip(541)")
 		ada.settle()
 	}
 	ada.reaches("held")
-	ada.run("text.focus(); skip(541)")
+	ada.Run("text.focus(); skip(541)")
 	ada.says("Still there?")
 }
 
@@ -286,7 +288,7 @@ func aWaiterIsNamedAndIsNext(s *site) {
 	sam := s.edit("sam", "busy")
 	sam.choose("wait")
 	s.awaitLock(1, 2)
-	bob.run("skip(120)") // longer than a claim lasts
+	bob.Run("skip(120)") // longer than a claim lasts
 	ada.renew()
 	ada.says("Waiting: Bob and Sam.")
 	ada.shoot("awaited")
@@ -302,6 +304,30 @@ func aWaiterIsNamedAndIsNext(s *site) {
 	s.holder("bob")
 }
 
+func aWaiterOutlastsTheIdleLimit(s *site) {
+	ada, bob := s.edit("ada", "held"), s.open("bob", "name="+record+"&idle=60")
+	bob.choose("wait")
+	s.awaitLock(1, 1)
+	bob.Run("skip(120)")
+	bob.settle()
+	ada.leave()
+	bob.reaches("held")
+	bob.expect("!states.includes('idle')")
+}
+
+func aWaiterDoesNotQueueBehindItsOwnUser(s *site) {
+	ada, first, second, third := s.edit("ada", "held"), s.edit("bob", "busy"), s.edit("bob", "busy"), s.edit("bob", "busy")
+	for i, tab := range []page{first, second} {
+		tab.choose("wait")
+		s.awaitLock(1, i+1)
+	}
+	ada.leave()
+	first.reaches("held")
+	second.reaches("elsewhere")
+	third.reaches("elsewhere")
+	s.awaitLock(1, 0)
+}
+
 func anotherInstanceRenews(s *site) {
 	ada, bob := s.edit("ada", "held"), s.edit("bob", "busy")
 	bob.choose("wait")
@@ -315,7 +341,7 @@ func anotherInstanceRenews(s *site) {
 	s.awaitAnswers("claim", 3) // Ada's, Bob's, and the wait that the old instance ended
 	bob.retry()
 	s.awaitLock(1, 1)
-	ada.run("claim.release()")
+	ada.Run("claim.release()")
 	ada.reaches("released")
 	ada.shoot("released")
 	bob.reaches("held")

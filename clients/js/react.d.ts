@@ -11,6 +11,7 @@ declare module "react" {
   namespace JSX {
     interface IntrinsicElements {
       "dibs-claim": ClaimAttributes & Props<ClaimElement, ClaimEvents>;
+      "dibs-draft": HolderAttributes & Props<HTMLElement, object>;
       "dibs-holder": HolderAttributes & Props<HolderElement, HolderEvents>;
     }
   }

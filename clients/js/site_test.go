@@ -50,6 +50,7 @@ func must[T any](v T, err error) T {
 type site struct {
 	*testing.T
 	url      string
+	mux      *http.ServeMux
 	redis    *testbed.Server
 	locks    *dibs.Client
 	chromium *browser.Browser
@@ -80,7 +81,7 @@ func newSite(t *testing.T, chromium *browser.Browser) *site {
 	mux.HandleFunc("/token", func(w http.ResponseWriter, r *http.Request) { fmt.Fprintln(w, s.token(r.FormValue("user"), time.Hour)) })
 	server := httptest.NewServer(s.intercept(mux))
 	t.Cleanup(func() { server.CloseClientConnections(); server.Close() })
-	s.url = server.URL
+	s.url, s.mux = server.URL, mux
 	s.replaceInstance()
 	return s
 }

@@ -11,6 +11,7 @@ type Component<Element, Attributes, Events> = new () => Element & {
 declare module "vue" {
   interface GlobalComponents {
     "dibs-claim": Component<ClaimElement, ClaimAttributes, ClaimEvents>;
+    "dibs-draft": Component<HTMLElement, HolderAttributes, object>;
     "dibs-holder": Component<HolderElement, HolderAttributes, HolderEvents>;
   }
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"net/http"
+	"regexp"
 	"slices"
 
 	"github.com/dibs/dibs/dibshttp"
@@ -18,6 +19,8 @@ var accounts = []dibshttp.Caller{
 
 const accountCookie = "reviewdesk_account"
 
+var orderPath = regexp.MustCompile(`^/orders/\d+$`)
+
 func whoIs(r *http.Request) (dibshttp.Caller, error) {
 	cookie, err := r.Cookie(accountCookie)
 	i := slices.IndexFunc(accounts, func(a dibshttp.Caller) bool { return err == nil && a.Owner == cookie.Value })
@@ -27,10 +30,14 @@ func whoIs(r *http.Request) (dibshttp.Caller, error) {
 	return accounts[i], nil
 }
 
-// remember sets a cookie to a field of the form, and goes to the list.
+// remember sets a cookie to a field of the form, and goes back to the form's page.
 func remember(cookie, field string) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		http.SetCookie(w, &http.Cookie{Name: cookie, Value: r.FormValue(field), Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode})
-		http.Redirect(w, r, "/", http.StatusSeeOther)
+		back := r.FormValue("back")
+		if !orderPath.MatchString(back) { // and so never another site
+			back = "/"
+		}
+		http.Redirect(w, r, back, http.StatusSeeOther)
 	}
 }

@@ -12,7 +12,7 @@ import (
 
 const (
 	claim  = "document.querySelector('dibs-claim')"
-	opened = claim + ".state === 'held' && review.dataset.opened === review.dibs_fence.value"
+	opened = claim + ".state === 'held'"
 )
 
 func choose(tab *browser.Tab, button string) {
@@ -70,7 +70,7 @@ func day(t *testing.T, chromium *browser.Browser, lang, scheme string) {
 	browser.Eval[bool](ada, "(review.submit(), true)")
 	ada.WaitText("#notice", p.T("taken"))
 	ada.WaitText("#notice", "Sam: The van leaves at noon")
-	ada.Wait(claim + ".state === 'busy' && review.note.value === 'Address checked by phone.' && document.getElementById('saved-note').value === ''")
+	ada.Wait(claim + ".state === 'busy' && review.note.value === 'Address checked by phone.'")
 	shoot(ada, "refused")
 
 	// Sam's save passes the order to Ada, who gets his change and keeps her own.
@@ -104,6 +104,8 @@ func day(t *testing.T, chromium *browser.Browser, lang, scheme string) {
 	ada.Click("#save")
 	ada.WaitText("#notice", p.T("saved"))
 	shoot(ada, "phone-list")
+	sam.Reload() // the order is free by now, and must not be shipped by this
+	sam.WaitText("#order-1005 .status", p.T("approved"))
 	sam.Click("#ship")
 	sam.WaitText("#notice", p.T("sent"))
 	sam.Click("#order-1001 a")
@@ -111,6 +113,83 @@ func day(t *testing.T, chromium *browser.Browser, lang, scheme string) {
 	sam.WaitText("#saved-address", "Side gate")
 	sam.WaitText("#saved-status", p.T("shipped"))
 	shoot(sam, "shipped")
+
+	if faults := append(ada.Faults(), sam.Faults()...); len(faults) > 0 {
+		t.Errorf("the pages had faults: %q", faults)
+	}
+}
+
+func TestTryingToLoseAnEdit(t *testing.T) {
+	t.Parallel()
+	url, chromium := start(t, testbed.Start(t).URL()), browser.Start(t)
+	const note = "review.note.value === 'Leave it with the neighbour at number 14.'"
+	says := func(tab *browser.Tab, text string) {
+		t.Helper()
+		tab.Wait("document.querySelector('dibs-claim, dibs-draft').shadowRoot.firstChild.innerText.includes(" + browser.Quote(text) + ")")
+	}
+
+	// Both follow a link while signed out. Ada is on a phone.
+	phone := chromium.User(t)
+	ada, sam := phone.Open(url+"/orders/1002"), chromium.User(t).Open(url+"/orders/1002")
+	ada.Resize(380, 900)
+	sam.Resize(960, 760)
+	ada.Click("[value=ada]")
+	ada.Wait(opened)
+	sam.Click("[value=sam]")
+	ada.Type("[name=note]", "Leave it with the neighbour at number 14.")
+	for _, lang := range []string{"zh", "en"} {
+		ada.Click("[value=" + lang + "]")
+		ada.Wait("document.documentElement.lang === '" + lang + "' && " + opened + " && " + note)
+	}
+	ada.Screenshot("lose-restored")
+
+	// She signs out in another tab, and saves before this one has noticed.
+	other := phone.Open(url)
+	other.Click("[action='/account'] button")
+	other.Wait("document.querySelector('[value=ada]')")
+	ada.Run("review.submit()")
+	ada.WaitText("#notice", texts["signedOut"].en)
+	ada.Wait(note)
+	ada.Screenshot("lose-signed-out")
+	other.Click("[value=ada]")
+	ada.Wait(opened + " && " + note)
+	ada.Go(url + "/orders/1002")
+	ada.Wait(opened + " && " + note)
+
+	// Sam takes over, and changes the same field.
+	sam.Reload()
+	choose(sam, "takeOver")
+	sam.Press("The customer rang" + kb.Enter)
+	sam.Wait(opened)
+	ada.Wait(claim + ".state === 'lost' && " + note)
+	ada.Screenshot("lose-taken")
+	sam.Type("[name=note]", "Leave it in the shed at number 14.")
+	sam.Run("review.status.value = 'approved'")
+	sam.Click("#save")
+	sam.WaitText("#notice", texts["saved"].en)
+	choose(ada, "edit")
+	ada.Wait(opened + " && review.status.value === 'approved' && " + note)
+	says(ada, "in the shed")
+	ada.Screenshot("lose-clash-phone")
+	ada.Resize(960, 820)
+	ada.Screenshot("lose-clash")
+	ada.Scheme("dark")
+	choose(ada, "keepYours")
+
+	// She lets go, and the order is shipped before she comes back.
+	ada.Run(claim + ".release()")
+	sam.Reload()
+	sam.Wait("document.querySelector('#order-1002 [state=free]')")
+	sam.Click("#order-1002 input")
+	sam.Click("#ship")
+	sam.WaitText("#notice", texts["sent"].en)
+	choose(ada, "edit")
+	says(ada, "could not be compared")
+	ada.Wait(note)
+	ada.Screenshot("lose-shipped")
+	ada.Go(url + "/orders/1002")
+	says(ada, "with the neighbour")
+	ada.Screenshot("lose-leftover")
 
 	if faults := append(ada.Faults(), sam.Faults()...); len(faults) > 0 {
 		t.Errorf("the pages had faults: %q", faults)

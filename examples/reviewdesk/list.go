@@ -4,32 +4,35 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"log/slog"
 	"maps"
 	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/dibs/dibs"
 )
 
+// list also shows the outcome of its buttons. They redirect to it, so that a reload repeats nothing.
 func (d desk) list(v visit) error {
-	var done notice
-	if key := v.FormValue("done"); key == "saved" || key == "sent" {
-		done.Key = key
-	}
-	return d.listWith(v, http.StatusOK, done)
-}
-
-func (d desk) listWith(v visit, status int, n notice) error {
 	all, err := d.orders.all(v.Context())
 	if err != nil {
 		return err
 	}
-	return v.render(status, "list", page{Orders: all, Notice: n, Ticked: v.PostForm["id"], Tab: rand.Text()})
+	p := page{Orders: all, Ticked: v.URL.Query()["id"], Tab: rand.Text()}
+	if key := v.FormValue("notice"); slices.Contains([]string{"saved", "sent", "noneFree", "noneTicked", "inUse", "changed"}, key) {
+		p.Notice.Key = key
+	}
+	for _, o := range all {
+		if p.Notice.Key != "inUse" || !p.IsTicked(o) {
+			continue
+		}
+		if locks, err := d.locks.Get(v.Context(), o.Lock()); err == nil && locks[0].Held > 0 {
+			p.Notice.Detail += fmt.Sprintf("%d (%s) ", o.ID, locks[0].Holders[0].OwnerName)
+		}
+	}
+	return v.render(http.StatusOK, "list", p)
 }
 
 var errNoTab = &dibs.InvalidError{Field: "tab", Problem: "is missing: load the list again"}
@@ -51,17 +54,24 @@ func (d desk) next(v visit) error {
 			ids[o.Lock()], names = o.ID, append(names, o.Lock())
 		}
 	}
-	if len(names) == 0 {
-		return d.listWith(v, http.StatusOK, notice{Key: "noneFree"})
+	for len(names) > 0 {
+		// The claim need only last until the order's page has loaded, and carries it on.
+		hold, err := d.locks.ClaimAny(v.Context(), names, v.user.Owner, dibs.Tab(tab), dibs.OwnerName(v.user.Name), dibs.TTL(30*time.Second))
+		if errors.Is(err, dibs.ErrNoneFree) {
+			break
+		} else if err != nil {
+			return err
+		}
+		// Someone may have reviewed it and let go since the list was read.
+		if o, err := d.orders.get(v.Context(), ids[hold.Name]); err != nil {
+			return err
+		} else if o.Status == "new" {
+			return v.redirect(fmt.Sprintf("/orders/%d?from=%s", o.ID, url.QueryEscape(tab)))
+		}
+		_ = d.locks.Release(v.Context(), hold.Name, v.user.Owner, dibs.Tab(tab)) // or it lapses
+		names = slices.DeleteFunc(names, func(name string) bool { return name == hold.Name })
 	}
-	// The claim need only last until the order's page has loaded, and carries it on.
-	hold, err := d.locks.ClaimAny(v.Context(), names, v.user.Owner, dibs.Tab(tab), dibs.OwnerName(v.user.Name), dibs.TTL(30*time.Second))
-	if errors.Is(err, dibs.ErrNoneFree) {
-		return d.listWith(v, http.StatusOK, notice{Key: "noneFree"})
-	} else if err != nil {
-		return err
-	}
-	return v.redirect(fmt.Sprintf("/orders/%d?from=%s", ids[hold.Name], url.QueryEscape(tab)))
+	return v.redirect("/?notice=noneFree")
 }
 
 // ship sends all the ticked orders, or none if anyone is at one of them.
@@ -77,38 +87,28 @@ func (d desk) ship(v visit) error {
 		}
 		ids[lockName(id)] = id
 	}
-	if len(ids) == 0 {
-		return d.listWith(v, http.StatusBadRequest, notice{Key: "noneTicked", Bad: true})
+	refuse := func(key string) error {
+		return v.redirect("/?" + url.Values{"notice": {key}, "id": v.PostForm["id"]}.Encode())
 	}
-
-	if v.FormValue("tab") == "" {
+	if len(ids) == 0 {
+		return refuse("noneTicked")
+	} else if v.FormValue("tab") == "" {
 		return errNoTab
 	}
+
 	tab := dibs.Tab(v.FormValue("tab"))
 	holds, err := d.locks.ClaimAll(v.Context(), slices.Sorted(maps.Keys(ids)), v.user.Owner, tab, dibs.OwnerName(v.user.Name))
-	if busy, ok := errors.AsType[*dibs.BusyError](err); ok {
-		var inTheWay []string
-		for _, lock := range busy.Locks {
-			for _, hold := range lock.Holders {
-				inTheWay = append(inTheWay, fmt.Sprintf("%d (%s)", ids[lock.Name], hold.OwnerName))
-			}
-		}
-		return d.listWith(v, http.StatusConflict, notice{Key: "inUse", Detail: strings.Join(inTheWay, ", "), Bad: true})
+	if errors.Is(err, dibs.ErrBusy) {
+		return refuse("inUse")
 	} else if err != nil {
 		return err
 	}
-	fences := map[int64]int64{}
-	for _, hold := range holds {
-		fences[ids[hold.Name]] = hold.Fence
-	}
-	err = d.orders.ship(v.Context(), v.user.Owner, fences)
-	if err := d.locks.ReleaseAll(v.Context(), holds, tab); errors.Is(err, dibs.ErrUnavailable) {
-		slog.Warn("a batch's claims are left to lapse", "err", err)
-	}
+	err = d.orders.ship(v.Context(), v.user.Owner, ids)
+	_ = d.locks.ReleaseAll(v.Context(), holds, tab) // or they lapse
 	if errors.Is(err, errRefused) {
-		return d.listWith(v, http.StatusConflict, notice{Key: "changed", Bad: true})
+		return refuse("changed")
 	} else if err != nil {
 		return err
 	}
-	return v.redirect("/?done=sent")
+	return v.redirect("/?notice=sent")
 }

@@ -1,5 +1,5 @@
 // Reviewdesk is a small back office on dibs: staff review orders, one person at
-// an order, and SQLite refuses the save of anyone who has been overtaken.
+// an order, and nobody loses what they typed.
 //
 //	go -C examples run ./reviewdesk
 package main

@@ -11,10 +11,12 @@ import (
 func TestMain(m *testing.M) { testbed.Main(m) }
 
 // start runs the program as main does, and gives its URL.
-func start(t *testing.T, redisURL string) string {
+func start(t *testing.T, redisURL string) string { return startOn(t, redisURL, ":memory:") }
+
+func startOn(t *testing.T, redisURL, file string) string {
 	ctx, stop := context.WithCancel(context.Background())
 	ready, ended := make(chan string), make(chan error, 1)
-	go func() { ended <- run(ctx, "127.0.0.1:0", redisURL, ":memory:", func(url string) { ready <- url }) }()
+	go func() { ended <- run(ctx, "127.0.0.1:0", redisURL, file, func(url string) { ready <- url }) }()
 	t.Cleanup(stop)
 	select {
 	case err := <-ended:

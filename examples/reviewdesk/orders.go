@@ -17,14 +17,14 @@ var schema string
 var errRefused = errors.New("the database refused the write")
 
 type order struct {
-	ID, Cents                    int64
+	ID, Cents, Version           int64
 	Items, Address, Note, Status string
 }
 
-const columns = "id, cents, items, address, note, status"
+const columns = "id, cents, version, items, address, note, status"
 
 func scan(row interface{ Scan(...any) error }) (o order, err error) {
-	err = row.Scan(&o.ID, &o.Cents, &o.Items, &o.Address, &o.Note, &o.Status)
+	err = row.Scan(&o.ID, &o.Cents, &o.Version, &o.Items, &o.Address, &o.Note, &o.Status)
 	return o, err
 }
 
@@ -34,7 +34,7 @@ func (o order) Lock() string { return lockName(o.ID) }
 // Total gives the price, for people.
 func (o order) Total() string { return fmt.Sprintf("$%d.%02d", o.Cents/100, o.Cents%100) }
 
-// orders is the database. It never asks dibs anything: the fence is enough.
+// orders is the database. It never asks dibs anything: the version is enough.
 type orders struct{ *sql.DB }
 
 func openOrders(ctx context.Context, file string) (orders, error) {
@@ -66,37 +66,24 @@ func (db orders) get(ctx context.Context, id int64) (order, error) {
 	return scan(db.QueryRowContext(ctx, "SELECT "+columns+" FROM orders WHERE id = ?", id))
 }
 
-// open raises the row's fence and reads the row, in one statement. Were the fence
-// raised only by a save, an old holder could still write between the new one's
-// read and save, and that write would be lost.
-func (db orders) open(ctx context.Context, id int64, holder string, fence int64) (order, error) {
-	o, err := scan(db.QueryRowContext(ctx,
-		"UPDATE orders SET fence = ?1, holder = ?2 WHERE id = ?3 AND fence <= ?1 RETURNING "+columns, fence, holder, id))
-	if errors.Is(err, sql.ErrNoRows) {
-		err = errRefused
-	}
-	return o, err
-}
-
-// save writes the order if the hold is the last to have opened it. Fences are
-// public, so the holder has to match too.
-func (db orders) save(ctx context.Context, o order, holder string, fence int64) error {
+// save writes the order if nobody has since the version that it names.
+func (db orders) save(ctx context.Context, o order) error {
 	return changedOne(db.ExecContext(ctx,
-		"UPDATE orders SET address = ?, note = ?, status = ? WHERE id = ? AND fence = ? AND holder = ? AND status <> 'shipped'",
-		o.Address, o.Note, o.Status, o.ID, fence, holder))
+		"UPDATE orders SET address = ?, note = ?, status = ?, version = version + 1 WHERE id = ? AND version = ? AND status <> 'shipped'",
+		o.Address, o.Note, o.Status, o.ID, o.Version))
 }
 
-// ship marks all the orders shipped, or none. It takes a fence for each id.
-// What the holder has shipped already counts, so that a second click is not refused.
-func (db orders) ship(ctx context.Context, holder string, fences map[int64]int64) error {
+// ship marks all the orders shipped, or none. What the user has shipped already
+// counts, so that a second click is not refused.
+func (db orders) ship(ctx context.Context, user string, ids map[string]int64) error {
 	tx, err := db.BeginTx(ctx, nil)
 	if err != nil {
 		return err
 	}
-	for id, fence := range fences {
+	for _, id := range ids {
 		err := changedOne(tx.ExecContext(ctx,
-			`UPDATE orders SET status = 'shipped', fence = max(fence, ?1), holder = ?2
-			WHERE id = ?3 AND (status = 'approved' AND fence <= ?1 OR status = 'shipped' AND holder = ?2)`, fence, holder, id))
+			`UPDATE orders SET status = 'shipped', shipper = ?1, version = version + 1
+			WHERE id = ?2 AND (status = 'approved' OR status = 'shipped' AND shipper = ?1)`, user, id))
 		if err != nil {
 			return errors.Join(err, tx.Rollback())
 		}

@@ -22,14 +22,15 @@ var decisions = []string{"new", "approved", "rejected"}
 
 const languageCookie = "reviewdesk_language"
 
-type notice struct {
-	Key, Detail string
-	Bad         bool
-}
+type notice struct{ Key, Detail string }
+
+// Bad reports whether the notice is of a failure.
+func (n notice) Bad() bool { return !slices.Contains([]string{"", "saved", "sent", "noneFree"}, n.Key) }
 
 // page is what the templates show.
 type page struct {
 	Lang     string
+	Here     string // where the forms of the header come back to
 	User     dibshttp.Caller
 	Notice   notice
 	Accounts []dibshttp.Caller
@@ -39,8 +40,7 @@ type page struct {
 	Tab    string // of the list's forms, so that a second click is the same claim
 
 	Order   order // as it is saved
-	Draft   order // as it is in the form
-	Was     order // what the draft started from
+	Form    order // as it is in the form
 	FromTab string
 }
 
@@ -71,6 +71,9 @@ func language(r *http.Request) string {
 
 func (v visit) render(status int, name string, p page) error {
 	p.Lang, p.User = language(v.Request), v.user
+	if p.Here = "/"; v.Method == http.MethodGet || name == "order" {
+		p.Here = v.URL.Path
+	}
 	var html bytes.Buffer
 	if err := templates.ExecuteTemplate(&html, name+".html", p); err != nil {
 		return err

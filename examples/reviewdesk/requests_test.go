@@ -2,11 +2,15 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
 // user makes the requests that a user's pages would.
@@ -53,31 +57,32 @@ func (u user) sees(got, want string) {
 	}
 }
 
-func form(fence int64, note string) string {
-	return fmt.Sprintf("dibs_fence=%d&address=here&status=approved&note=%s", fence, note)
+func form(fence int64, version int, note string) string {
+	return fmt.Sprintf("dibs_fence=%d&version=%d&address=here&status=approved&note=%s", fence, version, note)
 }
 
 // These run on the embedded store, as the program does by default.
-func TestOnlyTheLastHoldToOpenAnOrderSavesIt(t *testing.T) {
+func TestASaveNeedsTheClaimAndTheVersion(t *testing.T) {
 	t.Parallel()
 	url := start(t, "")
-	ada, sam := user{t, url, "ada"}, user{t, url, "sam"}
+	ada, sam, nobody := user{t, url, "ada"}, user{t, url, "sam"}, user{t, url, ""}
 	old := ada.fence("claim", `{"name": "order/1001"}`)
-	ada.post("/orders/1001/open", form(old+1, ""), http.StatusConflict)
-	ada.post("/orders/1001/open", form(old, ""), http.StatusOK)
-	sam.post("/orders/1001", form(old, "borrowed"), http.StatusConflict)
-	ada.post("/orders/1001", "address=here&status=approved", http.StatusConflict)
+	sam.sees(sam.post("/orders/1001", form(old, 1, "borrowed"), http.StatusConflict), "borrowed")
+	ada.post("/orders/1001", "version=1&address=here&status=approved", http.StatusConflict)
 	ada.sees(ada.post("/orders/1001", "note=kept&status=shipped", http.StatusBadRequest), "kept")
+	refused := nobody.post("/orders/1001", form(old, 1, "still+mine"), http.StatusForbidden)
+	nobody.sees(refused, "still mine")
+	if strings.Contains(refused, "Walnut") {
+		t.Error("one who is signed out was shown the order")
+	}
 
-	// Until Sam has opened the order Ada's save counts, and so Sam is shown it.
 	next := sam.fence("take-over", fmt.Sprintf(`{"name": "order/1001", "fence": %d, "reason": "urgent"}`, old))
-	ada.post("/orders/1001", form(old, "early"), http.StatusSeeOther)
-	sam.sees(sam.post("/orders/1001/open", form(next, ""), http.StatusOK), "early")
-	ada.sees(ada.post("/orders/1001", form(old, "late"), http.StatusConflict), "Sam: urgent")
-	ada.post("/orders/1001/open", form(old, ""), http.StatusConflict)
-	sam.sees(sam.post("/orders/1001/open", form(next, ""), http.StatusOK), "early")
-	sam.post("/orders/1001", form(next, "last"), http.StatusSeeOther)
-	ada.post("/orders/7", form(old, ""), http.StatusNotFound)
+	ada.sees(ada.post("/orders/1001", form(old, 1, "late"), http.StatusConflict), "Sam: urgent")
+	sam.post("/orders/1001", form(next, 1, "Sam's"), http.StatusSeeOther)
+	again := ada.fence("claim", `{"name": "order/1001"}`)
+	ada.sees(ada.post("/orders/1001", form(again, 1, "late"), http.StatusConflict), `name="version" value="1"`)
+	ada.post("/orders/1001", form(again, 2, "merged"), http.StatusSeeOther)
+	ada.post("/orders/7", form(old, 1, ""), http.StatusNotFound)
 }
 
 func TestReviewNextHandsEachOrderOutOnce(t *testing.T) {
@@ -90,7 +95,7 @@ func TestReviewNextHandsEachOrderOutOnce(t *testing.T) {
 		}
 	}
 	bo := user{t, url, "bo"}
-	bo.sees(bo.post("/next", "tab=another", http.StatusOK), texts["noneFree"].en)
+	bo.sees(bo.post("/next", "tab=another", http.StatusSeeOther), "notice=noneFree")
 	bo.post("/next", "", http.StatusBadRequest)
 }
 
@@ -99,14 +104,63 @@ func TestABatchShipsWholeOrNotAtAll(t *testing.T) {
 	url := start(t, "")
 	ada, bo := user{t, url, "ada"}, user{t, url, "bo"}
 	fence := ada.fence("claim", `{"name": "order/1006"}`)
-	ada.post("/orders/1006/open", form(fence, ""), http.StatusOK)
-	bo.sees(bo.post("/ship", "tab=t&id=1005&id=1006", http.StatusConflict), "1006 (Ada)")
-	bo.sees(bo.post("/ship", "tab=t&id=1005&id=1001", http.StatusConflict), texts["changed"].en)
-	bo.post("/ship", "", http.StatusBadRequest)
+	// A refusal is a redirect, so that reloading it ships nothing.
+	bo.sees(bo.post("/ship", "tab=t&id=1005&id=1006", http.StatusSeeOther), "notice=inUse")
+	bo.sees(bo.post("/ship", "tab=t&id=1005&id=1001", http.StatusSeeOther), "notice=changed")
+	bo.sees(bo.post("/ship", "", http.StatusSeeOther), "notice=noneTicked")
 	ada.post("/locks/v1/release", `{"name": "order/1006"}`, http.StatusOK)
 	for range 2 { // a double click
-		bo.post("/ship", "tab=t&id=1005&id=1006", http.StatusSeeOther)
+		bo.sees(bo.post("/ship", "tab=t&id=1005&id=1006", http.StatusSeeOther), "notice=sent")
 	}
-	ada.post("/ship", "tab=t&id=1005", http.StatusConflict)
-	ada.sees(ada.post("/orders/1006", form(fence, "too+late"), http.StatusConflict), "too late")
+	ada.sees(ada.post("/ship", "tab=t&id=1005", http.StatusSeeOther), "notice=changed")
+	ada.sees(ada.post("/orders/1006", form(fence, 1, "too+late"), http.StatusConflict), "too late")
+}
+
+func TestNoOrderIsReviewedTwice(t *testing.T) {
+	t.Parallel()
+	file := filepath.Join(t.TempDir(), "orders.db") + "?_pragma=synchronous(off)"
+	db, err := openOrders(t.Context(), file)
+	if err == nil {
+		_, err = db.Exec(`WITH RECURSIVE n(id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM n WHERE id < 150)
+			INSERT INTO orders (id, items, cents, address) SELECT id, '', 0, '' FROM n`)
+		err = errors.Join(err, db.Close())
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	url := startOn(t, testbed.Start(t).URL(), file)
+	for _, account := range accounts {
+		t.Run(account.Owner, func(t *testing.T) {
+			t.Parallel()
+			u := user{t, url, account.Owner}
+			for {
+				path, ok := strings.CutSuffix(u.post("/next", "tab=t", http.StatusSeeOther), "?from=t")
+				if !ok {
+					return
+				}
+				fence := u.fence("check", fmt.Sprintf(`{"name": "order/%s", "tab": "t"}`, filepath.Base(path)))
+				u.post(path, form(fence, 1, "")+"&dibs_tab=t", http.StatusSeeOther) // a second review would find version 2
+			}
+		})
+	}
+}
+
+func TestAnOutageLeavesTheTextAndAWayBack(t *testing.T) {
+	t.Parallel()
+	redis := testbed.Start(t)
+	ada := user{t, start(t, redis.URL()), "ada"}
+	fence := ada.fence("claim", `{"name": "order/1001"}`)
+	redis.Kill()
+	ada.sees(ada.post("/next", "tab=t", http.StatusServiceUnavailable), `<a href="/">`)
+	ada.sees(ada.post("/orders/1001", form(fence, 1, "still+here"), http.StatusServiceUnavailable), "still here")
+}
+
+func TestSigningInLeadsBackToAnOrderAndNowhereElse(t *testing.T) {
+	t.Parallel()
+	nobody := user{t, start(t, ""), ""}
+	for back, want := range map[string]string{"/orders/1002": "/orders/1002", "//elsewhere.invalid": "/"} {
+		if got := nobody.post("/account", "account=ada&back="+back, http.StatusSeeOther); got != want {
+			t.Errorf("from %s got to %s, want %s", back, got, want)
+		}
+	}
 }

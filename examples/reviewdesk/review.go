@@ -1,9 +1,7 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
-	"log/slog"
 	"net/http"
 	"slices"
 	"strconv"
@@ -20,76 +18,50 @@ func (d desk) order(v visit) (order, error) {
 	return d.orders.get(v.Context(), id)
 }
 
-// claim gives what <dibs-claim> put in the form. A missing fence is 0, which no hold has.
-func (v visit) claim() (fence int64, opts []dibs.Option) {
-	fence, _ = strconv.ParseInt(v.FormValue("dibs_fence"), 10, 64)
-	return fence, []dibs.Option{dibs.Fence(fence), dibs.Tab(v.FormValue("dibs_tab"))}
-}
-
-// posted gives the order with the form's values, from the fields with this prefix.
-func (v visit) posted(o order, prefix string) order {
-	o.Address, o.Status = strings.TrimSpace(v.FormValue(prefix+"address")), v.FormValue(prefix+"status")
-	o.Note = strings.ReplaceAll(v.FormValue(prefix+"note"), "\r\n", "\n")
-	return o
-}
-
 func (d desk) show(v visit) error {
 	o, err := d.order(v)
 	if err != nil {
 		return err
 	}
-	return v.render(http.StatusOK, "order", page{Order: o, Draft: o, Was: o, FromTab: v.FormValue("from")})
+	return v.render(http.StatusOK, "order", page{Order: o, Form: o, FromTab: v.FormValue("from")})
 }
 
-// open is called by the page whenever it gains the claim. It tells the database of
-// the new fence, and answers with the order as it is from then on.
-func (d desk) open(v visit) error {
-	o, err := d.order(v)
-	if err != nil {
-		return err
-	}
-	// A made-up fence, once stored, would shut every real one out.
-	_, opts := v.claim()
-	hold, err := d.locks.Check(v.Context(), o.Lock(), v.user.Owner, opts...)
-	if err != nil {
-		return err
-	}
-	if o, err = d.orders.open(v.Context(), o.ID, hold.Owner, hold.Fence); err != nil {
-		return err
-	}
-	v.ResponseWriter.Header().Set("Content-Type", "application/json")
-	return json.NewEncoder(v.ResponseWriter).Encode(map[string]string{"address": o.Address, "note": o.Note, "status": o.Status})
-}
-
-// save does not ask dibs first: the claim could end between that answer and the write.
 func (d desk) save(v visit) error {
-	o, err := d.order(v)
+	posted := order{Address: strings.TrimSpace(v.FormValue("address")), Note: v.FormValue("note"), Status: v.FormValue("status")}
+	posted.ID, _ = strconv.ParseInt(v.PathValue("id"), 10, 64)
+	posted.Version, _ = strconv.ParseInt(v.FormValue("version"), 10, 64)
+	// Whatever stops the save, the form comes back as it was posted, with its old version.
+	saved := order{ID: posted.ID}
+	refuse := func(status int, key, detail string) error {
+		return v.render(status, "order", page{Order: saved, Form: posted, Notice: notice{key, detail}})
+	}
+	if v.user.Owner == "" {
+		return refuse(http.StatusForbidden, "signedOut", "")
+	}
+	saved, err := d.order(v)
 	if err != nil {
 		return err
 	}
-	draft := v.posted(o, "")
-	refuse := func(status int, n notice) error {
-		n.Bad = true
-		// Against the row as it is now, the draft's old values would pass for the user's changes.
-		return v.render(status, "order", page{Order: o, Draft: draft, Was: v.posted(o, "was_"), Notice: n})
-	}
-	if draft.Address == "" || !slices.Contains(decisions, draft.Status) {
-		return refuse(http.StatusBadRequest, notice{Key: "incomplete"})
+	if posted.Address == "" || !slices.Contains(decisions, posted.Status) {
+		return refuse(http.StatusBadRequest, "incomplete", "")
 	}
 
-	fence, opts := v.claim()
-	if err := d.orders.save(v.Context(), draft, v.user.Owner, fence); errors.Is(err, errRefused) {
-		_, err := d.locks.Check(v.Context(), o.Lock(), v.user.Owner, opts...)
-		if lost, ok := errors.AsType[*dibs.LostError](err); ok && lost.TakenBy != "" {
-			return refuse(http.StatusConflict, notice{Key: "taken", Detail: lost.TakenByName + ": " + lost.Reason})
-		}
-		return refuse(http.StatusConflict, notice{Key: "stale"})
-	} else if err != nil {
-		return err
+	fence, _ := strconv.ParseInt(v.FormValue("dibs_fence"), 10, 64) // 0 is refused as invalid
+	claim := []dibs.Option{dibs.Fence(fence), dibs.Tab(v.FormValue("dibs_tab"))}
+	if _, err = d.locks.Check(v.Context(), saved.Lock(), v.user.Owner, claim...); err == nil {
+		err = d.orders.save(v.Context(), posted)
 	}
-	// The page does not release after a submit, lest that overtake the save.
-	if err := d.locks.Release(v.Context(), o.Lock(), v.user.Owner, opts...); errors.Is(err, dibs.ErrUnavailable) {
-		slog.Warn("a claim is left to lapse", "err", err)
+	switch lost, _ := errors.AsType[*dibs.LostError](err); {
+	case err == nil:
+		_ = d.locks.Release(v.Context(), saved.Lock(), v.user.Owner, claim...) // the save stands, and the claim would lapse
+		return v.redirect("/?notice=saved")
+	case saved.Status == "shipped":
+		return refuse(http.StatusConflict, "tooLate", "")
+	case lost != nil && lost.TakenBy != "":
+		return refuse(http.StatusConflict, "taken", lost.TakenByName+": "+lost.Reason)
+	case lost != nil, errors.Is(err, errRefused), errors.Is(err, dibs.ErrInvalid):
+		return refuse(http.StatusConflict, "stale", "")
+	default:
+		return refuse(v.explain(err), "failed", "")
 	}
-	return v.redirect("/?done=saved")
 }

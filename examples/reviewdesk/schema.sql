@@ -5,9 +5,8 @@ CREATE TABLE IF NOT EXISTS orders (
   address  TEXT NOT NULL,
   note     TEXT NOT NULL DEFAULT '',
   status   TEXT NOT NULL DEFAULT 'new' CHECK (status IN ('new', 'approved', 'rejected', 'shipped')),
-  -- The latest hold that has read this row. Only it may write.
-  fence    INTEGER NOT NULL DEFAULT 0,
-  holder   TEXT NOT NULL DEFAULT ''
+  shipper  TEXT NOT NULL DEFAULT '',
+  version  INTEGER NOT NULL DEFAULT 1 -- every write raises it
 );
 
 INSERT OR IGNORE INTO orders (id, items, cents, address, status) VALUES

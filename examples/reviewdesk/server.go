@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"strconv"
 	"time"
 
 	"github.com/dibs/dibs"
@@ -30,8 +31,7 @@ func newServer(locks *dibs.Client, orders orders) (*http.Server, error) {
 	mux.Handle("POST /next", signedIn(d.next))
 	mux.Handle("POST /ship", signedIn(d.ship))
 	mux.Handle("GET /orders/{id}", signedIn(d.show))
-	mux.Handle("POST /orders/{id}/open", signedIn(d.open))
-	mux.Handle("POST /orders/{id}", signedIn(d.save))
+	mux.Handle("POST /orders/{id}", handler(d.save)) // it gives the text back to one who is signed out
 
 	server := &http.Server{Handler: http.NewCrossOriginProtection().Handler(mux), ReadHeaderTimeout: 10 * time.Second}
 	server.RegisterOnShutdown(api.Close)
@@ -50,28 +50,36 @@ func (v visit) redirect(url string) error {
 	return nil
 }
 
-func signedIn(handle func(visit) error) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		user, err := whoIs(r)
-		v := visit{w, r, user}
-		if err != nil {
-			err = v.render(http.StatusOK, "accounts", page{Accounts: accounts})
-		} else {
-			err = handle(v)
+// explain gives the status for an error, and logs one that nobody expected.
+func (v visit) explain(err error) int {
+	switch {
+	case errors.Is(err, sql.ErrNoRows):
+		return http.StatusNotFound
+	case errors.Is(err, dibs.ErrInvalid):
+		return http.StatusBadRequest
+	case errors.Is(err, dibs.ErrUnavailable):
+		return http.StatusServiceUnavailable
+	}
+	slog.Error("a request failed", "path", v.URL.Path, "err", err)
+	return http.StatusInternalServerError
+}
+
+type handler func(visit) error
+
+func (handle handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	user, _ := whoIs(r)
+	v := visit{w, r, user}
+	if err := handle(v); err != nil {
+		status := v.explain(err)
+		_ = v.render(status, "error", page{Notice: notice{Key: strconv.Itoa(status)}}) // there is nothing simpler to show
+	}
+}
+
+func signedIn(handle handler) handler {
+	return func(v visit) error {
+		if v.user.Owner == "" {
+			return v.render(http.StatusOK, "accounts", page{Accounts: accounts})
 		}
-		switch {
-		case err == nil:
-		case errors.Is(err, sql.ErrNoRows):
-			http.Error(w, "There is no such order.", http.StatusNotFound)
-		case errors.Is(err, dibs.ErrInvalid):
-			http.Error(w, err.Error(), http.StatusBadRequest)
-		case errors.Is(err, dibs.ErrLost), errors.Is(err, errRefused):
-			http.Error(w, err.Error(), http.StatusConflict)
-		case errors.Is(err, dibs.ErrUnavailable):
-			http.Error(w, err.Error(), http.StatusServiceUnavailable)
-		default:
-			slog.Error("a request failed", "path", r.URL.Path, "err", err)
-			http.Error(w, "Something went wrong.", http.StatusInternalServerError)
-		}
+		return handle(v)
 	}
 }

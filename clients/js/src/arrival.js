@@ -20,5 +20,5 @@ export function mayBeAnAnswer(form, src) {
   if (!entry || !isLoading()) return false;
   if (entry.responseStatus >= 400) return true;
   const fromTheForm = document.referrer !== "" && [location.pathname, pathOf(src)].includes(pathOf(document.referrer));
-  return fromTheForm && entry.redirectCount === 0 && pathOf(attributeOf(form, "action")) === location.pathname;
+  return fromTheForm && entry.type === "navigate" && entry.redirectCount === 0 && pathOf(attributeOf(form, "action")) === location.pathname;
 }

@@ -42,7 +42,8 @@ export class Banner {
     /** @param {string} name @param {() => void} action */
     const button = (name, action) => {
       const element = make("button", { type: "button", part: "button", class: QUIET.includes(name) ? "" : "main", name, hidden: "" });
-      element.addEventListener("click", action);
+      // The first half of a double click may have put another button under the pointer.
+      element.addEventListener("click", (event) => (event.detail < 2 || name !== "discardDraft") && action());
       return element;
     };
     /** @param {boolean} asking */
@@ -95,7 +96,7 @@ export class Banner {
       fault && say(fault),
       refused && !fault && holder?.since && say("since", { time: clock(holder.since) }),
       trouble && say(trouble),
-      outcome === "merged" && say("merged"),
+      outcome === "merged" && !draft?.clashes.size && say("merged"),
       held && waiters.length > 0 && say("queue", { who: names(waiters) }),
       state === "lost" && lost !== "moved" && ending?.reason && say("reason", { reason: ending.reason }),
       state === "error" && ending?.detail,

@@ -25,7 +25,7 @@ export class Choices {
     this.#choose = choose;
   }
 
-  /** @param {Draft | undefined} draft @param {(key: TextKey) => string} say */
+  /** @param {Pick<Draft, "aside" | "clashes" | "fields"> | undefined} draft @param {(key: TextKey) => string} say */
   render(draft, say) {
     const fields = draft?.clashes.size || draft?.aside.size ? draft.fields : new Map();
     /** @param {string} key @param {string} value @returns {string} */

@@ -132,7 +132,7 @@ export class ClaimElement extends Base {
     let resume = false;
     addEventListener("pagehide", () => {
       resume = !["lost", "expired", "idle", "released", "error"].includes(this.#state);
-      this.#editor?.draft?.keep();
+      this.#editor?.unload();
       this.#leave(true);
     }, { signal, capture: true });
     addEventListener("pageshow", (event) => event.persisted && this.#open(true, resume), { signal, capture: true });
@@ -194,7 +194,7 @@ export class ClaimElement extends Base {
   /** @param {boolean} unloading */
   #leave(unloading) {
     // A release could overtake the save. The server releases after it, or the next page goes on.
-    const keep = this.#keepOnLeaving || this.#host.saving();
+    const keep = this.#keepOnLeaving || this.#editor?.submits.mayBeInFlight;
     this.#editor?.close(); // and so unlocks it, or Firefox would restore "disabled" after a reload
     this.#editor = undefined;
     this.#claim?.leave({ unloading, keep });

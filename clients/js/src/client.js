@@ -1,8 +1,9 @@
 // The HTTP API.
 
-/** @import { Hold, Lock, Me, Verb } from "../dibs.js" */
+/** @import { Hold, Lock, LockOptions, Me, Verb } from "../dibs.js" */
 import { attempt, TIMEOUT } from "./basics.js";
 import { DibsError } from "./error.js";
+import { runUnderLease } from "./lease.js";
 import { expiryOf } from "./token.js";
 
 const LONGEST_QUERY = 4_000;
@@ -46,6 +47,15 @@ export class Client {
     const init = { method: "POST", body: JSON.stringify(body), keepalive: verb === "release" };
     const expect = verb === "release" || verb === "break" ? "" : verb === "claim-all" ? "holds" : "name";
     return this.#send(verb, init, expect, TIMEOUT + (body.wait_ms ?? 0), signal);
+  }
+
+  /**
+   * Runs work under a lease.
+   * @template T
+   * @param {string} name @param {(signal: AbortSignal, hold: Hold) => T | PromiseLike<T>} work @param {LockOptions} [options]
+   */
+  withLock(name, work, options = {}) {
+    return runUnderLease(this, name, work, options);
   }
 
   /**

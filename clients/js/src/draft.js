@@ -3,8 +3,8 @@
 /** @import { Field, Values } from "./fields.js" */
 /** @import { Change, Progress, Stored } from "./shelf.js" */
 import { controlNamed, fieldsOf, valuesOf } from "./fields.js";
-import { decide, isOlder } from "./merge.js";
-import { load, store } from "./shelf.js";
+import { decide, isNext, isOlder } from "./merge.js";
+import { load, store, unsavedIn } from "./shelf.js";
 
 export class Draft {
   /** The saved value of each field that both sides have changed. @type {Values} */
@@ -32,6 +32,8 @@ export class Draft {
   /** The version to move on to when no clash is left. @type {string | undefined} */
   #nextVersion;
   #writing = false;
+  /** Whether the form has what an earlier user typed, and nothing of this one's. */
+  #dormant = false;
 
   /**
    * @param {HTMLFormElement} form
@@ -80,10 +82,15 @@ export class Draft {
     // A copy of the form, as in a history cache, has the draft in it already.
     for (const { key, base, value } of changes) if (page.get(key) === value && base !== undefined && fields.get(key)?.initial === base) page.set(key, base);
 
-    this.#base = answer && !stored && version !== undefined ? new Map() : new Map(page);
+    // An answer to a save that left no record here has values of unknown origin, and newer than any draft.
+    const unexplained = answer && version !== undefined && !stored?.progress && (!stored || version === stored.version);
+    this.#base = new Map(unexplained ? [] : page);
     this.#progress = stored?.progress;
     for (const change of stored?.aside ?? []) this.aside.set(change.key, change);
-    for (const change of changes) this.#takeIn(change, fields.get(change.key), own);
+    for (const change of changes) {
+      const overtaken = unexplained && ![change.base, change.value].includes(page.get(change.key));
+      this.#takeIn(change, overtaken ? undefined : fields.get(change.key), own);
+    }
 
     const sent = changes.filter((change) => change.sent !== undefined);
     const asPosted = sent.length > 0 && sent.every((change) => page.get(change.key) === change.sent);
@@ -99,7 +106,7 @@ export class Draft {
     this.restored = !refused && changes.length > 0 && this.isChanged;
   }
 
-  /** @param {Change} change @param {Field | undefined} field @param {Values} own */
+  /** Puts a stored change among the form's values, or else aside. @param {Change} change @param {Field | undefined} field @param {Values} own */
   #takeIn(change, field, own) {
     const { key, base, value, sent } = change;
     if (!field?.fits(value)) {
@@ -113,10 +120,11 @@ export class Draft {
     else this.#base.set(key, base);
   }
 
-  /** Stores the draft for another user from now on. @param {string} key */
+  /** What is in the form becomes another user's draft, once that user works on it. @param {string} key */
   passTo(key) {
+    this.aside = new Map(unsavedIn(load(key)).map((change) => [change.key, change]));
     this.#options.key = key;
-    if (this.isChanged) this.keep();
+    this.#dormant = true;
   }
 
   /** Follows the user's work in a control. @param {Event} event "focusin", "input" or "change" */
@@ -124,6 +132,7 @@ export class Draft {
     if (this.#writing) return;
     const [key, field] = [...this.fields].find(([, field]) => field.controls.some((control) => control === event.target)) ?? [];
     if (!key || !field) return;
+    this.#dormant &&= event.type !== "input";
     if (event.type !== "focusin") this.#typed.add(key);
     // Without a version, nothing else tells the page's own script from the user.
     else if (this.#version === undefined && !this.#typed.has(key)) this.#base.set(key, field.value);
@@ -146,6 +155,7 @@ export class Draft {
   }
 
   #store() {
+    if (this.#dormant) return;
     const { key, source } = this.#options;
     const draft = { changes: [...this.#changes.values()], aside: [...this.aside.values()], version: this.#version, progress: this.#progress, source };
     this.kept = store(key, draft.changes.length || draft.aside.length || draft.progress ? draft : null);
@@ -153,24 +163,28 @@ export class Draft {
 
   /** The application has set the version itself, after it loaded or saved the record. @param {Map<string, Field>} fields */
   #followApplication(fields) {
-    for (const [key, field] of fields) if (!this.#typed.has(key)) this.#base.set(key, field.value);
+    for (const [key, field] of fields) {
+      if (this.#typed.has(key) && field.value !== this.#base.get(key)) this.#base.delete(key); // it may be in that version, or not
+      else this.#base.set(key, field.value);
+    }
     this.#version = this.#versionControl?.value;
   }
 
   // Saving.
 
-  /** Notes that the form is on its way to the server. @param {Progress} progress */
-  sending(progress) {
+  /** Notes that the form is on its way to the server. */
+  sending() {
+    this.#dormant = false;
     this.keep();
     this.#sent = new Map([...this.#changes].map(([key, { value }]) => [key, value]));
     this.restored = false;
-    this.#progress = progress;
+    this.#progress = "sent";
     this.keep();
   }
 
-  /** Notes that the server has answered with a redirect. */
-  redirected() {
-    this.#progress &&= "redirected";
+  /** Notes how far that save has come. @param {Progress} progress */
+  advance(progress) {
+    if (this.#progress === "sent") this.#progress = progress;
     this.#store();
   }
 
@@ -211,11 +225,12 @@ export class Draft {
 
   /** @param {Values} record @param {string | undefined} version @param {Values} values What the form has, or is to have. */
   #merge(record, version, values) {
+    const save = { redirected: this.#progress === "redirected", mayBeUndone: version !== undefined && !isNext(version, this.#version) };
     this.clashes.clear();
     for (const [key, field] of this.fields) {
       const [own, saved] = [values.get(key), record.get(key)];
       if (own === undefined || saved === undefined) continue;
-      const outcome = decide({ base: this.#base.get(key), own, saved, sent: this.#sent.get(key) }, this.#progress === "redirected");
+      const outcome = decide({ base: this.#base.get(key), own, saved, sent: this.#sent.get(key) }, save);
       if (outcome === "clash") this.clashes.set(key, saved);
       else this.#base.set(key, saved);
       if (outcome === "aside") this.aside.set(key, { key, label: field.label, value: own });
@@ -258,9 +273,13 @@ export class Draft {
       this.clashes.delete(key);
       this.#moveOn();
     } else if (aside) {
-      if (own) this.#write(new Map([[key, aside.value]]));
-      this.#typed.add(key);
+      const displaced = this.#changes.get(key);
       this.aside.delete(key);
+      if (own) {
+        if (displaced) this.aside.set(key, displaced);
+        this.#typed.add(key);
+        this.#write(new Map([[key, aside.value]]));
+      }
     }
     this.keep();
     this.restored &&= this.isChanged;

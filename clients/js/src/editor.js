@@ -21,8 +21,10 @@ export class Editor {
   #host;
   #name;
   #page;
+  #firstVersion;
   #life = new AbortController();
   #locked = true;
+  #writing = false;
   #typedInFrame = false;
   /** @type {string | undefined} */
   #user;
@@ -42,10 +44,11 @@ export class Editor {
     this.#host = host;
     this.#name = element.getAttribute("name") ?? "";
     this.#page = { answer: mayBeAnAnswer(form, element.getAttribute("src")), revisit: revisit || (isLoading() && arrival()?.type !== "navigate") };
+    this.#firstVersion = this.#versionControl?.value;
     this.submits = new Submits(form, {
       allow: host.allowSave,
-      sending: (progress) => this.draft?.sending(progress),
-      redirected: () => this.draft?.redirected(),
+      sending: () => this.draft?.sending(),
+      redirected: () => this.draft?.advance("redirected"),
     }, signal);
     for (const type of ["focusin", "input", "change"]) {
       // Not while capturing: a framework may still have to see the value.
@@ -56,11 +59,15 @@ export class Editor {
     if (isLoading()) this.#refuseRestoring();
   }
 
+  get #versionControl() {
+    return controlNamed(this.form, this.#element.getAttribute("version"));
+  }
+
   /** What is wrong with the element's attributes, if anything. */
   get mistake() {
     const [version, src] = ["version", "src"].map((name) => this.#element.getAttribute(name));
     if (version === null) return src === null ? undefined : "src needs version, the name of the form's version field";
-    return controlNamed(this.form, version) ? undefined : `version must name a field of the form, and it has no "${version}"`;
+    return this.#versionControl ? undefined : `version must name a field of the form, and it has no "${version}"`;
   }
 
   get isTyped() {
@@ -74,7 +81,7 @@ export class Editor {
   /** @param {boolean} locked */
   lock(locked) {
     this.#locked = locked;
-    this.guard.set(this.form, locked);
+    this.guard.set(this.form, locked && !this.#writing);
   }
 
   /** Opens the user's draft. What is on the screen stays there when another user signs in. @param {string} user */
@@ -89,9 +96,11 @@ export class Editor {
       version,
       source: version !== null && src !== null ? [new URL(src, document.baseURI).href, this.#name, version] : undefined,
       unlocked: (write) => {
-        this.guard.set(this.form, false);
+        this.#writing = true;
+        this.lock(this.#locked);
         write();
-        this.guard.set(this.form, this.#locked);
+        this.#writing = false;
+        this.lock(this.#locked);
       },
       moved: (version) => announce(this.#element, "dibs-merge", { version }),
     });
@@ -113,6 +122,14 @@ export class Editor {
   tick() {
     if (!this.submits.isPosting) this.refresh?.tick();
     this.draft?.keep(); // for what scripts change without an event
+  }
+
+  /** The document is being left, perhaps for the answer to a save. */
+  unload() {
+    this.draft?.keep();
+    if (this.submits.isPosting) this.draft?.advance("posted");
+    // Firefox restores a hidden field into an older copy of the page, whose values would then pass for current.
+    if (this.#element.hasAttribute("src") && this.#firstVersion !== undefined) this.#versionControl?.setAttribute("value", this.#firstVersion);
   }
 
   close() {

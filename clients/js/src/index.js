@@ -1,6 +1,7 @@
 // Record locks in the browser. `npm run build` bundles this into ../dibs.js.
 
 import { ClaimElement } from "./claim-element.js";
+import { DraftElement } from "./draft-element.js";
 import { HolderElement } from "./holder-element.js";
 import { followUpSaves } from "./shelf.js";
 import { lookNow } from "./watch.js";
@@ -13,6 +14,7 @@ export { ClaimElement, HolderElement };
 if (globalThis.customElements && !customElements.get("dibs-claim")) {
   followUpSaves();
   customElements.define("dibs-claim", ClaimElement);
+  customElements.define("dibs-draft", DraftElement);
   customElements.define("dibs-holder", HolderElement);
   document.addEventListener("visibilitychange", lookNow);
 }

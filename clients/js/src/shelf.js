@@ -31,6 +31,9 @@ export const draftKey = (user, name) => PREFIX + JSON.stringify([user, name]);
 /** @param {string} key @returns {Stored | undefined} */
 export const load = (key) => attempt(() => JSON.parse(unstored.get(key) ?? sessionStorage.getItem(key) ?? ""));
 
+/** @param {Stored | undefined} draft */
+export const unsavedIn = (draft) => (draft ? [...draft.aside, ...draft.changes.filter(({ value, base }) => value !== base)] : []);
+
 /** Stores a draft, or removes it, and says whether it will outlast the document. @param {string} key @param {Stored | null} draft */
 export function store(key, draft) {
   const text = draft && JSON.stringify(draft);

@@ -1,6 +1,5 @@
 // Follows what is done with a form: submits, and scripts that read its data.
 
-/** @import { Progress } from "./shelf.js" */
 import { attempt, now } from "./basics.js";
 import { attributeOf } from "./dom.js";
 import { fieldsOf, valuesOf } from "./fields.js";
@@ -13,7 +12,7 @@ export class Submits {
   #host;
   #arrived;
   /** The last submit. The browser posts it, unless a script has cancelled the event. */
-  #last = { at: -Infinity, event: /** @type {Event | null} */ (null), content: "", action: "", leaves: false };
+  #last = { at: -Infinity, event: /** @type {Event | null} */ (null), content: "", action: "", leaves: false, stopped: false };
   /** Whether the click or submit that is being handled may be a save. */
   #acting = false;
   #sentAt = -Infinity;
@@ -22,7 +21,7 @@ export class Submits {
    * @param {HTMLFormElement} form
    * @param {object} host
    * @param {() => boolean} host.allow Says whether the form may be saved now.
-   * @param {(progress: Progress) => void} host.sending
+   * @param {() => void} host.sending
    * @param {() => void} host.redirected
    * @param {AbortSignal} signal
    */
@@ -38,7 +37,7 @@ export class Submits {
     on(root, "click", (event) => Element.prototype.closest.call(event.target, "button, input[type=button], [role=button]") && this.#act());
     on(root, "turbo:submit-end", (event) => event.target === form && event.detail.fetchResponse?.redirected && host.redirected());
     on(window, "pageswap", (event) => this.#onSwap(event.activation?.entry.url));
-    on(Reflect.get(window, "navigation"), "navigateerror", () => (this.#last.leaves = false)); // stopped, or answered with no page
+    on(Reflect.get(window, "navigation"), "navigateerror", () => (this.#last.stopped = true)); // by the user, a link, or an answer with no page
 
     // form.submit() fires no submit event. A field named "submit" hides the method, and refuses this one.
     const submit = () => {
@@ -49,8 +48,13 @@ export class Submits {
     signal.addEventListener("abort", () => form.submit === submit && Reflect.deleteProperty(form, "submit"));
   }
 
-  /** Whether the browser has posted the form and awaits the answer. A release now could overtake the save. */
+  /** Whether the browser has posted the form and awaits the answer. */
   get isPosting() {
+    return this.mayBeInFlight && !this.#last.stopped;
+  }
+
+  /** Whether the server may still be handling a post, which a release could overtake. */
+  get mayBeInFlight() {
     const { at, event, leaves } = this.#last;
     return leaves && !event?.defaultPrevented && now() < at + SAVE_TIME;
   }
@@ -84,14 +88,14 @@ export class Submits {
     const setting = (/** @type {string} */ name) => attributeOf(submitter, `form${name}`) ?? attributeOf(this.#form, name) ?? "";
     const leaves = setting("method").toLowerCase() === "post" && ["", "_self", "_top", "_parent"].includes(setting("target"));
     const action = new URL(setting("action") || location.href, document.baseURI).href;
-    this.#last = { at: now(), event, content: this.#content() + submitter?.getAttribute("value"), action, leaves };
+    this.#last = { at: now(), event, content: this.#content() + submitter?.getAttribute("value"), action, leaves, stopped: false };
     this.#act();
     this.#send();
   }
 
   #send() {
     this.#sentAt = now();
-    this.#host.sending(this.isPosting ? "posted" : "sent");
+    this.#host.sending();
   }
 
   /** @param {FormData} data */

@@ -1,4 +1,4 @@
-// Package browser drives headless Chromium in tests. Each call fails the test if it
+// Package browser drives Chromium, Firefox and WebKit in tests. Each call fails the test if it
 // cannot do its job, and all of it ends with the test.
 package browser
 
@@ -20,6 +20,9 @@ import (
 )
 
 const patience = 30 * time.Second
+
+// pageText is what a failed wait reports.
+const pageText = `[document.body.innerText, document.querySelector("dibs-claim")?.shadowRoot?.firstChild.innerText].join("\n")`
 
 var screenshots = os.Getenv("DIBS_TEST_SCREENSHOTS")
 
@@ -147,6 +150,12 @@ func Eval[T any](tab *Tab, expression string) T {
 	return must(tab, expression, chromedp.Evaluate[T](expression, chromedp.EvalAwaitPromise))
 }
 
+// Run runs JavaScript statements.
+func (tab *Tab) Run(script string) {
+	tab.t.Helper()
+	Eval[bool](tab, "{"+script+"}; true")
+}
+
 // Wait waits until a JavaScript expression is truthy. Until then it may throw.
 func (tab *Tab) Wait(expression string) {
 	tab.t.Helper()
@@ -156,7 +165,7 @@ func (tab *Tab) Wait(expression string) {
 			return
 		}
 		if time.Now().After(deadline) {
-			text, _ := run(tab, chromedp.Evaluate[string]("document.body.innerText"))
+			text, _ := run(tab, chromedp.Evaluate[string](pageText))
 			tab.t.Fatalf("timed out waiting for %s\nerror: %v\nfaults: %q\nthe page says: %.2000s", expression, err, tab.Faults(), text)
 		}
 	}

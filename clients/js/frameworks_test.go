@@ -1,0 +1,92 @@
+package js_test
+
+import (
+	"encoding/json"
+	"html/template"
+	"net/http"
+	"os"
+	"os/exec"
+	"testing"
+
+	"github.com/dibs/dibs/internal/testing/testbed"
+)
+
+const modules = "../../node_modules/"
+
+func TestFrameworks(t *testing.T) {
+	if _, err := os.Stat(modules + "react"); err != nil {
+		testbed.Missing(t, "node_modules (npm ci)")
+	}
+	inShops(t, inReact, inVue, inTurbo, inHtmx2, inHtmx4)
+}
+
+func inReact(s *shop) { drawsItsOwnForm(s, "testdata/react.tsx") }
+func inVue(s *shop)   { drawsItsOwnForm(s, "testdata/vue.js") }
+
+func drawsItsOwnForm(s *shop, source string) {
+	bundle := must(exec.Command(modules+".bin/esbuild", source, "--bundle", "--format=esm", "--alias:vue=vue/dist/vue.esm-browser.js").Output())
+	s.mux.HandleFunc("/shop/app.js", script(string(bundle)))
+	s.mux.HandleFunc("/shop/app", answer(http.StatusOK, `<!doctype html><meta name="dibs-service" content="/locks"><meta name="dibs-token-url" content="/shop/token">
+		<script src="/testdata/clock.js"></script><script type="module" src="/shop/app.js"></script><div id="app"></div>`))
+	s.mux.HandleFunc("/shop/order.json", func(w http.ResponseWriter, _ *http.Request) {
+		row := s.saved()
+		_ = json.NewEncoder(w).Encode(map[string]any{"version": row.Get("version"), "address": row.Get("address"), "note": row.Get("note"), "gift": row.Get("gift") != ""})
+	})
+	load := func(loading string) {
+		s.Click("#toggle")
+		s.Wait("toggle.textContent === '" + loading + "'")
+	}
+
+	// Each side's lock holds, whichever comes or goes first.
+	free := s.occupy()
+	s.Go(s.url + "/shop/app")
+	s.shows("busy", "true")
+	load("true")
+	load("false")
+	s.Wait("note.readOnly && gift.disabled && save.disabled")
+	load("true")
+	free()
+	s.choose("edit")
+	s.shows("held", "note.readOnly && gift.disabled && save.disabled")
+	load("false")
+	s.Wait("!note.readOnly && !gift.disabled && !save.disabled")
+
+	// The draft and the merge reach the application's state.
+	s.Type("#note", "mine")
+	s.Reload()
+	s.shows("held", `JSON.parse(model.textContent).note === "mine"`)
+	s.Run("claim.release()")
+	s.change("address", "Quay 4", "gift", "on")
+	s.choose("edit")
+	s.shows("held", `model.textContent === '{"address":"Quay 4","gift":true,"note":"mine","version":"2"}'`)
+	s.submit("note", "mine", "address", "Quay 4", "gift", "on")
+}
+
+func inTurbo(s *shop) { swapsPages(s, "@hotwired/turbo/dist/turbo.es2017-umd.js", "") }
+func inHtmx4(s *shop) { swapsPages(s, "htmx.org/dist/htmx.js", `hx-boost:inherited="true"`) }
+
+func inHtmx2(s *shop) {
+	s.Head = `<meta name="htmx-config" content='{"responseHandling": [{"code": "...", "swap": true}]}'>`
+	swapsPages(s, "htmx2/dist/htmx.js", `hx-boost="true"`)
+}
+
+func swapsPages(s *shop, library string, body template.HTMLAttr) {
+	s.mux.HandleFunc("/shop/library.js", script(string(must(os.ReadFile(modules+library)))))
+	s.Head, s.Body = s.Head+`<script src="/shop/library.js"></script>`, body
+	s.visit("held")
+	s.Run("window.oneDocument = true")
+	s.Type("#note", "mine")
+	s.goAway()
+	s.change("address", "Quay 4")
+	s.Run("history.back()")
+	s.shows("held", `oneDocument && note.value === "mine" && address.value === "Quay 4" && document.getElementsByName("dibs_fence").length === 1`)
+
+	// A save is refused, and its form takes the old one's place.
+	s.change("speed", "fast")
+	s.Run("window.before = claim")
+	s.Click("#save")
+	s.shows("held", `claim !== before && note.value === "mine" && speed.value === "fast"`)
+	s.submit("note", "mine", "address", "Quay 4", "speed", "fast")
+	s.Click("#open")
+	s.shows("held", `oneDocument && note.value === "mine" && !JSON.stringify(sessionStorage).includes("dibs:draft")`)
+}
