@@ -239,7 +239,9 @@ func aRefusedSaveWithNoDraftAsks(s *shop) {
 func aRefusedSaveOutranksAnOlderDraft(s *shop) {
 	s.visit("held")
 	s.Type("#note", "early")
-	s.Run(`Storage.prototype.setItem = () => { throw new Error("full") }; note.value = "late"`)
+	s.Run(`const { setItem } = Storage.prototype;
+		Storage.prototype.setItem = function (key, value) { if (value.includes("late")) throw new Error("full"); setItem.call(this, key, value) };
+		note.value = "late"`)
 	s.change("address", "Quay 4")
 	s.Click("#save")
 	s.shows("held", `location.search && note.value === "late" && claim.form.version.value === "1"`)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/dibs/dibs/internal/testing/browser"
 	"github.com/dibs/dibs/internal/testing/testbed"
@@ -48,6 +49,14 @@ func TestTheModuleLoadsWithoutADOM(t *testing.T) {
 		console.log(String(await new Client({ service: process.argv[1] }).get("order/9")))`
 	out, err := exec.Command(testbed.Need(t, "node"), "--input-type=module", "-e", script, "http://"+testbed.FreeAddr(t)).CombinedOutput()
 	if err != nil || string(out) != "true unavailable\ninvalid\ninvalid\norder/9\n" {
+		t.Errorf("got %v: %s", err, out)
+	}
+}
+
+func TestWithLock(t *testing.T) {
+	s := newSite(t, nil)
+	node := exec.CommandContext(t.Context(), testbed.Need(t, "node"), "testdata/lease.js", s.url+"/locks", s.token("sam", 24*time.Hour))
+	if out, err := node.CombinedOutput(); err != nil {
 		t.Errorf("got %v: %s", err, out)
 	}
 }

@@ -16,8 +16,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/redis/go-redis/v9"
-
 	"github.com/dibs/dibs"
 	"github.com/dibs/dibs/embedded"
 )
@@ -50,15 +48,9 @@ func run(ctx context.Context, listen, redisURL, file string, ready func(url stri
 		defer closing(store)
 		redisURL = store.URL()
 	}
-	options, err := redis.ParseURL(redisURL)
-	if err != nil { // the error would repeat the URL, with its password
-		return errors.New("-redis must be like redis://127.0.0.1:6379")
-	}
-	rdb := redis.NewClient(options)
-	defer closing(rdb)
-	locks, err := dibs.New(rdb, dibs.Namespace("reviewdesk"))
+	locks, err := dibs.Open(redisURL, dibs.Namespace("reviewdesk"))
 	if err != nil {
-		return err
+		return fmt.Errorf("-redis: %w", err)
 	}
 	defer closing(locks)
 	if _, err := locks.Get(ctx, lockName(1)); err != nil {
