@@ -15,6 +15,7 @@ present() {
     chromium)
       on_path chromium || on_path chromium-browser || on_path google-chrome ||
         [ -d "/Applications/Google Chrome.app" ] ;;
+    firefox) on_path firefox-esr || on_path firefox || [ -d /Applications/Firefox.app ] ;;
     golangci-lint) on_path golangci-lint && golangci-lint fmt --help >/dev/null 2>&1 ;; # new in version 2
     *) on_path "$1" ;;
   esac
@@ -30,6 +31,7 @@ with_apt() {
       php) packages+=(php-cli) ;;
       luacheck) packages+=(lua-check) ;;
       phpcs) packages+=(php-codesniffer) ;;
+      firefox) if grep -qx 'ID=ubuntu' /etc/os-release; then packages+=(firefox); else packages+=(firefox-esr); fi ;;
       WebKitWebDriver) packages+=(webkit2gtk-driver) ;;
       xvfb-run) packages+=(xvfb) ;;
       shasum) packages+=(perl) ;;
@@ -65,6 +67,7 @@ with_brew() {
       npm) brew install node ;;
       promtool) brew install prometheus ;;
       phpcs) brew install php-code-sniffer ;;
+      firefox) brew install --cask firefox ;;
       chromium) brew install --cask google-chrome ;;
       *) brew install "$program" ;;
     esac

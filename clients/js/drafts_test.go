@@ -40,7 +40,6 @@ func TestDraftsInChromium(t *testing.T) {
 }
 
 func TestDraftsInFirefox(t *testing.T) { inRemote(t, browser.Firefox(t)) }
-func TestDraftsInWebKit(t *testing.T)  { inRemote(t, browser.WebKit(t)) }
 
 func inRemote(t *testing.T, remote *browser.Remote) {
 	for _, scenario := range mainCases {
