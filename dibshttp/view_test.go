@@ -135,17 +135,15 @@ func TestTheOverviewsLoadDoesNotGrowWithItsCallers(t *testing.T) {
 }
 
 // BenchmarkPageLoad measures what open pages cost a Redis that has a million other
-// keys and 10,000 locks. Each page shows other rows, up to the 200 pages that there are.
+// keys and 10,000 locks. Each page shows other rows.
 func BenchmarkPageLoad(b *testing.B) {
-	for _, pages := range []int{0, 1, 10, 100, 1000} {
+	for _, pages := range []int{1, 10, 100} {
 		b.Run(fmt.Sprint(pages, " pages"), func(b *testing.B) {
 			s := startAlone(b)
 			s.addOtherKeys(1_000_000)
 			fill(b, s.locks, 10_000)
 			admin := s.admin()
-			if pages > 0 {
-				awaitView(admin)
-			}
+			awaitView(admin)
 			cpu := func() (seconds float64) {
 				for _, field := range []string{"used_cpu_sys", "used_cpu_user"} {
 					n, _ := strconv.ParseFloat(s.redis.Info(field), 64)
@@ -161,7 +159,7 @@ func BenchmarkPageLoad(b *testing.B) {
 					all.Go(func() {
 						time.Sleep(time.Second * time.Duration(i) / time.Duration(pages))
 						for tick := time.Tick(time.Second); ctx.Err() == nil; <-tick {
-							if a := admin.get(fmt.Sprint("/v1/overview?offset=", i%200*50)); a.status != 200 {
+							if a := admin.get(fmt.Sprint("/v1/overview?offset=", i*50)); a.status != 200 {
 								b.Error(a.body)
 							}
 						}
