@@ -55,19 +55,19 @@ func (c *Client) acquire(ctx context.Context, call string, names []string, uses 
 }
 
 func (c *Client) leaseOptions(call string, uses use, opts []Option) (*options, error) {
-	o := &options{Ask: lock.Ask{Kind: lock.Lease, Owner: c.owner, Host: c.host, TTL: defaultLeaseTTL}}
+	o := asking(lock.Ask{Kind: lock.Lease, Owner: c.owner, Host: c.host, TTL: defaultLeaseTTL})
 	if uses&useLeaseWait != 0 {
-		o.wait = Forever
+		o.Wait = Forever
 	}
 	return o, o.read(call, uses|useLease, opts)
 }
 
 func (c *Client) lease(ctx context.Context, names []string, first bool, o *options) (*Lease, error) {
 	l := &Lease{client: c, caller: ctx}
-	if !o.terms.Scoped {
+	if !o.Terms.Scoped {
 		l.caller = context.WithoutCancel(ctx)
 	}
-	o.terms.Parent, o.terms.Observer = (*leaseScope)(l), (*leaseObserver)(l)
+	o.Terms.Parent, o.Terms.Observer = (*leaseScope)(l), (*leaseObserver)(l)
 	want, err := c.want(names, first, o)
 	if err != nil {
 		return nil, err
@@ -88,11 +88,8 @@ func (c *Client) lease(ctx context.Context, names []string, first bool, o *optio
 
 func (c *Client) want(names []string, first bool, o *options) (*tenure.Want, error) {
 	names, err := c.distinct(names)
-	want := &tenure.Want{Ask: o.Ask, Names: names, First: first, Wait: o.wait, Terms: o.terms}
-	if onWait := o.onWait; onWait != nil {
-		want.OnWait = func(v lock.View, place int) { onWait(lockOf(v), place) }
-	}
-	return want, err
+	o.Names, o.First = names, first
+	return &o.Want, err
 }
 
 func (c *Client) obtain(ctx context.Context, want *tenure.Want) ([]lock.Hold, *tenure.Lease, error) {

@@ -42,11 +42,11 @@ func (c *Client) ClaimAny(ctx context.Context, names []string, owner string, opt
 //
 // The options are [TTL], [OwnerName], [Note], [Shared], [Limit], [Wait], [OnWait] and [Quota].
 func (c *Client) AcquireDetached(ctx context.Context, name, owner string, opts ...Option) (hold Hold, secret string, err error) {
-	o := options{Ask: lock.Ask{Kind: lock.Lease, Owner: owner, Secret: rand.Text(), TTL: defaultLeaseTTL}}
+	o := asking(lock.Ask{Kind: lock.Lease, Owner: owner, Secret: rand.Text(), TTL: defaultLeaseTTL})
 	if err := cmp.Or(checkOwner(owner), o.read("AcquireDetached", useDetached|usePool|useClaimWait, opts)); err != nil {
 		return Hold{}, "", err
 	}
-	if hold, err = first(c.detached(ctx, []string{name}, false, &o)); err != nil {
+	if hold, err = first(c.detached(ctx, []string{name}, false, o)); err != nil {
 		return Hold{}, "", err
 	}
 	return hold, o.Secret, nil
@@ -64,11 +64,11 @@ func (c *Client) claimAsk(owner string) lock.Ask {
 }
 
 func (c *Client) claim(ctx context.Context, call string, names []string, owner string, firstFree bool, uses use, opts []Option) ([]Hold, error) {
-	o := options{Ask: c.claimAsk(owner)}
+	o := asking(c.claimAsk(owner))
 	if err := cmp.Or(checkOwner(owner), o.read(call, uses, opts)); err != nil {
 		return nil, err
 	}
-	return c.detached(ctx, names, firstFree, &o)
+	return c.detached(ctx, names, firstFree, o)
 }
 
 // detached gets holds that live in Redis alone.

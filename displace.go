@@ -17,13 +17,13 @@ import (
 //
 // The options are [TTL], [Tab], [OwnerName], [Note], [Quota] and [AsRelease].
 func (c *Client) TakeOver(ctx context.Context, name, owner string, fence int64, reason string, opts ...Option) (Hold, error) {
-	o := options{Ask: c.claimAsk(owner)}
+	o := asking(c.claimAsk(owner))
 	err := cmp.Or(c.checkName(name), checkOwner(owner), checkFence(fence), checkText("reason", reason, 1, lock.MaxText),
 		o.read("TakeOver", useClaim|useDisplace, opts))
 	if err != nil {
 		return Hold{}, err
 	}
-	answer, err := c.displace(ctx, lock.Request{Verb: lock.TakeOver, Names: []string{name}, Fence: fence, Reason: reason}, &o)
+	answer, err := c.displace(ctx, lock.Request{Verb: lock.TakeOver, Names: []string{name}, Fence: fence, Reason: reason}, o)
 	kept, ok := answer.(lock.Kept)
 	if !ok {
 		return Hold{}, err
@@ -55,11 +55,11 @@ func (c *Client) ForceBreak(ctx context.Context, name, reason string, opts ...Op
 }
 
 func (c *Client) breakHolds(ctx context.Context, call, name string, fence int64, reason string, opts []Option) ([]Hold, error) {
-	o := options{Ask: lock.Ask{Owner: c.owner}}
+	o := asking(lock.Ask{Owner: c.owner})
 	if err := cmp.Or(c.checkName(name), checkText("reason", reason, 0, lock.MaxText), o.read(call, useBreak|useDisplace, opts)); err != nil {
 		return nil, err
 	}
-	answer, err := c.displace(ctx, lock.Request{Verb: lock.Break, Names: []string{name}, Fence: fence, Reason: reason}, &o)
+	answer, err := c.displace(ctx, lock.Request{Verb: lock.Break, Names: []string{name}, Fence: fence, Reason: reason}, o)
 	ended, _ := answer.(lock.Ended)
 	return holdsOf(ended.Holds), err
 }

@@ -25,7 +25,7 @@ func (c *Client) Elect(ctx context.Context, name string, lead func(ctx context.C
 		if err != nil {
 			return err
 		}
-		o.Role, o.wait = string(RoleLeader), Forever
+		o.Role, o.Wait = string(RoleLeader), Forever
 		led, err := c.run(ctx, name, lead, o)
 		switch {
 		case !led && (errors.Is(err, ErrInvalid) || errors.Is(err, ErrMisconfigured)):

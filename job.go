@@ -106,7 +106,7 @@ func (c *Client) run(ctx context.Context, name string, work func(context.Context
 	if work == nil {
 		return false, invalid("work", "is nil")
 	}
-	o.terms.Scoped = true
+	o.Terms.Scoped = true
 	lease, err := c.lease(ctx, []string{name}, false, o)
 	if err != nil {
 		return false, err

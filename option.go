@@ -47,16 +47,15 @@ const (
 
 // options is what a call's options have set.
 type options struct {
-	lock.Ask
-	terms     tenure.Terms
-	wait      time.Duration
+	tenure.Want
 	hasWait   bool
-	onWait    func(Lock, int)
 	fence     int64
 	anyTab    bool
 	reentrant bool
 	asRelease bool
 }
+
+func asking(ask lock.Ask) *options { return &options{Want: tenure.Want{Ask: ask}} }
 
 func (o *options) read(call string, uses use, opts []Option) error {
 	for _, opt := range opts {
@@ -68,12 +67,12 @@ func (o *options) read(call string, uses use, opts []Option) error {
 		}
 	}
 	switch {
-	case o.onWait != nil && o.wait == 0 && !o.hasWait:
+	case o.OnWait != nil && o.Wait == 0 && !o.hasWait:
 		return invalid("option", "OnWait does not apply to %s without Wait", call)
-	case o.terms.Grace > o.TTL/3:
-		return invalid("grace", "must be at most a third of the TTL of %v, got %v", o.TTL, o.terms.Grace)
-	case o.terms.MaxHold > 0 && o.MinHold > o.terms.MaxHold:
-		return invalid("minimum hold", "must not exceed the maximum hold of %v, got %v", o.terms.MaxHold, o.MinHold)
+	case o.Terms.Grace > o.TTL/3:
+		return invalid("grace", "must be at most a third of the TTL of %v, got %v", o.TTL, o.Terms.Grace)
+	case o.Terms.MaxHold > 0 && o.MinHold > o.Terms.MaxHold:
+		return invalid("minimum hold", "must not exceed the maximum hold of %v, got %v", o.Terms.MaxHold, o.MinHold)
 	}
 	return nil
 }
@@ -96,7 +95,7 @@ func TTL(d time.Duration) Option {
 // never cuts short the first answer, nor the work of [Client.Do].
 func Wait(d time.Duration) Option {
 	return Option{"Wait", useLeaseWait | useClaimWait, func(o *options) error {
-		o.wait, o.hasWait = d, true
+		o.Wait, o.hasWait = d, true
 		if d < 0 {
 			return invalid("wait", "must not be negative, got %v", d)
 		}
@@ -110,7 +109,9 @@ func Wait(d time.Duration) Option {
 // for 3 s loses its place.
 func OnWait(f func(lock Lock, place int)) Option {
 	return Option{"OnWait", useLeaseWait | useClaimWait, func(o *options) error {
-		o.onWait = f
+		if o.OnWait = nil; f != nil {
+			o.OnWait = func(v lock.View, place int) { f(lockOf(v), place) }
+		}
 		return nil
 	}}
 }
@@ -235,7 +236,7 @@ func (o *options) setLimit(limit int) error {
 // NoRenewal makes a lease end with its TTL, unless [Lease.Renew] is called.
 func NoRenewal() Option {
 	return Option{"NoRenewal", useLease, func(o *options) error {
-		o.terms.Fixed = true
+		o.Terms.Fixed = true
 		return nil
 	}}
 }
@@ -244,7 +245,7 @@ func NoRenewal() Option {
 // releases it, whether or not the work has returned.
 func MaxHold(d time.Duration) Option {
 	return Option{"MaxHold", useLease, func(o *options) error {
-		o.terms.MaxHold = d
+		o.Terms.MaxHold = d
 		if d <= 0 {
 			return invalid("maximum hold", "must be more than 0, got %v", d)
 		}
@@ -270,7 +271,7 @@ func MinHold(d time.Duration) Option {
 // and the lease rests on a witness, it shrinks to 1 s.
 func Grace(d time.Duration) Option {
 	return Option{"Grace", useLease, func(o *options) error {
-		o.terms.Grace = d
+		o.Terms.Grace = d
 		if d < 0 {
 			return invalid("grace", "must not be negative, got %v", d)
 		}

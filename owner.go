@@ -174,7 +174,7 @@ func join(errs []error) error {
 
 // ownerRequests checks a call about holds that exist, and gives a request for each.
 func (c *Client) ownerRequests(call string, verb lock.Verb, claims []Hold, uses use, opts []Option) ([]lock.Request, error) {
-	o := options{Ask: lock.Ask{Kind: lock.Claim}}
+	o := asking(lock.Ask{Kind: lock.Claim})
 	if err := o.read(call, uses|useHeld, opts); err != nil {
 		return nil, err
 	}

@@ -219,6 +219,19 @@ func Run(ctx context.Context, s Store, requests ...Request) (answers []Answer, u
 
 // Calls gives a call for each request. done gets all their answers together.
 func Calls(done func([]Answer), requests ...Request) []*Call {
+	if len(requests) == 1 { // by far the commonest, so it gets one allocation
+		one := &struct {
+			call    Call
+			calls   [1]*Call
+			answers [1]Answer
+		}{}
+		one.calls[0], one.call.Request = &one.call, requests[0]
+		one.call.Done = func(a Answer) {
+			one.answers[0] = a
+			done(one.answers[:])
+		}
+		return one.calls[:]
+	}
 	answers, calls := make([]Answer, len(requests)), make([]*Call, len(requests))
 	var finished atomic.Int64
 	for i := range requests {

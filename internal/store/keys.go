@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"strconv"
 	"strings"
 	"sync"
@@ -46,9 +47,12 @@ type key struct {
 }
 
 func (k keyspace) key(name string) key {
-	lock := k.prefix + name
-	slot := Slot(lock)
-	return key{lock: lock, slot: slot, alive: k.sys + "{" + tag(slot) + "}" + lock + ":alive"}
+	const suffix = ":alive"
+	var digits [8]byte
+	slot := slotOf(append(append(make([]byte, 0, 128), k.prefix...), name...))
+	alive := k.sys + "{" + string(strconv.AppendInt(digits[:0], int64(tags()[slot]), 10)) + "}" + k.prefix + name + suffix
+	end := len(alive) - len(suffix)
+	return key{lock: alive[end-len(k.prefix)-len(name) : end], slot: slot, alive: alive} // one allocation for both
 }
 
 // name gives the name that has this lock key, if any can.
@@ -76,9 +80,11 @@ var tags = sync.OnceValue(func() *[slots]int32 {
 })
 
 // Slot gives the Cluster slot of a key.
-func Slot(key string) int {
-	if _, rest, ok := strings.Cut(key, "{"); ok {
-		if tag, _, ok := strings.Cut(rest, "}"); ok && tag != "" {
+func Slot(key string) int { return slotOf([]byte(key)) }
+
+func slotOf(key []byte) int {
+	if _, rest, ok := bytes.Cut(key, []byte("{")); ok {
+		if tag, _, ok := bytes.Cut(rest, []byte("}")); ok && len(tag) > 0 {
 			key = tag
 		}
 	}
@@ -86,7 +92,7 @@ func Slot(key string) int {
 }
 
 // crc16 is CRC-16/XMODEM, a byte at a time. go-redis keeps its own internal.
-func crc16[T string | []byte](text T) uint16 {
+func crc16(text []byte) uint16 {
 	var crc uint16
 	for i := range len(text) {
 		x := crc>>8 ^ uint16(text[i])

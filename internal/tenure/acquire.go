@@ -11,8 +11,8 @@ import (
 
 // Want is one call for a lease or a claim. It never changes.
 type Want struct {
-	Ask   lock.Ask // without its ID
-	Names []string // distinct
+	lock.Ask          // without its ID
+	Names    []string // distinct
 	// First asks for the first of the names that is free, and not for all.
 	First bool
 	// Wait is how long to queue. 0 is a try.
