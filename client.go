@@ -103,7 +103,7 @@ func (c *Client) Addr() string { return c.addr }
 // has returned. Close waits 5 s for that. After that it returns an error, and the
 // lock is still renewed, and is released when the work returns. dibs cannot see the
 // work under a lease from [Client.Acquire]: if its context is in use, Close waits
-// 2 s, or the [Grace], for your Release.
+// 2 s, or the [Grace] if that is longer, for your Release.
 //
 // Any other error means that some lease could not be released, and lasts until its
 // TTL is over.

@@ -16,6 +16,7 @@ import (
 // A failed call matches exactly one of these four with [errors.Is], unless its
 // context was cancelled, or had ended before the call: then it matches the
 // context's error alone. A deadline that passes during a call is matched as well.
+// [Client.Do] also returns the error of its work, and [ErrMaxHold].
 var (
 	// ErrBusy means that others hold or await the lock. See [BusyError].
 	ErrBusy = errors.New("busy")
@@ -184,6 +185,8 @@ func explain(err error) error {
 	switch {
 	case errors.Is(err, lock.ErrClosed):
 		return ErrClosed
+	case errors.Is(err, tenure.ErrWorking):
+		return err
 	case errors.Is(err, store.ErrBadCursor):
 		return invalid("cursor", "%v", err)
 	case err == context.Canceled, err == context.DeadlineExceeded, err == ErrMaxHold: //nolint:errorlint // only these bare

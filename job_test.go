@@ -158,6 +158,11 @@ func TestNestedCallIsRefusedAtOnceOrEntered(t *testing.T) {
 		})
 	}))
 
+	first := got(locks.Acquire(bg, "two", dibs.Limit(2))).must(t)
+	second := got(twin.Acquire(first.Context(), "two", dibs.Limit(2))).must(t)
+	wantError(t, locks.Do(second.Context(), "two", nothing, dibs.Limit(2)), dibs.ErrInvalid)
+	noError(t, errors.Join(first.Release(bg), second.Release(bg)))
+
 	reader := got(locks.Acquire(bg, "doc", dibs.Shared())).must(t)
 	noError(t, locks.Do(reader.Context(), "doc", nothing, dibs.Shared()))
 	wantError(t, locks.Do(reader.Context(), "doc", nothing, dibs.Reentrant()), dibs.ErrInvalid)

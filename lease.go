@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/dibs/dibs/internal/lock"
 	"github.com/dibs/dibs/internal/tenure"
 )
 
@@ -76,4 +77,33 @@ func (l *Lease) Release(ctx context.Context) error {
 		return l.entered.leave()
 	}
 	return explain(l.own.Release(ctx, nil))
+}
+
+func (l *Lease) holds() []lock.Hold {
+	if l.entered != nil {
+		return l.entered.holds
+	}
+	return l.own.Holds()
+}
+
+func (l *Lease) deadline() (stop, end time.Time) {
+	switch {
+	case l.entered == nil:
+		return l.own.Deadline()
+	case l.entered.outer != nil:
+		return l.entered.outer.deadline()
+	}
+	far := time.Now().Add(lock.MaxTTL)
+	return far, far
+}
+
+// cause gives why the lease has ended, if it has.
+func (l *Lease) cause() error {
+	switch {
+	case l.entered == nil:
+		return explain(l.own.Cause())
+	case l.entered.outer != nil:
+		return l.entered.outer.cause()
+	}
+	return nil
 }

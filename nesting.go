@@ -95,17 +95,17 @@ func (c *Client) nested(ctx context.Context, want *tenure.Want, reentrant bool) 
 	var excluded *lock.Hold
 	admitted := reentrant
 	for _, name := range want.Names {
-		h, outer, err := c.outerHold(ctx, innermost, name)
+		found, err := c.outerHolds(ctx, innermost, name)
 		if err != nil {
 			return nil, err
 		}
-		if h == nil {
+		if found == nil {
 			admitted = false
 			continue
 		}
-		limit := want.Ask.Limit
-		admitted = admitted && (h.Limit == 0 || h.Limit == limit) && (e.holds == nil || outer == e.outer)
-		if e.holds, e.outer = append(e.holds, *h), outer; h.Limit == 0 || limit == 0 || h.Limit == 1 && limit == 1 {
+		h, limit := &found[0].Hold, want.Limit
+		admitted = admitted && (h.Limit == 0 || h.Limit == limit) && (e.holds == nil || found[0].lease == e.outer)
+		if e.holds, e.outer = append(e.holds, *h), found[0].lease; h.Limit == 0 || limit == 0 || h.Limit == limit && len(found) == limit {
 			excluded = h
 		}
 	}
@@ -123,9 +123,15 @@ func (c *Client) nested(ctx context.Context, want *tenure.Want, reentrant bool) 
 		excluded.Name, excluded.Fence, describe(lockOf(lock.View{Holds: []lock.Hold{*excluded}})), fix)
 }
 
-// outerHold finds the live hold of the name that a context or a parent process has. Unless
-// it is this client's own, only Redis can say that it is the same lock.
-func (c *Client) outerHold(ctx context.Context, innermost *Lease, name string) (*lock.Hold, *Lease, error) {
+// outerHold has no lease if it is a parent process's.
+type outerHold struct {
+	lock.Hold
+	lease *Lease
+}
+
+// outerHolds finds the live holds of the name that a context or a parent process has. Unless
+// one is this client's own, only Redis can say that it is of the same lock.
+func (c *Client) outerHolds(ctx context.Context, innermost *Lease, name string) (found []outerHold, err error) {
 	key := c.cfg.store.KeyPrefix + name
 	candidates := map[int64]*Lease{}
 	for _, text := range c.inherited[key] {
@@ -134,28 +140,28 @@ func (c *Client) outerHold(ctx context.Context, innermost *Lease, name string) (
 	}
 	for l := innermost; l != nil; l, _ = LeaseFrom(l.caller) {
 		for _, h := range l.holds() {
-			if l.own == nil || l.own.Ended() != nil || l.client.cfg.store.KeyPrefix+h.Name != key {
-				continue
+			switch {
+			case l.own == nil || l.own.Ended() != nil || l.client.cfg.store.KeyPrefix+h.Name != key:
+			case l.client == c:
+				found = append(found, outerHold{h, l})
+			default:
+				candidates[h.Fence] = l
 			}
-			if l.client == c {
-				return &h, l, nil
-			}
-			candidates[h.Fence] = l
 		}
 	}
 	if len(candidates) == 0 {
-		return nil, nil, nil
+		return found, nil
 	}
 	views, err := c.read(ctx, []string{name})
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	for _, h := range views[0].Holds {
 		if l, ok := candidates[h.Fence]; ok && h.Fence != 0 && !h.Finished {
-			return &h, l, nil
+			found = append(found, outerHold{h, l})
 		}
 	}
-	return nil, nil, nil
+	return found, nil
 }
 
 func (l *Lease) enter(e *entry) {
@@ -167,35 +173,6 @@ func (l *Lease) enter(e *entry) {
 		cause = func() error { return context.Cause(ending) }
 	}
 	e.stop = context.AfterFunc(ending, func() { e.cancel(cause()) })
-}
-
-func (l *Lease) holds() []lock.Hold {
-	if l.entered != nil {
-		return l.entered.holds
-	}
-	return l.own.Holds()
-}
-
-func (l *Lease) deadline() (stop, end time.Time) {
-	switch {
-	case l.entered == nil:
-		return l.own.Deadline()
-	case l.entered.outer != nil:
-		return l.entered.outer.deadline()
-	}
-	far := time.Now().Add(lock.MaxTTL)
-	return far, far
-}
-
-// cause gives why the lease has ended, if it has.
-func (l *Lease) cause() error {
-	switch {
-	case l.entered == nil:
-		return explain(l.own.Cause())
-	case l.entered.outer != nil:
-		return l.entered.outer.cause()
-	}
-	return nil
 }
 
 func (e *entry) renew(ctx context.Context) error {

@@ -2,7 +2,6 @@ package dibs
 
 import (
 	"cmp"
-	"math"
 	"time"
 
 	"github.com/dibs/dibs/internal/lock"
@@ -10,7 +9,7 @@ import (
 )
 
 // Forever has [Wait] go on until the context ends.
-const Forever time.Duration = math.MaxInt64
+const Forever = lock.Forever
 
 const (
 	defaultLeaseTTL = 30 * time.Second
@@ -242,7 +241,7 @@ func NoRenewal() Option {
 }
 
 // MaxHold ends a lease d after it is granted, with the cause [ErrMaxHold], and
-// releases it, whether or not the work has returned.
+// releases it after any [Grace], whether or not the work has returned.
 func MaxHold(d time.Duration) Option {
 	return Option{"MaxHold", useLease, func(o *options) error {
 		o.Terms.MaxHold = d

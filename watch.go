@@ -11,8 +11,8 @@ import (
 // of each change of its holders or its queue. A renewal is not a change. It runs
 // until the loop is left or ctx ends.
 //
-// Every hold that dibs grants is shown, however short; one that is over by then
-// has no expiry. Another program's lock is shown if it lasts half a second.
+// Every hold that dibs grants is shown, however short, up to 256 in 0.4 s; one that
+// is over by then has no expiry. Another program's lock is shown if it lasts half a second.
 //
 // An outage yields one [ErrUnavailable]. If the loop goes on, the state of each
 // lock is yielded again once Redis is back. After [ErrInvalid] or [ErrClosed]
@@ -32,7 +32,8 @@ func (c *Client) Watch(ctx context.Context, names ...string) iter.Seq2[Lock, err
 
 // WatchPrefix is [Client.Watch] for all the names that start with prefix. It yields
 // each lock that is held, and then each change. A lock that comes free is yielded
-// once, without holders. Another program's lock is found within about 10 s.
+// once, without holders. Under a [KeyPrefix], another program's lock is found within
+// about 10 s.
 //
 // A Lock without a name says that the watcher is up to date. The first comes after
 // the locks that were held at the start, and then one follows about every 0.4 s

@@ -63,7 +63,7 @@ type Standing struct {
 
 // Record takes in a write. Answers may come out of order.
 func (s *Standing) Record(t Trust) {
-	s.Until()
+	s.until()
 	if t.Replicated {
 		s.replicated = later(s.replicated, t.Expiry)
 	}
@@ -75,9 +75,9 @@ func (s *Standing) Record(t Trust) {
 // Expiry gives the soonest that the server can let the hold go.
 func (s *Standing) Expiry() time.Time { return later(s.last.Expiry, s.replicated) }
 
-// Until gives the times until which nobody else can be granted the lock: by the last
+// until gives the times until which nobody else can be granted the lock: by the last
 // write that the replicas have, and by the last witness.
-func (s *Standing) Until() (replicated, witnessed time.Time) {
+func (s *Standing) until() (replicated, witnessed time.Time) {
 	if t := &s.last; t.Session != nil && !t.Replicated {
 		if t.Replicated = t.Session.hasReplicated(t.Answered); t.Replicated {
 			s.replicated = later(s.replicated, t.Expiry)
@@ -91,7 +91,7 @@ func (s *Standing) Until() (replicated, witnessed time.Time) {
 // Deadline gives the time at which the work must be told to stop, so that it has its
 // grace, and the time by which it must have stopped.
 func (s *Standing) Deadline(ttl, grace time.Duration) (stop, end time.Time) {
-	replicated, witnessed := s.Until()
+	replicated, witnessed := s.until()
 	replicated, witnessed = replicated.Add(-Margin(ttl)), witnessed.Add(-Margin(min(ttl, WitnessLife)))
 	return later(replicated.Add(-grace), witnessed.Add(-min(grace, WitnessGrace))), later(replicated, witnessed)
 }

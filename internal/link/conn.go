@@ -14,7 +14,7 @@ import (
 	"github.com/dibs/dibs/internal/lock"
 )
 
-// longestAttempt is short enough to resend within Patience.
+// longestAttempt is short enough to resend within patienceTime.
 const longestAttempt = 2 * time.Second
 
 // Conn is one connection, to one server process for as long as it lasts. It is for one
@@ -75,19 +75,19 @@ func (n *Node) dial() (*Conn, error) {
 		return nil, err
 	}
 	c := &Conn{wire: w, sticky: w.client.Conn()}
-	if err := c.introduce(began, n.link.Shape() == Unknown); err != nil {
+	if err := c.introduce(began, n.link.Shape() == Unknown, n.link.cfg.Probe); err != nil {
 		c.close()
 		return nil, n.link.Classify(err)
 	}
 	return c, nil
 }
 
-func (c *Conn) introduce(began time.Time, first bool) error {
+func (c *Conn) introduce(began time.Time, first bool, probe string) error {
 	info := Command("info")
 	cmds := []*redis.Cmd{info}
 	if first {
 		// No script has this hash, but a server that checks slots says so first.
-		cmds = append(cmds, Command("evalsha", strings.Repeat("0", 40), 2, "dibs:sys:a", "dibs:sys:b"))
+		cmds = append(cmds, Command("evalsha", strings.Repeat("0", 40), 2, probe+"a", probe+"b"))
 	}
 	if err := c.Exec(0, cmds...); err != nil {
 		return err

@@ -24,7 +24,7 @@ var (
 	errUnserved   = errors.New("no node of the Cluster serves the lock's slot")
 )
 
-// IsAnswer reports whether Redis itself refused, so that nothing ran.
+// IsAnswer reports whether Redis itself refused.
 func IsAnswer(err error) bool {
 	var answer redis.Error
 	return errors.As(err, &answer)

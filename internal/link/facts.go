@@ -16,9 +16,8 @@ import (
 type Facts struct {
 	// At is when it was asked.
 	At time.Time
-	// Info is the answer to INFO. It is empty if that is denied, and then only Mode,
-	// Version and IsReplica are known.
-	Info          string
+	// Without INFO, only Mode, Version and IsReplica are known.
+	HasInfo       bool
 	Mode, Version string
 	IsReplica     bool
 
@@ -50,7 +49,7 @@ type Replica struct {
 }
 
 func readInfo(info string, at time.Time) *Facts {
-	f := &Facts{At: at, Info: info, MayHide: true, MaxMemory: -1}
+	f := &Facts{At: at, HasInfo: true, MayHide: true, MaxMemory: -1}
 	for line := range strings.Lines(info) {
 		field, value, _ := strings.Cut(strings.TrimSpace(line), ":")
 		switch field {

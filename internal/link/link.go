@@ -13,14 +13,16 @@ import (
 	"github.com/dibs/dibs/internal/lock"
 )
 
-// Patience is how long an operation is resent before it fails.
-const Patience = 4 * time.Second
+// patienceTime is how long an operation is resent before it fails.
+const patienceTime = 4 * time.Second
 
 // Config is fixed for the life of a Link.
 type Config struct {
 	// NewSender gives what turns a primary's operations into commands.
 	NewSender func(*Node) Sender
 	Logger    *slog.Logger
+	// Probe starts two keys that the user may name, to see whether the server checks slots.
+	Probe string
 	// Channel is where notices arrive. OnMessage receives them, and OnSubscribed is
 	// called for each new subscription, before which some may have been missed.
 	Channel      string
@@ -142,14 +144,14 @@ func (l *Link) route(ops []*Op, here bool) {
 		return
 	}
 	groups := map[*Node][]*Op{}
-	var homeless []*Op
+	var unserved []*Op
 	for _, op := range ops {
 		n := op.Node
 		if n == nil {
 			n = l.PrimaryOf(op.Slot)
 		}
 		if n == nil {
-			op.Err, homeless = errUnserved, append(homeless, op)
+			op.Err, unserved = errUnserved, append(unserved, op)
 		} else {
 			groups[n] = append(groups[n], op)
 		}
@@ -157,7 +159,7 @@ func (l *Link) route(ops []*Op, here bool) {
 	for n, group := range groups {
 		n.lanes.add(group, here && len(groups) == 1)
 	}
-	l.settle(homeless)
+	l.settle(unserved)
 }
 
 // attempt makes one attempt at each operation that is still wanted.

@@ -58,7 +58,7 @@ func (l *Link) newNode(options *redis.Options, a appointer) *Node {
 	n.lanes = lanes{
 		link: l, wake: make(chan struct{}, mostLanes),
 		send: func(ops []*Op) { l.attempt(n.Sender, ops) },
-		far:  func() bool { return n.RoundTrip() > farRoundTrip },
+		far:  func() bool { return n.roundTrip() > farRoundTrip },
 	}
 	n.Sender = l.cfg.NewSender(n)
 	return n
@@ -70,12 +70,12 @@ func (n *Node) Addr() string { return n.options.Addr }
 // Facts gives the latest facts of the server, or nil before the first connection.
 func (n *Node) Facts() *Facts { return n.facts.Load() }
 
-// RoundTrip gives the quickest that [Node.Took] has seen.
-func (n *Node) RoundTrip() time.Duration { return time.Duration(n.quickest.Load()) }
+// roundTrip gives the quickest that [Node.Took] has seen.
+func (n *Node) roundTrip() time.Duration { return time.Duration(n.quickest.Load()) }
 
 // Took notes how long a round trip took.
 func (n *Node) Took(d time.Duration) {
-	if known := n.RoundTrip(); known == 0 || d < known {
+	if known := n.roundTrip(); known == 0 || d < known {
 		n.quickest.Store(int64(d))
 	}
 }

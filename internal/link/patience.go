@@ -15,13 +15,13 @@ const (
 	longestBackOff  = 100 * time.Millisecond
 )
 
-// patience is what an operation has left of [Patience].
+// patience is what an operation has left of patienceTime.
 type patience struct {
 	began time.Time
 	tries int
 }
 
-func (p *patience) over() bool { return time.Since(p.began) > Patience }
+func (p *patience) over() bool { return time.Since(p.began) > patienceTime }
 
 // next gives the pause before the next try. The first resend has none.
 func (p *patience) next() time.Duration {

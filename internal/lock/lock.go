@@ -75,6 +75,9 @@ type Ask struct {
 // HasProcess reports whether the hold is a lease that this process keeps alive.
 func (a *Ask) HasProcess() bool { return a.Kind == Lease && a.Secret == "" }
 
+// Succeeded reports whether a release with this exit status records the ask's job as done.
+func (a *Ask) Succeeded(exit *int) bool { return a.Job != "" && exit != nil && *exit == 0 }
+
 // Provisional gives the ask of a group that has still to wait for other names. It holds
 // only for Liveness, so a caller that dies costs no more than a waiter.
 func (a Ask) Provisional() *Ask {

@@ -74,11 +74,11 @@ type Request struct {
 	// Hold is the one to reclaim, and Lasts for how long.
 	Hold  *Hold
 	Lasts time.Duration
-	// A release leaves the lock taken until Keep after the hold's start. Exit is a job's
+	// A release leaves the lock taken until MinHold after the hold's start. Exit is a job's
 	// status; 0 records the ask's Job as done.
-	Keep   time.Duration
-	Exit   *int
-	AnyTab bool
+	MinHold time.Duration
+	Exit    *int
+	AnyTab  bool
 	// Long says that a lease has lasted a second, which a server cannot tell if its clock has stepped back.
 	Long bool
 	// Reason is why a hold is displaced. A Routine break is recorded as a release.
@@ -122,8 +122,8 @@ const (
 type Refused struct {
 	Why   Refusal
 	Locks []View
-	// Had counts the names that the caller had claimed before.
-	Had int
+	// Owned counts the names that the caller had claimed before.
+	Owned int
 	// Partial says that other names were granted, and must be left.
 	Partial bool
 }

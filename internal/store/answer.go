@@ -83,7 +83,7 @@ func (s *Store) views(o *op) []lock.View {
 }
 
 // trustFor takes the expiry from what the server said is left.
-func (r *receipt) trustFor(left time.Duration) authority.Trust {
+func (r *tripResult) trustFor(left time.Duration) authority.Trust {
 	t := r.trust
 	t.Expiry = t.Sent.Add(left)
 	return t
@@ -108,7 +108,7 @@ func (s *Store) answer(r *lock.Request, o *op, name string) lock.Answer {
 		}
 		return s.granted(g, o)
 	case "busy":
-		return lock.Refused{Locks: views, Had: o.reply.Had}
+		return lock.Refused{Locks: views, Owned: o.reply.Had}
 	case "limit":
 		return lock.Refused{Why: lock.OtherLimit, Locks: views}
 	case "quota":

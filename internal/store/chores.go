@@ -68,7 +68,7 @@ func (p *primary) Tick() {
 		})
 	}
 	switch trouble := p.node.NoWitness(); {
-	case trouble != "" && p.node.Facts().Info != "" && policy.Replicas == authority.AllReplicas:
+	case trouble != "" && p.node.Facts().HasInfo && policy.Replicas == authority.AllReplicas:
 		p.store.warnOnce("no witness can be asked, so where there are replicas, grants need one to acknowledge", "because", trouble)
 	case trouble != "" || p.node.Facts().Embedded:
 	case resting:
@@ -122,4 +122,35 @@ func (p *primary) tidy() {
 	if !p.store.SharesKeys() {
 		_ = p.survey(ctx, false)
 	}
+}
+
+const (
+	sweepEvery = 50 * time.Millisecond
+	// leastSweep entries are cleared at least. A call of the client's own clears idleSweep.
+	leastSweep = 32
+	idleSweep  = 256
+)
+
+// sweeps has the calls of a client clear more entries of the index than they add.
+type sweeps struct {
+	added   int
+	last    time.Time
+	backlog bool
+}
+
+func (s *sweeps) next(ops []*op) int {
+	for _, o := range ops {
+		if o.effect == grant {
+			s.added += o.locks()
+		}
+	}
+	if len(ops) > 0 && s.added < 2*leastSweep && !s.backlog && time.Since(s.last) < sweepEvery {
+		return 0
+	}
+	// A hold on a cache has up to three entries: its own, and those of side keys.
+	most := leastSweep + 4*s.added
+	if s.added, s.last = 0, time.Now(); len(ops) == 0 {
+		return idleSweep
+	}
+	return most
 }

@@ -18,8 +18,8 @@ const (
 	// turnTime is how long a client waits for another to ask the witness, looking every turnPoll.
 	turnTime = 300 * time.Millisecond
 	turnPoll = 40 * time.Millisecond
-	// rollCallTime is how long replicas that INFO hides get to show themselves.
-	rollCallTime = 50 * time.Millisecond
+	// countTime is how long replicas that INFO hides get to show themselves.
+	countTime    = 50 * time.Millisecond
 	everyReplica = 1000
 )
 
@@ -60,6 +60,7 @@ func (p *primary) confirm(t *trip) error {
 	case noWait:
 		t.unconfirmed = lock.Misconfigured("replicas must acknowledge, but the WAIT command is not allowed: allow it, %s", wayOut)
 	case policy.Replicas == authority.AllReplicas:
+		p.node.Drop() // the address may have moved, which only a new connection can show
 		t.unconfirmed = fmt.Errorf("%w, and no witness can be asked (%s), %s", reason, p.node.NoWitness(), wayOut)
 	default:
 		t.unconfirmed = reason
@@ -184,7 +185,7 @@ func (p *primary) lagging() bool {
 		slices.ContainsFunc(p.node.Facts().Replicas, func(r link.Replica) bool { return r.Silent })
 }
 
-// countHidden holds a roll call before the first write to a server that may have replicas
+// countHidden counts by WAIT before the first write to a server that may have replicas
 // which INFO does not list.
 func (p *primary) countHidden(conn *link.Conn) error {
 	p.mu.Lock()
@@ -193,7 +194,7 @@ func (p *primary) countHidden(conn *link.Conn) error {
 	if !due {
 		return nil
 	}
-	wait := link.Command("wait", everyReplica, rollCallTime.Milliseconds())
+	wait := link.Command("wait", everyReplica, countTime.Milliseconds())
 	if err := conn.Exec(0, wait); err != nil {
 		return p.store.link.Classify(err)
 	}

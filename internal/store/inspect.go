@@ -55,7 +55,7 @@ func (p *primary) rehearse(ctx context.Context) (*op, error) {
 }
 
 func (p *primary) heldBack(o *op) time.Duration {
-	if p.store.cfg.NoPause || p.node.Facts().Embedded {
+	if p.skipsPause() {
 		return 0
 	}
 	return time.Duration(max(o.record.Opens-o.now, 0)) * time.Millisecond

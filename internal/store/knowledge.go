@@ -55,10 +55,12 @@ const (
 	mostEpochs = 16
 )
 
+func (p *primary) skipsPause() bool { return p.store.cfg.NoPause || p.node.Facts().Embedded }
+
 // policy and online need p.mu.
 func (p *primary) policy() authority.Policy {
 	cfg := &p.store.cfg
-	return authority.Policy{Replicas: cfg.Replicas, NoWitness: p.node.NoWitness() != "", NoPause: cfg.NoPause || p.node.Facts().Embedded}
+	return authority.Policy{Replicas: cfg.Replicas, NoWitness: p.node.NoWitness() != "", NoPause: p.skipsPause()}
 }
 
 func (p *primary) online() int { return cmp.Or(len(p.node.Facts().Replicas), p.hidden) }
@@ -68,6 +70,9 @@ func (p *primary) learn(t *trip, text string, present int) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.noScript, p.sweeps.backlog = false, t.backlog
+	if t.contended {
+		p.sweeps.last = time.Time{} // the hold before may have expired, and should come first in the history
+	}
 	r, sent := p.record, t.trust.Sent
 	if r == nil || r.text != text {
 		r = &record{text: text}
@@ -127,7 +132,7 @@ func (p *primary) join(r *record, t *trip) {
 	if p.store.sessions.Add(1) > 1 {
 		p.store.cfg.Listener.NewEpoch()
 	}
-	if p.node.Facts().Info == "" {
+	if !p.node.Facts().HasInfo {
 		p.store.warnOnce("INFO is not allowed, so an old snapshot goes unnoticed and no witness can be asked: "+
 			"where there are replicas, grants need one to acknowledge. Add +info to the user's ACL", "redis", p.node.Addr())
 	}

@@ -37,11 +37,11 @@ type op struct {
 	raw   any
 	reply *reply
 	now   int64 // the server's Unix ms
-	*receipt
+	*tripResult
 }
 
-// receipt is what the operations of one round trip share.
-type receipt struct {
+// tripResult is what the operations of one round trip share.
+type tripResult struct {
 	record        *record
 	full, backlog bool
 	// trust lacks only the expiry. alone says that there are no replicas to wait for.

@@ -55,11 +55,11 @@ type trip struct {
 	timeout  time.Duration
 	freshen  bool // ask for the server's facts, however young they are
 
-	receipt
-	now           int64
-	server        string
-	wrote, chosen bool
-	acked         int
+	tripResult
+	now                      int64
+	server                   string
+	wrote, chosen, contended bool
+	acked                    int
 }
 
 // Attempt implements [link.Sender].
@@ -76,7 +76,7 @@ func (p *primary) Attempt(batch []*link.Op) {
 		if err != nil && o.Err == nil {
 			o.Err, o.Doubt = err, o.Doubt || !t.trust.Sent.IsZero()
 		}
-		o.receipt = &t.receipt
+		o.tripResult = &t.tripResult
 	}
 }
 
@@ -98,7 +98,7 @@ func (p *primary) travel(t *trip) error {
 		cmds = append(cmds, wait)
 	}
 	sent := time.Now()
-	if facts.Info != "" && (t.freshen || sent.Sub(facts.At) > factsLife) {
+	if facts.HasInfo && (t.freshen || sent.Sub(facts.At) > factsLife) {
 		info = link.Command("info")
 		if cmds = append(cmds, info); facts.Replicas == nil && wait == nil && p.canWait() {
 			count = link.Command("wait", 0, 1) // it counts replicas that INFO hides
@@ -227,6 +227,7 @@ func (p *primary) deliver(t *trip, calls [][]*op, cmds []*redis.Cmd) (record str
 		for j, o := range ops {
 			o.take(replies[before+j], p.store.link)
 			o.now = now
+			t.contended = t.contended || o.reply != nil && o.reply.Status == "granted"
 			t.wrote = t.wrote || o.effect != plain && o.succeeded()
 		}
 		t.now = now

@@ -244,7 +244,7 @@ func (s *story) about(g storyGrant) lock.Request {
 	case n < 5 && g.ask.TTL > 0:
 		r.Verb, r.Hold, r.Lasts = lock.Reclaim, &g.hold, oneOf(s, g.ask.TTL, 300*time.Millisecond)
 	case r.Verb == lock.Release:
-		if r.Keep, r.Long = g.ask.MinHold, s.chance(4); g.ask.Role != "" {
+		if r.MinHold, r.Long = g.ask.MinHold, s.chance(4); g.ask.Role != "" {
 			r.Exit = new(oneOf(s, 0, 0, 1))
 		}
 	}

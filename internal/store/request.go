@@ -28,7 +28,7 @@ func requestOp(r *lock.Request, keys ...key) *op {
 	case lock.Renew, lock.Reclaim:
 		o.effect = renewal
 	case lock.Release:
-		if recordsJob(r) {
+		if r.Ask.Succeeded(r.Exit) {
 			o.effect = renewal
 		}
 	}
@@ -43,7 +43,7 @@ func verb(r *lock.Request, shared int) string {
 	case lock.Try, lock.Wait:
 		direct = direct && len(r.Names) == 1 && a.TTL > 0 && a.Quota == 0
 	case lock.Release:
-		direct = direct && r.Fence != 0 && r.Keep == 0 && r.Exit == nil && a.Role == ""
+		direct = direct && r.Fence != 0 && r.MinHold == 0 && r.Exit == nil && a.Role == ""
 	case lock.Check, lock.Renew:
 		direct = direct && r.Fence != 0 && a.HasProcess() && a.TTL > 0
 	default:
@@ -55,8 +55,6 @@ func verb(r *lock.Request, shared int) string {
 	b := strconv.AppendInt(append(append(make([]byte, 0, 32), r.Verb...), ' '), int64(shared), 10)
 	return string(strconv.AppendInt(append(b, ' '), millis(a.TTL), 10))
 }
-
-func recordsJob(r *lock.Request) bool { return r.Ask.Job != "" && r.Exit != nil && *r.Exit == 0 }
 
 // ticket gives the ask as it stands in a queue, and as a hold starts.
 func ticket(a *lock.Ask) string {
@@ -84,10 +82,10 @@ func holder(r *lock.Request) (request string, shared int) {
 	if r.Exit != nil {
 		b = strconv.AppendInt(b.name("exit"), int64(*r.Exit), 10)
 	}
-	if recordsJob(r) {
+	if r.Ask.Succeeded(r.Exit) {
 		b = b.text("job", r.Ask.Job).number("remember", millis(r.Ask.Remember))
 	}
-	return b.number("keep", millis(r.Keep)).flag("long", r.Long).digits("fence", r.Fence).end(), shared
+	return b.number("keep", millis(r.MinHold)).flag("long", r.Long).digits("fence", r.Fence).end(), shared
 }
 
 // identity starts a request. Its first bytes, up to shared, are the same in every request of

@@ -52,7 +52,7 @@ func New(source *link.Source, cfg Config) *Store {
 	}
 	s.link = link.New(source, link.Config{
 		NewSender: func(n *link.Node) link.Sender { return newPrimary(s, n) },
-		Logger:    cfg.Logger, Channel: s.channels + s.client, OnSubscribed: func() { cfg.Listener.Gap() },
+		Logger:    cfg.Logger, Probe: s.plain.sys, Channel: s.channels + s.client, OnSubscribed: func() { cfg.Listener.Gap() },
 		OnMessage: func(payload string) { cfg.Listener.Notice(readNotice(payload)) },
 	})
 	return s

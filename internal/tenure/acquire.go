@@ -101,7 +101,7 @@ func (w *waiter) take() error {
 	}
 	err := w.pursue(lock.Try, w.ask, w.want.Names)
 	refusal, ok := errors.AsType[*Refusal](err)
-	if !ok || refusal.Why != lock.Busy || refusal.Had > 0 {
+	if !ok || refusal.Why != lock.Busy || refusal.Owned > 0 {
 		return err // one who holds a name already could deadlock by waiting
 	}
 	if w.refusal = refusal; w.wrote {

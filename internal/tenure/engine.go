@@ -4,8 +4,6 @@ package tenure
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -13,13 +11,6 @@ import (
 	"time"
 
 	"github.com/dibs/dibs/internal/lock"
-)
-
-const (
-	// workTime is how long Close waits for work that runs under a lease.
-	workTime = 5 * time.Second
-	// closeTime is how long it waits for the holder of any other lease, and then for Redis.
-	closeTime = 2 * time.Second
 )
 
 // Engine has the waiters and leases of one client.
@@ -111,63 +102,6 @@ func (e *Engine) allLeases() []*Lease {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return slices.Collect(maps.Values(e.leases))
-}
-
-// Close ends the waits, tells the leases' work to stop, and releases each lease once its
-// work has. If some work takes longer than workTime, Close returns, and the rest happens
-// when that work does. Close must be called only once.
-func (e *Engine) Close() error {
-	e.mu.Lock()
-	e.stop()
-	e.mu.Unlock()
-
-	began, leases := time.Now(), e.allLeases()
-	for _, l := range leases {
-		l.interrupt()
-	}
-	var working, idle []*Lease
-	for _, l := range leases {
-		if l.awaitHolder(began) {
-			idle = append(idle, l)
-		} else {
-			working = append(working, l)
-		}
-	}
-	if working == nil {
-		return e.finish(idle)
-	}
-	for _, l := range idle {
-		l.abandon()
-	}
-	go func() {
-		for _, l := range working {
-			<-l.released()
-		}
-		_ = e.finish(leases) // what cannot be released lapses
-	}()
-	return fmt.Errorf("the work under %q has not returned, and keeps its lock until it does", working[0].holds[0].Name)
-}
-
-func (e *Engine) finish(leases []*Lease) (failure error) {
-	// Closing the store fails whatever Redis has not answered by then.
-	force := time.AfterFunc(closeTime, e.store.Close)
-	defer force.Stop()
-	releases := make([]*release, len(leases))
-	for i, l := range leases {
-		releases[i] = l.abandon()
-	}
-	for _, r := range releases {
-		if <-r.done; r.unanswered {
-			failure = errors.New("some leases were not released, and last until their TTL is over")
-		}
-	}
-	e.tasks.Wait()
-	e.keeper.stop()
-	e.store.Close()
-	for _, l := range e.allLeases() {
-		l.forget()
-	}
-	return failure
 }
 
 // Sleep fails if ctx ends or the engine closes first. lack says what the caller is waiting for.

@@ -11,9 +11,9 @@ import (
 
 const (
 	// A probe checks up to probeSize holds, so its cost does not grow with the leases.
-	// Whatever it finds amiss starts a sweep of them all.
+	// Whatever it finds amiss has them all checked.
 	probeSize = 256
-	sweepStep = 2048
+	visitStep = 2048
 )
 
 // keeper finds out between renewals that Redis has lost a lease, and has all the leases
@@ -48,9 +48,9 @@ func (e *Engine) keep() {
 	for k := &e.keeper; ; {
 		select {
 		case <-k.newEpoch:
-			e.sweep(func(l *Lease, done func()) []*lock.Call { return l.writes(true, done) })
+			e.visitAll(func(l *Lease, done func()) []*lock.Call { return l.writes(true, done) })
 		case <-k.suspicion:
-			e.sweep((*Lease).checks)
+			e.visitAll((*Lease).checks)
 		case <-ticker.C:
 			// It is not waited for: one stuck connection must not stop the next probe.
 			e.visit(e.sample(), (*Lease).checks)
@@ -74,10 +74,10 @@ func (e *Engine) sample() (sample []*Lease) {
 	return sample
 }
 
-// sweep goes step by step, so that renewals are not stuck behind it. A new epoch cuts it
-// short, since that needs a sweep of its own, and quickly.
-func (e *Engine) sweep(calls func(l *Lease, done func()) []*lock.Call) {
-	for leases := range slices.Chunk(e.allLeases(), sweepStep) {
+// visitAll goes step by step, so that renewals are not stuck behind it. A new epoch cuts it
+// short, since that needs a visit of its own, and quickly.
+func (e *Engine) visitAll(calls func(l *Lease, done func()) []*lock.Call) {
+	for leases := range slices.Chunk(e.allLeases(), visitStep) {
 		select {
 		case <-e.visit(leases, calls):
 		case <-time.After(lock.Probe):

@@ -115,7 +115,7 @@ func (l *Lease) releaseRequests(r *release) []lock.Request {
 	for i := range requests {
 		requests[i].Long = time.Since(l.granted) >= time.Second
 		if requests[i].Exit = r.exit; l.ask.MinHold > 0 {
-			requests[i].Keep = l.ask.MinHold + last.Sub(l.holds[i].Since)
+			requests[i].MinHold = l.ask.MinHold + last.Sub(l.holds[i].Since)
 		}
 	}
 	return requests
@@ -167,8 +167,7 @@ func (l *Lease) releaseAnswered(r *release, answers []lock.Answer) {
 		case lock.Lost:
 			// A hold that is gone after an unanswered try, and that nobody took, went by that
 			// try. A job's success would have been found recorded.
-			succeeded := l.ask.Job != "" && r.exit != nil && *r.exit == 0
-			if loss == nil && (!a.At.IsZero() || succeeded || !a.Resent && !r.again) {
+			if loss == nil && (!a.At.IsZero() || l.ask.Succeeded(r.exit) || !a.Resent && !r.again) {
 				loss = &Loss{Lost: a}
 			}
 		}
@@ -206,39 +205,4 @@ func (l *Lease) Settle(ctx context.Context) error {
 			return err
 		}
 	}
-}
-
-// interrupt tells the work to stop, because the engine closes. The holds are still renewed.
-func (l *Lease) interrupt() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.closing = true
-	l.cancel(l.engine.explain(lock.ErrClosed))
-}
-
-// awaitHolder gives the holder time to release the lease, counted from began, and reports
-// whether it may be released now. A scoped lease may only once its work has returned.
-func (l *Lease) awaitHolder(began time.Time) bool {
-	patience := workTime
-	if !l.terms.Scoped {
-		if !l.watched.Load() || l.Ended() != nil {
-			return true
-		}
-		patience = max(closeTime, l.terms.Grace)
-	}
-	timer := time.NewTimer(time.Until(began.Add(patience)))
-	defer timer.Stop()
-	select {
-	case <-l.released():
-	case <-timer.C:
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return !l.terms.Scoped || l.phase == releasing
-}
-
-// abandon releases the lease on its holder's behalf.
-func (l *Lease) abandon() *release {
-	_ = l.becomeEnded(lock.ErrClosed)
-	return l.becomeReleasing(nil, false)
 }

@@ -186,8 +186,8 @@ func (l *Lease) checks(done func()) []*lock.Call {
 	return calls
 }
 
-// checked takes in the check of a hold that was to last until promised. No answer is the
-// deadline's business.
+// checked takes in the check of a hold that was to last until promised. A check that gets no
+// answer is ignored: the deadline ends the lease.
 func (l *Lease) checked(answer lock.Answer, promised time.Time) {
 	switch a := answer.(type) {
 	case lock.Lost:

@@ -48,7 +48,7 @@ type waiter struct {
 	slowGrants int
 	heldSince  time.Time
 
-	// The last words of the store. Once it has been reached, outages are ridden out.
+	// The latest answers of the store. Once it has been reached, outages are ridden out.
 	reached bool
 	refusal *Refusal
 	outage  error

@@ -8,7 +8,7 @@ local function hand_off(lock)
   if lock.waiting ~= 0 then (use 'queue').hand_off(lock) end
 end
 
--- During the pause, those who wait say nothing yet about who will win.
+-- During the pause the queue is ignored, so that a try is told to ask again, and not refused.
 local function is_open(lock, who)
   return (lock.waiting == 0 or batch.paused) and Lock.admits(lock, who)
 end

@@ -63,7 +63,7 @@ local function settle(entry, expiry)
   call('ZREM', NAMES, by_name, by_owner)
   if not reachable then return end -- its slot has moved, and the new primary takes it in
   if lock.lapsed then call('DEL', key) end
-  (use 'ledger').strike(key)
+  (use 'ledger').changed(key)
   h.value = entry:sub(#alive + 2)
   if h.kind == 'claim' or h.uid:sub(-9) ~= ':released' then (use 'history').add(key, h, 'expired', expiry) end
 end

@@ -48,10 +48,15 @@ function Ledger.enter(key, alive, value, ms, is_new, granted)
   if changes and is_new then changes[#changes + 1] = granted and key .. '\t' .. value or key end
 end
 
--- Takes a hold's entry out. Without a value, it only tells watchers of a change.
+-- Tells watchers that the lock has changed.
+function Ledger.changed(key)
+  if changes then changes[#changes + 1] = key end
+end
+
+-- Takes a hold's entry out. Another program's hold has no value, and no entry.
 function Ledger.strike(key, alive, value)
   if value then ended[#ended + 1] = alive .. '\n' .. value end
-  if changes then changes[#changes + 1] = key end
+  Ledger.changed(key)
 end
 
 -- Makes an exclusive hold last ms, and gives what its key then has. Always a real write:

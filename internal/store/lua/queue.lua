@@ -32,7 +32,7 @@ function Queue.join(lock, ticket)
   local last = lock.waiting > 0 and call('ZRANGE', lock.queue, -1, -1, 'WITHSCORES')[2] or 0
   call('ZADD', lock.queue, format('%d', math.max(last + 1, batch.now_us)), ticket)
   lock.waiting = lock.waiting + 1
-  Ledger.strike(lock.key)
+  Ledger.changed(lock.key)
 end
 
 function Queue.stay(lock, ticket)
@@ -45,7 +45,7 @@ function Queue.leave(lock, ticket)
   if lock.waiting == 0 or call('ZREM', lock.queue, ticket) == 0 then return end
   lock.waiting = lock.waiting - 1
   call('ZREM', lock.alive, ticket)
-  Ledger.strike(lock.key)
+  Ledger.changed(lock.key)
 end
 
 -- Hands the lock to the waiters at the front that it admits. Each gets it only until its

@@ -29,8 +29,8 @@ function Recall.retain(_, ask)
   return {status = 'seen', retention = state}
 end
 
--- One step through the history. "through" is the number up to which it has seen all
--- chunks, if there are more.
+-- One step through the history. The reply's "to" is the number up to which it has seen
+-- all chunks, and "complete" says that there are no more.
 -- Request  home; classes; from and to, as bounds of ZRANGE; backwards; needle, which a
 --          chunk must contain.
 function Recall.history(_, ask)
