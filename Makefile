@@ -28,7 +28,7 @@ lint:
 	shellcheck .ci/run scripts/*.sh
 	@$(MAKE) -s node_modules
 	npm run lint
-	phpcs -q testdata/*.php --standard=PSR12 -n
+	phpcs -q testdata/*.php examples/editpage/*.php --standard=PSR12 -n
 	cd clients/php && COMPOSER_ALLOW_SUPERUSER=1 composer validate --strict && phpcs
 
 chaos:

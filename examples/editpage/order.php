@@ -1,4 +1,5 @@
 <?php
+
 require 'app.php'; // yours: it sets $db, $dibs and $user
 
 $form = $db->query('SELECT version, note FROM orders WHERE id = 9')->fetch();
