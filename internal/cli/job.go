@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"time"
 
@@ -40,16 +41,25 @@ func (j *job) do(ctx context.Context, locks *dibs.Client, opts []dibs.Option) er
 		return j.outcome
 	}
 
-	var ran bool
-	var err error
 	opts = append(opts, dibs.OnWait(j.newWaitLine().update))
-	switch {
-	case j.every > 0:
-		ran, err = locks.OncePer(waiting, j.name, j.every, work, opts...)
-	case j.once != "":
-		ran, err = locks.Once(waiting, j.name, j.once, work, opts...)
-	default:
-		ran, err = true, locks.Do(waiting, j.name, work, append(opts, dibs.Job())...)
+	began := time.Now()
+	ran, err := j.attempt(waiting, locks, work, opts)
+	for !j.started && dueToOverload(err, time.Since(began), starvation()) {
+		// Spread out, since the attempts of a crowd are themselves a load.
+		pause := rand.N(time.Since(began))
+		if j.wait > 0 {
+			left := j.wait - time.Since(began) - pause
+			if left <= 0 {
+				break
+			}
+			opts = append(opts, dibs.Wait(left))
+		}
+		select {
+		case <-time.After(pause):
+		case <-waiting.Done():
+			return waiting.Err()
+		}
+		ran, err = j.attempt(waiting, locks, work, opts)
 	}
 	j.eraseWaitLine()
 	switch {
@@ -59,6 +69,13 @@ func (j *job) do(ctx context.Context, locks *dibs.Client, opts []dibs.Option) er
 		j.tellOfDone()
 	}
 	return err
+}
+
+func (j *job) attempt(ctx context.Context, locks *dibs.Client, work func(context.Context, int64) error, opts []dibs.Option) (ran bool, err error) {
+	if j.once != "" {
+		return locks.Once(ctx, j.name, j.once, work, opts...)
+	}
+	return true, locks.Do(ctx, j.name, work, append(opts, dibs.Job())...)
 }
 
 // conclude weighs the command's outcome against the library's error, which also
@@ -133,12 +150,9 @@ func (j *job) whyStopped(lease *dibs.Lease, ran time.Duration, cause error) erro
 }
 
 func (j *job) tellOfDone() {
-	switch {
-	case j.json:
-		_ = writeJSON(j.stderr, map[string]any{"name": j.name, "done": true})
-	case j.every > 0:
-		j.say("%q is done already for this period of %s", j.name, span(j.every))
-	default:
+	if j.json {
+		_ = writeJSON(j.stderr, map[string]any{"name": j.name, "key": j.once, "done": true})
+	} else {
 		j.say("%q is done already for %q", j.name, j.once)
 	}
 }

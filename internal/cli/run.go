@@ -18,6 +18,8 @@ import (
 // of it for renewing, up to longestKillAfter.
 const longestKillAfter = 10 * time.Second
 
+const longestPeriod = 5 * 366 * 24 * time.Hour
+
 // runner is `dibs run` and its flags.
 type runner struct {
 	*app
@@ -123,8 +125,8 @@ func (r *runner) options(f *pflag.FlagSet) ([]dibs.Option, error) {
 		return nil, invalid("once", "cannot be combined with --every")
 	case f.Changed("once") && r.once == "":
 		return nil, invalid("once", "must not be empty")
-	case f.Changed("every") && r.every == 0:
-		return nil, invalid("every", "must be more than 0")
+	case f.Changed("every") && (r.every < time.Millisecond || r.every > longestPeriod):
+		return nil, invalid("every", "must be from 1ms to %s, got %v", span(longestPeriod), r.every)
 	case f.Changed("remember") && !once:
 		return nil, invalid("remember", "needs --once or --every")
 	case f.Changed("remember") && r.remember < r.every:
@@ -151,6 +153,11 @@ func (r *runner) options(f *pflag.FlagSet) ([]dibs.Option, error) {
 	}
 	if r.shared {
 		opts = append(opts, dibs.Shared())
+	}
+	if r.every > 0 {
+		// Not dibs.OncePer, since a second attempt must be for the same period.
+		r.once = dibs.Period(time.Now(), r.every)
+		opts = append(opts, dibs.Remember(cmp.Or(r.remember, 2*r.every)))
 	}
 	if r.reentrant {
 		opts = append(opts, dibs.Reentrant())
