@@ -27,7 +27,7 @@ const info = "# Server\r\ndibs_embedded:1\r\nredis_mode:standalone\r\n" +
 
 var errCutOff = errors.New("embedded: the store is cut off")
 
-// Store is one such store.
+// Store stands in for a Redis server.
 type Store struct {
 	redis  *miniredis.Miniredis
 	server *server.Server
@@ -149,15 +149,17 @@ func (s *Store) dial(context.Context, string, string) (net.Conn, error) {
 	return near, s.serve(buffered, buffered.deliver)
 }
 
-func (s *Store) serve(conn net.Conn, helper func()) error {
+// serve takes a connection, unless the store is cut off. deliver, if not nil, is its writing goroutine.
+func (s *Store) serve(conn net.Conn, deliver func()) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.cutOff {
 		_ = conn.Close()
 		return errCutOff
 	}
-	if s.conns[conn] = true; helper != nil {
-		s.tasks.Go(helper)
+	s.conns[conn] = true
+	if deliver != nil {
+		s.tasks.Go(deliver)
 	}
 	s.server.ServeConn(served{conn, s})
 	return nil
@@ -171,7 +173,8 @@ type served struct {
 
 func (c served) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
-	if c.store.tick(); err != nil {
+	c.store.tick()
+	if err != nil {
 		c.store.mu.Lock()
 		defer c.store.mu.Unlock()
 		delete(c.store.conns, c.Conn)

@@ -34,8 +34,8 @@ func (s *Store) Expire(name string) (held bool) {
 	return held
 }
 
-// expireAround gives the holds and waiters of the lock that another key has, if it is the
-// lock's queue or the index. In the index they come due, so that the history gets them.
+// expireAround gives the lock's waiters if other is its queue, and its holds if other is the
+// index. It marks those holds as expired there, so that the history gets them.
 func (s *Store) expireAround(lock, other string) (found []string) {
 	isQueue := strings.HasSuffix(other, "}"+lock+":queue")
 	if !isQueue && !strings.HasSuffix(other, ":sys:expiries") && !strings.HasSuffix(other, ":sys:young") {

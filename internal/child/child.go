@@ -65,8 +65,8 @@ func (l Limits) schedule() schedule {
 	return schedule{deadline, earliest(deadline.Add(l.Grace), expiry)}
 }
 
-// now moves the schedule forward, so that it starts at once.
-func (s schedule) now(grace time.Duration) schedule {
+// fromNow moves the schedule forward, so that it starts at once.
+func (s schedule) fromNow(grace time.Duration) schedule {
 	term := earliest(s.term, time.Now())
 	return schedule{term, earliest(term.Add(grace), s.kill)}
 }
@@ -94,6 +94,7 @@ func Prepare(args []string) (*Command, error) {
 	}
 	j, err := newJob()
 	if err != nil {
+		// Not wrapped, or a guard that is missing would pass for a command that is.
 		return nil, &StartError{args[0], fmt.Errorf("no guard for it: %s", err.Error())}
 	}
 	return &Command{path, args, j}, nil
@@ -119,7 +120,7 @@ func (c *Command) Run(env []string, l Limits) (Result, error) {
 	if inTime {
 		return j.result, nil
 	}
-	j.stop(s.now(l.Grace))
+	j.stop(s.fromNow(l.Grace))
 	l.OnStop(cause)
 	<-j.gone
 	return j.result, nil

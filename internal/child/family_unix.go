@@ -13,9 +13,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A family that is expected to end is looked at after firstLook, and then less
-// and less often. A death is signalled; only a new daemon has to be looked for.
-const firstLook, lastLook = 10 * time.Millisecond, 500 * time.Millisecond
+// A family that is expected to end is polled after firstPoll, and then less and less
+// often. SIGCHLD tells of a death, but nothing tells when a member becomes a daemon.
+const firstPoll, longestPoll = 10 * time.Millisecond, 500 * time.Millisecond
 
 type process struct {
 	pid, parent, group, session int
@@ -109,7 +109,7 @@ func (f family) terminate() {
 // killAfter sends KILL after d, and again until gone is closed, because a member
 // may start a new group between the look and the signal.
 func (f family) killAfter(d time.Duration, gone <-chan struct{}) {
-	for pause := firstLook; ; d, pause = pause, min(2*pause, lastLook) {
+	for pause := firstPoll; ; d, pause = pause, min(2*pause, longestPoll) {
 		select {
 		case <-gone:
 			return
@@ -126,7 +126,7 @@ func (f family) wait(running bool, seen func(pid int, status unix.WaitStatus)) {
 	signal.Notify(deaths, unix.SIGCHLD)
 	defer signal.Stop(deaths)
 	var look <-chan time.Time
-	for pause := firstLook; ; {
+	for pause := firstPoll; ; {
 		childless := reap(func(pid int, status unix.WaitStatus) {
 			running = running && (pid != f.group || !ended(status))
 			seen(pid, status)
@@ -135,7 +135,7 @@ func (f family) wait(running bool, seen func(pid int, status unix.WaitStatus)) {
 			if isEmpty(f.group) && (childless || len(f.members(processes())) == 0) {
 				return
 			}
-			look, pause = time.After(pause), min(2*pause, lastLook)
+			look, pause = time.After(pause), min(2*pause, longestPoll)
 		}
 		select {
 		case <-deaths:
@@ -144,7 +144,7 @@ func (f family) wait(running bool, seen func(pid int, status unix.WaitStatus)) {
 	}
 }
 
-// reap takes the news of every child, and reports whether none is left.
+// reap collects the status of each child that has ended or stopped, and reports whether no child is left.
 func reap(seen func(pid int, status unix.WaitStatus)) (childless bool) {
 	for {
 		var status unix.WaitStatus
@@ -158,7 +158,7 @@ func reap(seen func(pid int, status unix.WaitStatus)) (childless bool) {
 
 func ended(status unix.WaitStatus) bool { return status.Exited() || status.Signaled() }
 
-// send signals a group. One that has gone, or is another user's, is past helping.
+// send signals a group. Nothing can be done about one that has gone, or is another user's.
 func send(group int, sig syscall.Signal) {
 	if group > 0 {
 		_ = unix.Kill(-group, sig)

@@ -16,7 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// lingerTime is how long processes may outlast the command before that is worth a word.
+// lingerTime is how long processes may outlast the command before the user is told.
 const lingerTime = time.Second
 
 // job is dibs's side of a command: it gives the guard its orders, passes signals
@@ -45,7 +45,7 @@ func newJob() (*job, error) {
 	}
 	j.children = make(chan os.Signal, 1)
 	signal.Notify(j.children, unix.SIGCHLD)
-	go j.mindChildren()
+	go j.keepGuardAwake()
 	// From now on, so that none is lost between the grant and the start.
 	NotifyEnd(j.signals)
 	// A closed stderr must not end this process.
@@ -76,8 +76,8 @@ func (j *job) startGuard() error {
 	return err
 }
 
-// mindChildren wakes the guard whenever someone has stopped it.
-func (j *job) mindChildren() {
+// keepGuardAwake wakes the guard whenever someone has stopped it.
+func (j *job) keepGuardAwake() {
 	for range j.children {
 		_ = j.guard.Signal(unix.SIGCONT)
 		if os.Getpid() == 1 { // the first process of a container is given the orphans of others too
@@ -104,7 +104,7 @@ func (j *job) start(path string, args, env []string, s schedule, l Limits) error
 	}
 	reports := gob.NewDecoder(j.socket)
 	var first report
-	_ = reports.Decode(&first) // the command may have started although the guard has died, and tend sees to that
+	_ = reports.Decode(&first) // the command may have started although the guard has died, and supervise sees to that
 	switch {
 	case first.Failed != 0:
 		if foreground {
@@ -119,7 +119,7 @@ func (j *job) start(path string, args, env []string, s schedule, l Limits) error
 	if j.terminal != nil {
 		j.terminal.command = first.Started
 	}
-	go j.tend(receive(reports), l.OnLinger)
+	go j.supervise(receive(reports), l.OnLinger)
 	return nil
 }
 
@@ -144,10 +144,11 @@ func (j *job) order(s schedule) order {
 
 // limit has the guard keep the schedule.
 func (j *job) limit(s schedule) {
-	_ = binary.Write(j.socket, binary.NativeEndian, j.order(s)) // tend notices a guard that has gone
+	_ = binary.Write(j.socket, binary.NativeEndian, j.order(s)) // supervise notices a guard that has gone
 }
 
-// stop leaves the signals to the guard, which may have sent TERM already, for as long as it lives.
+// stop has the guard end the family, and sends KILL itself only if the guard dies. It sends
+// no TERM, since the guard may have sent one already.
 func (j *job) stop(s schedule) {
 	j.limit(s)
 	go func() {
@@ -162,8 +163,8 @@ func (j *job) stop(s schedule) {
 // orphans is the family once the guard has died, and this process has adopted it.
 func (j *job) orphans() family { return family{os.Getpid(), j.family.group} }
 
-// tend passes signals on and follows the guard's reports, until the family has gone.
-func (j *job) tend(reports <-chan report, onLinger func([]string)) {
+// supervise passes signals on and follows the guard's reports, until the family has gone.
+func (j *job) supervise(reports <-chan report, onLinger func([]string)) {
 	defer close(j.gone)
 	if j.terminal != nil {
 		defer j.terminal.close()

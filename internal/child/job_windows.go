@@ -92,7 +92,7 @@ func (j *job) isEmpty() bool {
 	return err != nil || accounting.active == 0
 }
 
-// limit has nobody to tell.
+// limit does nothing, since there is no guard to keep the schedule.
 func (j *job) limit(schedule) {}
 
 // stop kills at once, because Windows has no TERM.

@@ -58,11 +58,11 @@ func (a *app) openAt(url string, opts ...dibs.ClientOption) (*dibs.Client, error
 	} else if err != nil {
 		return nil, err
 	}
-	a.where, a.closers = locks.Addr(), append(a.closers, locks)
+	a.redisAddr, a.closers = locks.Addr(), append(a.closers, locks)
 	return locks, nil
 }
 
-// ask makes one call of the library.
+// ask opens a client, and gives the result of one call.
 func ask[T any](a *app, call func(*dibs.Client) (T, error)) (result T, err error) {
 	locks, err := a.open()
 	if err != nil {
@@ -71,8 +71,8 @@ func ask[T any](a *app, call func(*dibs.Client) (T, error)) (result T, err error
 	return call(locks)
 }
 
-// with is [ask] for a command that prints as it goes.
-func (a *app) with(use func(*dibs.Client) error) error {
+// withClient is [ask] for a command that prints as it goes.
+func (a *app) withClient(use func(*dibs.Client) error) error {
 	locks, err := a.open()
 	if err != nil {
 		return err
@@ -85,7 +85,7 @@ var secureScheme = regexp.MustCompile(`(?i)^\s*(rediss|valkeys)://`)
 // tlsSettings reads the user's certificates. It gives nil for a URL without TLS.
 func (a *app) tlsSettings(url string) (*tls.Config, error) {
 	if !secureScheme.MatchString(url) {
-		if a.typed("tls-ca", "tls-cert", "tls-key") {
+		if a.onCommandLine("tls-ca", "tls-cert", "tls-key") {
 			return nil, invalid("redis", "--tls-ca, --tls-cert and --tls-key need a rediss:// URL")
 		}
 		return nil, nil

@@ -120,3 +120,28 @@ func queueTable(waiters []dibs.Waiter) string {
 	}
 	return "\n" + table(rows)
 }
+
+// span gives a duration in its two largest units, in a form that flags accept.
+func span(d time.Duration) string {
+	const day = 24 * time.Hour
+	two := func(large, small time.Duration, largeUnit, smallUnit string) string {
+		d = d.Round(small)
+		if rest := d % large / small; rest > 0 {
+			return fmt.Sprintf("%d%s%d%s", d/large, largeUnit, int64(rest), smallUnit)
+		}
+		return fmt.Sprintf("%d%s", d/large, largeUnit)
+	}
+	switch {
+	case d < time.Second:
+		return max(d, 0).Round(time.Millisecond).String()
+	case d < 10*time.Second:
+		return d.Round(100 * time.Millisecond).String()
+	case d.Round(time.Second) < time.Minute:
+		return d.Round(time.Second).String()
+	case d.Round(time.Second) < time.Hour:
+		return two(time.Minute, time.Second, "m", "s")
+	case d.Round(time.Minute) < day:
+		return two(time.Hour, time.Minute, "h", "m")
+	}
+	return two(day, time.Hour, "d", "h")
+}

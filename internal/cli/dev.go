@@ -43,7 +43,7 @@ Without $` + secretVariable + ` it makes a secret that lasts until it stops.`,
 	storeAddress := cmd.Flags().String("store", defaultStore, "loopback `HOST:PORT` for the embedded store")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		chosen := cmd.Flags().Changed("store")
-		if chosen && a.typed("redis") {
+		if chosen && a.onCommandLine("redis") {
 			return invalid("store", "cannot be combined with --redis: the embedded store stands in for Redis")
 		}
 		if a.logger = slog.New(slog.NewTextHandler(a.stderr, nil)); a.json {
@@ -63,7 +63,7 @@ Without $` + secretVariable + ` it makes a secret that lasts until it stops.`,
 			return err
 		}
 		// Unlike serve it does not wait for Redis: the variable may be left over from an earlier trial.
-		if _, err := s.locks.Reach(cmd.Context()); err != nil && w.Store == "" && !a.typed("redis") {
+		if _, err := s.locks.Reach(cmd.Context()); err != nil && w.Store == "" && !a.onCommandLine("redis") {
 			return fmt.Errorf("%w (unset DIBS_REDIS to use the embedded store)", err)
 		} else if err != nil {
 			return err
@@ -100,7 +100,7 @@ func (a *app) startStore(text string) (url string, _ error) {
 
 func (a *app) welcomeText(w welcome) string {
 	// The URL of a real Redis is not repeated: it may hold a password.
-	storage := "It uses the Redis at " + plain(a.where) + "."
+	storage := "It uses the Redis at " + plain(a.redisAddr) + "."
 	terminal := "In a second terminal, set DIBS_REDIS to the same Redis."
 	if w.Store != "" {
 		storage = "It uses an embedded store, which is for trials: it is slow, and forgets all when it stops."

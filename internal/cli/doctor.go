@@ -53,7 +53,7 @@ cannot be checked is a warning. Exit with 69 if locks would not be safe.`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			a.logger = slog.New(slog.DiscardHandler) // the findings say the same, with the fix
-			return a.with(func(locks *dibs.Client) error {
+			return a.withClient(func(locks *dibs.Client) error {
 				d, err := a.diagnose(cmd.Context(), locks)
 				if err == nil {
 					err = a.print(d, d.String())
@@ -130,7 +130,7 @@ func tryLock(ctx context.Context, locks *dibs.Client, servers []dibs.Server) fin
 	if err != nil {
 		return finding{"lock", statusFail, err.Error(), "No lock can be taken here.", fix}
 	}
-	found := "taken, renewed and released in " + precise(time.Since(began))
+	found := "taken, renewed and released in " + milliseconds(time.Since(began))
 	if pause > 0 {
 		found += ", with the pause that follows first use, a restart, a flush or a failover"
 	}
@@ -146,14 +146,14 @@ func checkHistory(ctx context.Context, locks *dibs.Client) finding {
 	case reach.Age == 0:
 		return finding{"history", statusWarn, "off", "Nothing tells afterwards who held a lock.", "dibs retention --age 7d"}
 	default:
-		return finding{"history", statusOK, kept(reach.Retention), "`dibs history` tells who held a lock, and how that ended.", ""}
+		return finding{"history", statusOK, describeRetention(reach.Retention), "`dibs history` tells who held a lock, and how that ended.", ""}
 	}
 }
 
 // trialName has no slash or underscore, which names under PHP's key prefixes avoid.
 func trialName() string { return "dibs-doctor-" + rand.Text() }
 
-func precise(d time.Duration) string { return fmt.Sprintf("%.1f ms", d.Seconds()*1000) }
+func milliseconds(d time.Duration) string { return fmt.Sprintf("%.1f ms", d.Seconds()*1000) }
 
 func (d diagnosis) String() string {
 	var rows [][]string

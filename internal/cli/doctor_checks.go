@@ -218,7 +218,7 @@ func (a *app) checkPermissions(s dibs.Server) finding {
 
 func checkRoundTrip(s dibs.Server) finding {
 	if s.RoundTrip > slowRoundTrip {
-		return finding{"round trip", statusWarn, precise(s.RoundTrip), "Every grant takes this long, and a short TTL is hard to keep.", "Move closer to Redis, and keep TTLs at several seconds."}
+		return finding{"round trip", statusWarn, milliseconds(s.RoundTrip), "Every grant takes this long, and a short TTL is hard to keep.", "Move closer to Redis, and keep TTLs at several seconds."}
 	}
-	return finding{"round trip", statusOK, precise(s.RoundTrip), "Each grant, renewal and release takes about this long.", ""}
+	return finding{"round trip", statusOK, milliseconds(s.RoundTrip), "Each grant, renewal and release takes about this long.", ""}
 }

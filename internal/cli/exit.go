@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/signal"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dibs/dibs"
-	"github.com/dibs/dibs/internal/child"
 	"github.com/dibs/dibs/internal/wire"
 )
 
@@ -94,35 +91,13 @@ func (a *app) report(ctx context.Context, err error) int {
 }
 
 func (a *app) printError(err error) {
-	if errors.Is(err, dibs.ErrUnavailable) && a.where != "" {
-		err = fmt.Errorf("%s: %w%s", "Redis at "+a.where, err, a.hint(err))
+	if errors.Is(err, dibs.ErrUnavailable) && a.redisAddr != "" {
+		err = explained{fmt.Sprintf("Redis at %s: %v%s", a.redisAddr, err, a.hint(err)), err}
 	}
 	if a.json {
 		_ = writeJSON(a.results, wire.ProblemOf(err))
 	} else {
 		a.say("%v", err)
-	}
-}
-
-// interruption is the cause that ends a command's context.
-type interruption syscall.Signal
-
-func (sig interruption) Error() string { return syscall.Signal(sig).String() }
-
-func interruptible(parent context.Context) (context.Context, func()) {
-	ctx, cancel := context.WithCancelCause(parent)
-	signals := make(chan os.Signal, 1)
-	child.NotifyEnd(signals)
-	go func() {
-		select {
-		case sig := <-signals:
-			cancel(interruption(sig.(syscall.Signal)))
-		case <-ctx.Done():
-		}
-	}()
-	return ctx, func() {
-		signal.Stop(signals)
-		cancel(nil)
 	}
 }
 

@@ -67,7 +67,7 @@ each line has a cursor, and --cursor goes on after it with no gap or repeat.`,
 		if err := refuseEmpty(f, "owner"); err != nil {
 			return err
 		}
-		return a.with(func(locks *dibs.Client) error {
+		return a.withClient(func(locks *dibs.Client) error {
 			if *follow {
 				return a.follow(cmd.Context(), locks, q)
 			}
@@ -116,7 +116,7 @@ func (a *app) history(ctx context.Context, locks *dibs.Client, q dibs.Query, lim
 	if next != "" {
 		a.say("these are the newest %d; --limit 0 lists all", limit)
 	}
-	a.say("%s", howFarBack(reach))
+	a.say("%s", describeReach(reach))
 	return nil
 }
 
@@ -128,11 +128,11 @@ func (a *app) follow(ctx context.Context, locks *dibs.Client, q dibs.Query) erro
 	}
 	switch {
 	case reach.Age == 0:
-		a.warn(howFarBack(reach))
+		a.warn(describeReach(reach))
 	case a.json:
 		_ = writeJSON(a.stderr, map[string]any{"reach": reachOf(reach)})
 	default:
-		a.say("%s", howFarBack(reach))
+		a.say("%s", describeReach(reach))
 	}
 	a.warnOfPattern(q.Name, "dibs history --follow --prefix")
 	for e, err := range locks.Follow(ctx, q) {
@@ -160,8 +160,8 @@ func historyRow(e dibs.Entry) []string {
 
 // ending is the line for a hold that has just ended.
 func ending(e dibs.Entry) string {
-	return plain(fmt.Sprintf("%s  %s: %s for %s, fence %s: %s",
-		e.Ended.Local().Format(time.DateTime), titleOf(e.Hold), "held by "+holder(e.Hold), span(lasted(e)), fenceOf(e.Hold), outcome(e))) + "\n"
+	return plain(fmt.Sprintf("%s  %s: held by %s for %s, fence %s: %s",
+		e.Ended.Local().Format(time.DateTime), titleOf(e.Hold), holder(e.Hold), span(lasted(e)), fenceOf(e.Hold), outcome(e))) + "\n"
 }
 
 // titleOf gives the name, with a job's key.

@@ -78,10 +78,10 @@ func (j *job) attempt(ctx context.Context, locks *dibs.Client, work func(context
 	return true, locks.Do(ctx, j.name, work, append(opts, dibs.Job())...)
 }
 
-// conclude weighs the command's outcome against the library's error, which also
-// tells how the release went.
+// conclude gives the command's outcome, unless the library's error says that the lock
+// was lost without the command having been stopped for it.
 func (j *job) conclude(err error) error {
-	j.closers = nil // after the release nothing is left that is worth a wait for Redis
+	j.closers = nil // the lease is released, and closing the client would only delay the exit if Redis hangs
 	lost, isLost := errors.AsType[*dibs.LostError](err)
 	switch {
 	case j.stopped:

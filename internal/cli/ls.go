@@ -15,12 +15,8 @@ import (
 	"github.com/dibs/dibs/internal/wire"
 )
 
-const (
-	// noteWidth keeps a long note from wrapping every row. `dibs show` has it whole.
-	noteWidth = 40
-	// completionTime is how long a Tab key may wait for Redis.
-	completionTime = time.Second
-)
+// noteWidth keeps a long note from wrapping every row. `dibs show` has it whole.
+const noteWidth = 40
 
 func (a *app) lsCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -39,7 +35,8 @@ func (a *app) lsCommand() *cobra.Command {
 		if err := refuseEmpty(cmd.Flags(), "owner"); err != nil {
 			return err
 		}
-		found, err := a.list(cmd.Context(), dibs.Filter{Prefix: strings.Join(args, ""), Owner: *owner})
+		prefix := strings.Join(args, "")
+		found, err := a.list(cmd.Context(), dibs.Filter{Prefix: prefix, Owner: *owner})
 		if err != nil {
 			return err
 		}
@@ -47,7 +44,7 @@ func (a *app) lsCommand() *cobra.Command {
 			found = a.keepOlder(found, olderThan)
 		}
 		if len(found) == 0 && !a.json {
-			if strings.Contains(strings.Join(args, ""), "*") {
+			if strings.Contains(prefix, "*") {
 				a.say("no locks found; PREFIX is taken literally, so leave out the *")
 			} else {
 				a.say("no locks found")
@@ -105,21 +102,4 @@ func lockTable(locks []dibs.Lock) string {
 		}
 	}
 	return table(rows)
-}
-
-// completeNames offers a shell the names of held locks.
-func (a *app) completeNames(cmd *cobra.Command, _ []string, typed string) (names []string, _ cobra.ShellCompDirective) {
-	if readVariables(cmd.Flags()) != nil {
-		return nil, cobra.ShellCompDirectiveNoFileComp
-	}
-	ctx, cancel := context.WithTimeout(cmd.Context(), completionTime)
-	defer cancel()
-	found, _ := a.list(ctx, dibs.Filter{Prefix: typed}) // a shell has no place for an error
-	for _, lock := range found {
-		// Anyone may name a lock, and bash expands what it is offered.
-		if !strings.ContainsFunc(lock.Name, actsOnTerminal) && !strings.ContainsAny(lock.Name, "$`\\\"'<>(){};&|!*?[]~") {
-			names = append(names, lock.Name)
-		}
-	}
-	return names, cobra.ShellCompDirectiveNoFileComp
 }

@@ -37,7 +37,7 @@ func checkVisible(cmd *cobra.Command, field string, texts ...string) error {
 	}
 	for _, text := range texts {
 		if r, where := unseen(text); where != "" {
-			return invalid(field, "%+q %s %U (%s), which is easy to miss; remove it, or add --exact-names if it is meant", text, where, r, callUnseen(r))
+			return invalid(field, "%+q %s %U (%s), which is easy to miss; remove it, or add --exact-names if it is meant", text, where, r, describeUnseen(r))
 		}
 	}
 	return nil
@@ -72,7 +72,7 @@ func isBlank(r rune) bool {
 	return r == blankBraille || unicode.In(r, unicode.Z, unicode.Cf, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
 }
 
-func callUnseen(r rune) string {
+func describeUnseen(r rune) string {
 	switch {
 	case r == '\ufeff':
 		return "a byte order mark"

@@ -39,7 +39,7 @@ locks of running programs alone.`,
 		return oneName(cmd, args)
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return a.with(func(locks *dibs.Client) error {
+		return a.withClient(func(locks *dibs.Client) error {
 			if *all {
 				return a.releaseAll(cmd.Context(), locks, c.owner, *prefix)
 			}

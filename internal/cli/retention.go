@@ -36,7 +36,7 @@ Lowering it discards history for good.`,
 			return invalid("age", "must be 0 or at least 1h, got %s; days are written as in 30d", span(age))
 		}
 		ctx := cmd.Context()
-		return a.with(func(locks *dibs.Client) error {
+		return a.withClient(func(locks *dibs.Client) error {
 			reach, err := locks.Reach(ctx)
 			if err == nil && (f.Changed("age") || f.Changed("mib")) {
 				if f.Changed("age") {
@@ -52,7 +52,7 @@ Lowering it discards history for good.`,
 			if err != nil {
 				return err
 			}
-			return a.print(reachOf(reach), howFarBack(reach)+"\n")
+			return a.print(reachOf(reach), describeReach(reach)+"\n")
 		})
 	}
 	return cmd
@@ -72,12 +72,12 @@ func reachOf(r dibs.Reach) reachJSON {
 	return reachJSON{r.Age.Milliseconds(), r.Bytes, r.Claims.UTC(), r.Leases.UTC(), r.Jobs.UTC(), r.Breaks.UTC()}
 }
 
-func kept(r dibs.Retention) string {
+func describeRetention(r dibs.Retention) string {
 	return fmt.Sprintf("kept for %s, within %.4g MiB", span(r.Age), float64(r.Bytes)/mebibyte)
 }
 
-// howFarBack names the kinds of hold only where they differ.
-func howFarBack(r dibs.Reach) string {
+// describeReach names the kinds of hold only where they differ.
+func describeReach(r dibs.Reach) string {
 	if r.Age == 0 {
 		return "the history is off; `dibs retention --age 7d` turns it on"
 	}
@@ -91,5 +91,5 @@ func howFarBack(r dibs.Reach) string {
 	if len(others) > 0 {
 		from += " for jobs, " + strings.Join(others, ", ")
 	}
-	return "the history reaches back to " + from + " (" + kept(r.Retention) + ")"
+	return "the history reaches back to " + from + " (" + describeRetention(r.Retention) + ")"
 }

@@ -37,11 +37,11 @@ type app struct {
 	allowEviction, json    bool
 	numericOwners          bool
 
-	signalled bool   // the exit status stands for a signal
-	started   bool   // the command line was understood
-	where     string // the address of Redis, with no password
-	closers   []io.Closer
-	drawn     atomic.Bool // stderr ends in a wait line, with no newline
+	signalled     bool   // the exit status stands for a signal
+	parsed        bool   // the command line was understood
+	redisAddr     string // with no password
+	closers       []io.Closer
+	waitLineShown atomic.Bool // stderr ends in a wait line, with no newline
 }
 
 // The headings under which help lists the commands.
@@ -91,7 +91,7 @@ func (a *app) execute(version string, args []string) int {
 	root := a.root(version)
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
-	if err != nil && !a.started && !errors.Is(err, dibs.ErrInvalid) {
+	if err != nil && !a.parsed && !errors.Is(err, dibs.ErrInvalid) {
 		_ = readVariables(a.flags) // for DIBS_JSON
 		err = a.misuse(cmd, args, err)
 	}
@@ -121,12 +121,12 @@ Exit status: 64 invalid input, 69 Redis unavailable or unsafe, 75 busy, 76 lost 
 	a.addGlobalFlags(root)
 	titles := map[string]string{groupHold: "Hold locks:", groupInspect: "Inspect and repair:", groupServe: "Serve HTTP:"}
 	for _, cmd := range a.commands() {
-		if cmd.GroupID != "" && !root.ContainsGroup(cmd.GroupID) {
+		if !root.ContainsGroup(cmd.GroupID) {
 			root.AddGroup(&cobra.Group{ID: cmd.GroupID, Title: titles[cmd.GroupID]})
 		}
 		run := cmd.RunE
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
-			a.started = true
+			a.parsed = true
 			if err := readVariables(cmd.Flags()); err != nil {
 				return err
 			}

@@ -176,7 +176,7 @@ func (r *runner) run(ctx context.Context, f *pflag.FlagSet) error {
 	}
 	defer command.Close()
 	j := &job{runner: r, command: command}
-	err = r.with(func(locks *dibs.Client) error { return j.do(ctx, locks, opts) })
+	err = r.withClient(func(locks *dibs.Client) error { return j.do(ctx, locks, opts) })
 	if errors.Is(err, dibs.ErrBusy) {
 		return &exitError{r.conflictStatus, err}
 	}

@@ -33,7 +33,7 @@ func (a *app) topCommand() *cobra.Command {
 		if err := refuseEmpty(cmd.Flags(), "owner"); err != nil {
 			return err
 		}
-		return a.with(func(locks *dibs.Client) error { return a.top(cmd.Context(), locks, q, limit) })
+		return a.withClient(func(locks *dibs.Client) error { return a.top(cmd.Context(), locks, q, limit) })
 	}
 	return cmd
 }
@@ -67,7 +67,7 @@ func (a *app) top(ctx context.Context, locks *dibs.Client, q dibs.Query, limit i
 	r := rank(byName, entries, limit)
 	r.Since, r.Reach = q.Since.UTC(), reachOf(reach)
 	if err = a.print(r, r.String()); !a.json {
-		a.say("counted from %s; %s", localTime(q.Since), howFarBack(reach))
+		a.say("counted from %s; %s", localTime(q.Since), describeReach(reach))
 	}
 	return err
 }

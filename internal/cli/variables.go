@@ -60,8 +60,8 @@ func readVariable(flag *pflag.Flag) (err error) {
 	return nil
 }
 
-// typed reports whether any of these global flags was on the command line.
-func (a *app) typed(names ...string) bool {
+// onCommandLine reports whether any of these global flags was typed, and not set by its variable.
+func (a *app) onCommandLine(names ...string) bool {
 	for _, name := range names {
 		flag := a.flags.Lookup(name)
 		if _, ok := flag.Annotations[fromVariable]; flag.Changed && !ok {

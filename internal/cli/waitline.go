@@ -5,7 +5,6 @@ import (
 	"os"
 	"time"
 
-	"github.com/rivo/uniseg"
 	"golang.org/x/term"
 
 	"github.com/dibs/dibs"
@@ -29,11 +28,11 @@ func (w *waitLine) update(lock dibs.Lock, place int) {
 	switch {
 	case w.app.json:
 	case err == nil && os.Getenv("TERM") != "dumb" && child.OwnsTerminal():
-		// What changes comes first, so that a narrow terminal cuts off the rest.
+		// A line that wrapped could not be erased, so it is cut, and what changes comes first.
 		line := fmt.Sprintf("dibs: waited %v, place %d in the queue for %q, %s",
 			time.Since(w.began).Round(time.Second), place, lock.Name, heldBy(lock))
 		fmt.Fprint(w.app.stderr, eraseLine+cut(plain(line), columns-1))
-		w.app.drawn.Store(true)
+		w.app.waitLineShown.Store(true)
 		w.said = true
 	case !w.said:
 		w.app.say("waiting for %q, %s; place %d in the queue", lock.Name, heldBy(lock), place)
@@ -42,20 +41,7 @@ func (w *waitLine) update(lock dibs.Lock, place int) {
 }
 
 func (a *app) eraseWaitLine() {
-	if a.drawn.Swap(false) && child.OwnsTerminal() {
+	if a.waitLineShown.Swap(false) && child.OwnsTerminal() {
 		fmt.Fprint(a.stderr, eraseLine)
 	}
-}
-
-// cut shortens a line that would wrap, since only its last row could be erased.
-// A width below 1 is that of a terminal that does not know its size.
-func cut(line string, width int) string {
-	if width < 1 || uniseg.StringWidth(line) <= width {
-		return line
-	}
-	kept := 0
-	for g := uniseg.NewGraphemes(line); g.Next() && g.Width() < width; width -= g.Width() {
-		_, kept = g.Positions()
-	}
-	return line[:kept] + "…"
 }

@@ -35,7 +35,7 @@ A watch rides out an outage of Redis.`,
 	prefix := cmd.Flags().String("prefix", "", "watch every lock whose name starts with `TEXT`; '' is all")
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
 		ctx := cmd.Context()
-		return a.with(func(locks *dibs.Client) error {
+		return a.withClient(func(locks *dibs.Client) error {
 			if len(names) == 0 {
 				return a.watch(ctx, locks.WatchPrefix(ctx, *prefix), *prefix)
 			}
@@ -77,7 +77,7 @@ func (a *app) rideOut(err error, still string) error {
 	if !errors.Is(err, dibs.ErrUnavailable) || errors.Is(err, dibs.ErrMisconfigured) {
 		return err
 	}
-	a.warn(fmt.Sprintf("Redis at %s: %v; %s", a.where, err, still))
+	a.warn(fmt.Sprintf("Redis at %s: %v; %s", a.redisAddr, err, still))
 	return nil
 }
 
