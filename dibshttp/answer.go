@@ -58,3 +58,10 @@ func write(w http.ResponseWriter, status int, contentType string, body []byte) {
 	w.WriteHeader(status)
 	_, _ = w.Write(append(body, '\n')) // a caller who has gone cannot be told
 }
+
+func (c call) answer(v any, err error) error {
+	if err != nil {
+		return err
+	}
+	return writeJSON(c.w, v)
+}

@@ -44,10 +44,10 @@ func (c Caller) check() error {
 	if !slices.Contains([]Role{RoleUser, RoleService, RoleAdmin}, c.role()) {
 		return fmt.Errorf("the role must be user, service or admin, got %q", c.Role)
 	}
-	err := cmp.Or(checkLine("the owner (sub)", c.Owner, 1, 256), checkLine("the name", c.Name, 0, 256))
+	err := cmp.Or(checkLine("the owner (sub)", c.Owner, 1, maxOwner), checkLine("the name", c.Name, 0, maxOwner))
 	for _, prefix := range c.Prefixes {
 		// An empty one is more likely an unset variable than a wish for every name.
-		err = cmp.Or(err, checkLine("a prefix", prefix, 1, 512))
+		err = cmp.Or(err, checkLine("a prefix", prefix, 1, maxName))
 	}
 	return err
 }
@@ -66,7 +66,8 @@ func (c Caller) sees(name string) bool {
 	return c.Prefixes == nil || slices.ContainsFunc(c.Prefixes, func(p string) bool { return strings.HasPrefix(name, p) })
 }
 
-func (c Caller) reach(names ...string) error {
+// checkNames refuses a name that is outside the caller's prefixes.
+func (c Caller) checkNames(names ...string) error {
 	for _, name := range names {
 		if !c.sees(name) {
 			return c.outside(name)
@@ -112,5 +113,5 @@ func (c Caller) actAs(named *id, names ...string) (string, error) {
 	case owner != c.Owner && c.role() == RoleUser:
 		return "", forbidden("the role user acts only as itself, %q: naming another owner needs the role service or admin", c.Owner)
 	}
-	return owner, c.reach(names...)
+	return owner, c.checkNames(names...)
 }

@@ -19,7 +19,8 @@ const (
 	mostWaits = 100_000
 )
 
-const overlap = 10 * time.Second // of a seam
+// overlap is how far before the newest hold that was read the following starts.
+const overlap = 10 * time.Second
 
 var errDigestBehind = fmt.Errorf("%w: the history is still being read", dibs.ErrUnavailable)
 
@@ -89,7 +90,7 @@ func (d *digest) feed() {
 		d.err = err
 		settle()
 	}
-	var from *seam
+	var from *resumption
 	for {
 		var err error
 		if from == nil {
@@ -112,9 +113,9 @@ func (d *digest) feed() {
 	}
 }
 
-// seam joins the reading of the history to following it. They overlap, since the
-// primaries of a Cluster each have a clock, and what both give is counted once.
-type seam struct {
+// resumption says where following the history starts. That overlaps what was read, since
+// each primary of a Cluster has its own clock. read keeps those holds from counting twice.
+type resumption struct {
 	dibs.Query
 	read map[holdID]bool
 }
@@ -125,12 +126,12 @@ type holdID struct {
 }
 
 // load reads the history as it is.
-func (d *digest) load() (*seam, error) {
+func (d *digest) load() (*resumption, error) {
 	reach, err := d.locks.Reach(d.life)
 	if err != nil {
 		return nil, err
 	}
-	from := &seam{dibs.Query{Since: time.Unix(1, 0)}, map[holdID]bool{}}
+	from := &resumption{dibs.Query{Since: time.Unix(1, 0)}, map[holdID]bool{}}
 	past := digest{byJob: map[string]*job{}}
 	for entry, err := range d.locks.History(d.life, dibs.Query{Ended: true}) {
 		if err != nil {
@@ -154,7 +155,7 @@ func (d *digest) load() (*seam, error) {
 }
 
 // follow takes in holds as they end, and moves from past them, until something fails.
-func (d *digest) follow(from *seam) error {
+func (d *digest) follow(from *resumption) error {
 	for entry, err := range d.locks.Follow(d.life, from.Query) {
 		if err != nil {
 			return err

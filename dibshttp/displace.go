@@ -26,7 +26,7 @@ func (h *Handler) takeOver(ctx context.Context, c call, r takeOverRequest) (_ wi
 	name, fence := string(r.Name), int64(r.Fence)
 	var seen []dibs.Hold
 	owner, opts, err := h.resolveNow(c, r.claimTerms, name)
-	defer func() { h.record(c, "take-over", name, r.Reason, seen, err, "owner", clip(owner, 256), "fence", fence) }()
+	defer func() { h.auditDisplacement(c, "take-over", name, r.Reason, seen, err, "owner", clip(owner, maxOwner), "fence", fence) }()
 	if err != nil {
 		return wire.Hold{}, err
 	}
@@ -52,11 +52,11 @@ func (h *Handler) takeOver(ctx context.Context, c call, r takeOverRequest) (_ wi
 func (h *Handler) breakHold(ctx context.Context, c call, r breakRequest) (_ wire.Holds, err error) {
 	name, fence := string(r.Name), int64(0)
 	var ended []dibs.Hold
-	defer func() { h.record(c, "break", name, r.Reason, ended, err, "fence", fence, "force", r.Force) }()
+	defer func() { h.auditDisplacement(c, "break", name, r.Reason, ended, err, "fence", fence, "force", r.Force) }()
 	if c.role() != RoleAdmin {
 		return wire.Holds{}, forbidden("only the role admin may break a hold")
 	}
-	if err := c.reach(name); err != nil {
+	if err := c.checkNames(name); err != nil {
 		return wire.Holds{}, err
 	}
 	by := []dibs.Option{dibs.Owner(c.Owner), dibs.OwnerName(c.Name)}
@@ -84,29 +84,11 @@ func (h *Handler) holdWith(ctx context.Context, name string, fence int64) ([]dib
 	return slices.DeleteFunc(locks[0].Holders, func(hold dibs.Hold) bool { return hold.Fence != fence }), nil
 }
 
-// record logs a take-over or break.
-func (h *Handler) record(c call, what, name, reason string, from []dibs.Hold, err error, more ...any) {
+// auditDisplacement logs a take-over or break.
+func (h *Handler) auditDisplacement(c call, what, name, reason string, from []dibs.Hold, err error, more ...any) {
 	owners := []string{}
 	for _, hold := range from {
 		owners = append(owners, hold.Owner)
 	}
-	h.audit(c, what, slog.String("name", clip(name, 512)), err, append([]any{"from", owners, "reason", clip(reason, 1024)}, more...)...)
-}
-
-// audit logs a call that can end the holds of others. One that failed is logged too,
-// because after "unavailable" it may have happened.
-func (h *Handler) audit(c call, what string, subject slog.Attr, err error, details ...any) {
-	level, outcome := slog.LevelInfo, "done"
-	if err != nil {
-		level, outcome = slog.LevelWarn, problemOf(err).Code
-	}
-	h.log.With("outcome", outcome, subject, "by", c.Owner, "role", c.role()).Log(c.r.Context(), level, what, append(details, "remote", c.r.RemoteAddr)...)
-}
-
-// clip shortens text that may be past its limit.
-func clip(text string, most int) string {
-	if len(text) <= most {
-		return text
-	}
-	return text[:most] + "…"
+	h.audit(c, what, slog.String("name", clip(name, maxName)), err, append([]any{"from", owners, "reason", clip(reason, maxText)}, more...)...)
 }

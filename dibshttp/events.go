@@ -20,15 +20,16 @@ const (
 	longestStream = time.Hour
 )
 
-type news struct {
+// update is a state of a lock, or an outage.
+type update struct {
 	lock dibs.Lock
 	err  error
 }
 
-func (n news) event() string {
-	kind, value := "lock", any(wire.LockOf(n.lock))
-	if n.err != nil {
-		kind, value = "unavailable", wire.ProblemOf(n.err)
+func (u update) event() string {
+	kind, value := "lock", any(wire.LockOf(u.lock))
+	if u.err != nil {
+		kind, value = "unavailable", wire.ProblemOf(u.err)
 	}
 	data, _ := json.Marshal(value)
 	return fmt.Sprintf("event: %s\ndata: %s\n\n", kind, data)
@@ -36,17 +37,17 @@ func (n news) event() string {
 
 func (h *Handler) events(ctx context.Context, c call, query url.Values) error {
 	names := query["name"]
-	if err := c.reach(names...); err != nil {
+	if err := c.checkNames(names...); err != nil {
 		return err
 	}
-	ctx, done, err := h.stay(ctx, c, names)
+	ctx, done, err := h.admit(ctx, c, names)
 	if err != nil {
 		return err
 	}
 	defer done()
 	feed := h.watch(ctx, names)
 
-	// Until the first state there is still a status to refuse with.
+	// Nothing is written before the first state, so that a failure still gets its HTTP status.
 	first, ok := <-feed
 	if !ok {
 		return ctx.Err()
@@ -65,13 +66,13 @@ func (h *Handler) events(ctx context.Context, c call, query url.Values) error {
 }
 
 // watch feeds a channel until ctx ends, and then closes it.
-func (h *Handler) watch(ctx context.Context, names []string) <-chan news {
-	feed := make(chan news)
+func (h *Handler) watch(ctx context.Context, names []string) <-chan update {
+	feed := make(chan update)
 	go func() {
 		defer close(feed)
 		for lock, err := range h.locks.Watch(ctx, names...) {
 			select {
-			case feed <- news{lock, err}:
+			case feed <- update{lock, err}:
 			case <-ctx.Done():
 				return
 			}
@@ -80,14 +81,14 @@ func (h *Handler) watch(ctx context.Context, names []string) <-chan news {
 	return feed
 }
 
-func (c call) stream(first news, feed <-chan news) error {
+func (c call) stream(first update, feed <-chan update) error {
 	life := longestStream
 	if !c.Expires.IsZero() {
 		life = min(life, time.Until(c.Expires))
 	}
 	end := time.After(life)
 	for text := first.event(); ; {
-		c.allow(keepAlive)
+		c.extendWriteDeadline(keepAlive)
 		if _, err := io.WriteString(c.w, text); err != nil {
 			return err
 		}
@@ -95,11 +96,11 @@ func (c call) stream(first news, feed <-chan news) error {
 			return err
 		}
 		select {
-		case n, ok := <-feed:
+		case u, ok := <-feed:
 			if !ok {
 				return nil
 			}
-			text = n.event()
+			text = u.event()
 		case <-time.After(keepAlive):
 			text = ": keep-alive\n\n"
 		case <-end:

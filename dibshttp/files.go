@@ -1,6 +1,7 @@
 package dibshttp
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"embed"
 	"encoding/json"
@@ -9,6 +10,7 @@ import (
 	"net/http"
 	"path"
 	"strings"
+	"time"
 
 	"github.com/dibs/dibs/clients/js"
 )
@@ -54,12 +56,8 @@ func file(extension string, body []byte) route {
 		header.Set("ETag", tag)
 		header.Set("Content-Security-Policy", pagePolicy)
 		header.Set("Referrer-Policy", "same-origin")
-		if strings.Contains(r.Header.Get("If-None-Match"), tag) {
-			w.WriteHeader(http.StatusNotModified)
-			return nil
-		}
 		header.Set("Content-Type", mediaTypes[extension])
-		_, _ = w.Write(body)
+		http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(body))
 		return nil
 	}}
 }

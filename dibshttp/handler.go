@@ -120,31 +120,3 @@ func (h *Handler) serve(w http.ResponseWriter, r *http.Request) error {
 	}
 	return route.serve(w, r)
 }
-
-// call is a request whose caller is known.
-type call struct {
-	Caller
-	w http.ResponseWriter
-	r *http.Request
-}
-
-func (h *Handler) identify(w http.ResponseWriter, r *http.Request) (call, error) {
-	caller, err := h.authenticate(r)
-	if err == nil {
-		err = caller.check()
-	}
-	if err == nil && !caller.Expires.IsZero() && time.Until(caller.Expires) <= 0 {
-		err = errors.New("the sign-in has expired")
-	}
-	if err != nil && !errors.Is(err, dibs.ErrUnavailable) {
-		w.Header().Set("WWW-Authenticate", `Bearer realm="dibs"`)
-		err = refuse(http.StatusUnauthorized, "unauthorized", "%v", err)
-	}
-	return call{caller, w, r}, err
-}
-
-// allow gives the answer this long and some more, whatever the server's WriteTimeout.
-func (c call) allow(d time.Duration) {
-	// A writer that has no deadlines has none to move.
-	_ = http.NewResponseController(c.w).SetWriteDeadline(time.Now().Add(d + 30*time.Second))
-}

@@ -1,11 +1,14 @@
 package dibshttp
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
-	"sync"
 	"time"
+
+	"golang.org/x/sync/singleflight"
+	"golang.org/x/time/rate"
 
 	"github.com/dibs/dibs"
 )
@@ -13,16 +16,15 @@ import (
 // readyTime is below a probe's usual timeout.
 const readyTime = 2 * time.Second
 
-// Anyone may ask, and the cause can name servers.
+// errNotReady hides the cause, which can name servers, since anyone may ask.
 var errNotReady = fmt.Errorf("%w: no lock can be granted now, and the service's log says why", dibs.ErrUnavailable)
 
-// readiness has the probes that come together share one question to Redis, since they
+// readiness makes the probes that come together share one question to Redis, since they
 // need no token.
 type readiness struct {
-	mu       sync.Mutex
-	answered time.Time
-	err      error
-	logged   time.Time
+	probes singleflight.Group
+	// warn is nil while the last answer was yes. Only the shared question uses it.
+	warn *rate.Sometimes
 }
 
 func (h *Handler) healthy(w http.ResponseWriter, _ *http.Request) error {
@@ -40,22 +42,19 @@ func (h *Handler) ready(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (h *Handler) canGrant() bool {
-	r, came := &h.readiness, time.Now()
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.answered.After(came) {
-		return r.err == nil
-	}
-	ctx, cancel := context.WithTimeout(h.life, readyTime)
-	defer cancel()
-	was := r.err
-	r.err = h.locks.Ready(ctx)
-	r.answered = time.Now()
-	if r.err == nil && was != nil {
-		h.log.InfoContext(ctx, "ready")
-	} else if r.err != nil && (was == nil || time.Since(r.logged) > 10*time.Second) {
-		h.log.WarnContext(ctx, "not ready", "error", r.err)
-		r.logged = r.answered
-	}
-	return r.err == nil
+	r := &h.readiness
+	_, err, _ := r.probes.Do("", func() (any, error) {
+		ctx, cancel := context.WithTimeout(h.life, readyTime)
+		defer cancel()
+		err := h.locks.Ready(ctx)
+		if err != nil {
+			r.warn = cmp.Or(r.warn, &rate.Sometimes{Interval: 10 * time.Second})
+			r.warn.Do(func() { h.log.WarnContext(ctx, "not ready", "error", err) })
+		} else if r.warn != nil {
+			r.warn = nil
+			h.log.InfoContext(ctx, "ready")
+		}
+		return nil, err
+	})
+	return err == nil
 }

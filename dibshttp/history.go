@@ -70,7 +70,7 @@ func historyQuery(c Caller, query url.Values) (q dibs.Query, err error) {
 	case query.Has("prefix"):
 		return q, invalid("name", "cannot be combined with prefix")
 	}
-	return q, c.reach(q.Name)
+	return q, c.checkNames(q.Name)
 }
 
 func parseSince(text string) (time.Time, error) {

@@ -2,14 +2,10 @@ package dibshttp
 
 import (
 	"context"
-	"time"
 
 	"github.com/dibs/dibs"
 	"github.com/dibs/dibs/internal/wire"
 )
-
-// defaultLeaseTTL is the library's.
-const defaultLeaseTTL = 30 * time.Second
 
 type acquireRequest struct {
 	target
@@ -35,7 +31,7 @@ func (h *Handler) acquire(ctx context.Context, c call, r acquireRequest) (acquir
 	if r.Limit != nil {
 		opts = append(opts, dibs.Limit(int(*r.Limit)))
 	}
-	ctx, done, err := h.queue(ctx, c, r.Wait, name)
+	ctx, done, err := h.admitWait(ctx, c, r.Wait, name)
 	if err != nil {
 		return acquired{}, err
 	}

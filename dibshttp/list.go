@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/dibs/dibs"
@@ -17,23 +16,17 @@ func (h *Handler) readLocks(ctx context.Context, c call, query url.Values) (wire
 		if len(query) > 1 {
 			return wire.Locks{}, invalid("name", "cannot be combined with prefix, owner or cursor")
 		}
-		if err := c.reach(names...); err != nil {
+		if err := c.checkNames(names...); err != nil {
 			return wire.Locks{}, err
 		}
 		locks, err := h.locks.Get(ctx, names...)
 		return wire.LocksOf(locks, ""), err
 	}
-	filter := dibs.Filter{Prefix: query.Get("prefix"), Owner: query.Get("owner")}
-	if !c.sees(filter.Prefix) {
-		within := slices.DeleteFunc(slices.Clone(c.Prefixes), func(p string) bool { return !strings.HasPrefix(p, filter.Prefix) })
-		switch len(within) {
-		case 0:
-			return wire.Locks{}, c.outside(filter.Prefix)
-		case 1:
-			filter.Prefix = within[0]
-		}
+	prefix, err := c.narrow(query.Get("prefix"))
+	if err != nil {
+		return wire.Locks{}, err
 	}
-	page, err := h.page(ctx, filter, query.Get("cursor"))
+	page, err := h.page(ctx, dibs.Filter{Prefix: prefix, Owner: query.Get("owner")}, query.Get("cursor"))
 	locks := slices.DeleteFunc(slices.Clone(page.locks), func(lock dibs.Lock) bool { return !c.sees(lock.Name) })
 	return wire.LocksOf(locks, page.next), err
 }

@@ -59,10 +59,10 @@ func (o *openRequests) count(n int, c Caller, names []string) error {
 	return nil
 }
 
-// stay admits a wait or a stream, and gives it a context that Close ends.
-func (h *Handler) stay(ctx context.Context, c call, names []string) (_ context.Context, done func(), _ error) {
-	if len(names) > 1000 {
-		return nil, nil, invalid("names", "must be from 1 to 1000, got %d", len(names))
+// admit counts a wait or a stream against the limits, and gives it a context that Close ends.
+func (h *Handler) admit(ctx context.Context, c call, names []string) (_ context.Context, done func(), _ error) {
+	if len(names) > maxNames {
+		return nil, nil, invalid("names", "must be from 1 to %d, got %d", maxNames, len(names))
 	}
 	if h.life.Err() != nil {
 		return nil, nil, errClosing
@@ -81,11 +81,11 @@ func (h *Handler) stay(ctx context.Context, c call, names []string) (_ context.C
 	return ctx, done, nil
 }
 
-// queue is stay for a request that waits this long, if at all.
-func (h *Handler) queue(ctx context.Context, c call, wait whole, names ...string) (_ context.Context, done func(), _ error) {
+// admitWait is admit for a request that waits this long, if at all.
+func (h *Handler) admitWait(ctx context.Context, c call, wait whole, names ...string) (_ context.Context, done func(), _ error) {
 	if wait == 0 {
 		return ctx, func() {}, nil
 	}
-	c.allow(wait.millis())
-	return h.stay(ctx, c, names)
+	c.extendWriteDeadline(wait.millis())
+	return h.admit(ctx, c, names)
 }

@@ -18,7 +18,7 @@ func (h *Handler) releaseOwner(ctx context.Context, c call, r releaseOwnerReques
 	var ended []dibs.Hold
 	owner, err := c.actAs(r.Owner)
 	defer func() {
-		h.audit(c, "release-owner", slog.String("owner", clip(cmp.Or(r.Owner.text(), c.Owner), 256)), err, "prefix", clip(r.Prefix, 512), "released", len(ended))
+		h.audit(c, "release-owner", slog.String("owner", clip(cmp.Or(r.Owner.text(), c.Owner), maxOwner)), err, "prefix", clip(r.Prefix, maxName), "released", len(ended))
 	}()
 	if err != nil {
 		return wire.Holds{}, err

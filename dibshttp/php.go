@@ -64,12 +64,12 @@ func (r *router) refuseTwins(ctx context.Context, names ...string) error {
 	meant := map[string]string{}
 	for _, name := range names {
 		for _, twin := range phpTwins(name) {
-			if checkLine("", twin, 1, 512) == nil { // the grant itself refuses a bad name
+			if checkLine("", twin, 1, maxName) == nil { // the grant itself refuses a bad name
 				twins, meant[twin] = append(twins, twin), name
 			}
 		}
 	}
-	for some := range slices.Chunk(twins, 1000) {
+	for some := range slices.Chunk(twins, maxNames) {
 		locks, err := r.php.Get(ctx, some...)
 		if err != nil {
 			return err

@@ -53,7 +53,7 @@ func (c call) admitPHP(name id) error {
 	if c.role() == RoleUser {
 		return forbidden("the routes of the PHP package need the role service or admin")
 	}
-	return c.reach(string(name))
+	return c.checkNames(string(name))
 }
 
 func (h *Handler) phpLock(ctx context.Context, c call, r claimRequest) (wire.Hold, error) {
@@ -124,7 +124,7 @@ func (h *Handler) phpUnlock(ctx context.Context, c call, r target) (wire.Holds, 
 	if c.role() != RoleAdmin {
 		return wire.Holds{}, forbidden("only the role admin may free a lock that others hold")
 	}
-	if err := c.reach(string(r.Name)); err != nil {
+	if err := c.checkNames(string(r.Name)); err != nil {
 		return wire.Holds{}, err
 	}
 	ended, err := h.locks.ForceBreak(ctx, string(r.Name), "", dibs.Owner(c.Owner), dibs.AsRelease())

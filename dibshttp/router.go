@@ -12,7 +12,7 @@ import (
 // with [PHP], a key of the PHP lock classes is its own name, and every other name
 // lies under the key prefix of the embedded client.
 //
-// Each method of the client that takes a name or a prefix needs its twin here.
+// It must override each method of the client that the handler calls with a name or a prefix.
 type router struct {
 	*dibs.Client
 	// php has the empty key prefix, so only the router keeps it from other keys.

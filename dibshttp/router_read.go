@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/dibs/dibs"
 )
@@ -100,8 +99,9 @@ func (r *router) Watch(ctx context.Context, names ...string) iter.Seq2[dibs.Lock
 	}
 }
 
-// WatchPrefix says "up to date" once every area has. After the first time each must say
-// it twice, so that all the readings behind the word began after the last one.
+// WatchPrefix confirms that it is up to date, with an empty Lock, once every area has. From
+// then on it waits for two from each area, so that all the readings behind a confirmation
+// began after the one before.
 func (r *router) WatchPrefix(ctx context.Context, prefix string) iter.Seq2[dibs.Lock, error] {
 	areas := r.areas(prefix)
 	if len(areas) == 1 {
@@ -131,42 +131,5 @@ func (r *router) WatchPrefix(ctx context.Context, prefix string) iter.Seq2[dibs.
 			}
 			return yield(lock, err)
 		}, watches...)
-	}
-}
-
-// interleave passes on what the sequences yield, as it comes and with the number of
-// its sequence, until one of them ends or yield says so. stop must end them all.
-func interleave[T any](stop func(), yield func(from int, value T, err error) bool, sequences ...iter.Seq2[T, error]) {
-	type item struct {
-		from  int
-		value T
-		err   error
-	}
-	items, ended := make(chan item), make(chan struct{})
-	end := sync.OnceFunc(func() { close(ended); stop() })
-	var readers sync.WaitGroup
-	defer readers.Wait()
-	defer end()
-	for from, sequence := range sequences {
-		readers.Go(func() {
-			defer end()
-			for value, err := range sequence {
-				select {
-				case items <- item{from, value, err}:
-				case <-ended:
-					return
-				}
-			}
-		})
-	}
-	for {
-		select {
-		case it := <-items:
-			if !yield(it.from, it.value, it.err) {
-				return
-			}
-		case <-ended:
-			return
-		}
 	}
 }

@@ -23,8 +23,8 @@ func readSearch(query url.Values) (search, error) {
 	switch {
 	case err != nil || offset < 0:
 		return search{}, invalid("offset", "must be a whole number from 0, got %.40q", query.Get("offset"))
-	case len(text) > 512:
-		return search{}, invalid("search", "must be at most 512 bytes, got %d", len(text))
+	case len(text) > maxName:
+		return search{}, invalid("search", "must be at most %d bytes, got %d", maxName, len(text))
 	}
 	phrase := strings.ToLower(strings.TrimSpace(text))
 	return search{phrase, slices.Compact(slices.Sorted(strings.FieldsSeq(phrase))), offset}, nil

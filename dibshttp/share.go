@@ -21,11 +21,11 @@ const (
 )
 
 const (
-	// savedUp is how many seconds of its share a user may spend at once.
-	savedUp = 2
-	// longestTurn is above savedUp, so that a user who sends one request at a time
+	// burstSeconds is how many seconds of its share a user may spend at once.
+	burstSeconds = 2
+	// longestDelay is above burstSeconds, so that a user who sends one request at a time
 	// is slowed down and never refused.
-	longestTurn = 3 * time.Second
+	longestDelay = 3 * time.Second
 )
 
 // shares paces each caller of the role user, so that none can keep Redis or this
@@ -43,7 +43,7 @@ func (s *shares) spend(ctx context.Context, c Caller, cost int) error {
 	if c.role() != RoleUser || cost <= 0 {
 		return nil
 	}
-	delay, ok := s.reserve(c.Owner, min(cost, savedUp*s.rate))
+	delay, ok := s.reserve(c.Owner, min(cost, burstSeconds*s.rate))
 	if !ok {
 		return refuse(http.StatusTooManyRequests, "too_many",
 			"one user may send %d requests or names a second: send fewer at once, or use the role service", s.rate)
@@ -68,10 +68,10 @@ func (s *shares) reserve(owner string, cost int) (delay time.Duration, ok bool) 
 		s.sweepAt = 2*len(s.users) + 1000
 	}
 	if s.users[owner] == nil {
-		s.users[owner] = rate.NewLimiter(rate.Limit(s.rate), savedUp*s.rate)
+		s.users[owner] = rate.NewLimiter(rate.Limit(s.rate), burstSeconds*s.rate)
 	}
 	turn := s.users[owner].ReserveN(now, cost)
-	if delay = turn.DelayFrom(now); delay > longestTurn {
+	if delay = turn.DelayFrom(now); delay > longestDelay {
 		turn.CancelAt(now)
 		return 0, false
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/dibs/dibs"
 )
 
-// These three give dibsprom.NewState what the page shows, so that a scrape adds no load on Redis.
+// The methods in this file give dibsprom.NewState what the page shows, so that a scrape adds no load on Redis.
 
 // Held gives every held lock, or an error that matches [dibs.ErrUnavailable] if Redis has
 // not confirmed them lately. Their expiries may be old, and they must not be modified.

@@ -53,7 +53,7 @@ func NewTokens(secret []byte, opts ...TokenOption) (_ *Tokens, err error) {
 	}
 	var methods []string
 	if len(secret) > 0 || t.provider == nil {
-		if t.secrets, err = spellings("the secret", secret); err != nil {
+		if t.secrets, err = keysOf("the secret", secret); err != nil {
 			return nil, err
 		}
 	}
@@ -70,8 +70,8 @@ func NewTokens(secret []byte, opts ...TokenOption) (_ *Tokens, err error) {
 	return t, nil
 }
 
-// spellings gives a secret without its line end, and as it is.
-func spellings(what string, secret []byte) (func() []jwt.VerificationKey, error) {
+// keysOf gives the keys that a secret stands for: without its line end, and as it is.
+func keysOf(what string, secret []byte) (func() []jwt.VerificationKey, error) {
 	if len(secret) < shortestSecret {
 		return nil, fmt.Errorf("%s must be at least %d bytes, got %d", what, shortestSecret, len(secret))
 	}
@@ -87,7 +87,7 @@ func spellings(what string, secret []byte) (func() []jwt.VerificationKey, error)
 // It is never used to sign.
 func OldSecret(secret []byte) TokenOption {
 	return func(t *Tokens) (err error) {
-		t.oldSecrets, err = spellings("the old secret", secret)
+		t.oldSecrets, err = keysOf("the old secret", secret)
 		return err
 	}
 }

@@ -20,7 +20,7 @@ const (
 	// A row that is on a page is read again by name after rowLife, up to mostRereads
 	// in that time. That bounds the load on Redis, however many look.
 	rowLife     = time.Second
-	mostRereads = 1000
+	mostRereads = maxNames
 )
 
 var errViewBehind = fmt.Errorf("%w: Redis has not confirmed the list of locks for %v", dibs.ErrUnavailable, viewFreshFor)
@@ -224,9 +224,9 @@ func (v *view) learn(lock dibs.Lock) {
 	}
 }
 
-// confirm takes the feed's word that it is up to date. The feed needs one reading to
-// notice a change and one to fetch it, so it overrules the rows that were read by
-// name before the last word but one.
+// confirm notes that the feed is up to date. The feed needs one round to notice a change
+// and one to fetch it, so it replaces a row that was read by name only if two
+// confirmations have come in between.
 func (v *view) confirm() {
 	for r := range v.ahead {
 		if r.read.Before(v.before) {
