@@ -26,7 +26,9 @@ func (h *Handler) takeOver(ctx context.Context, c call, r takeOverRequest) (_ wi
 	name, fence := string(r.Name), int64(r.Fence)
 	var seen []dibs.Hold
 	owner, opts, err := h.resolveNow(c, r.claimTerms, name)
-	defer func() { h.auditDisplacement(c, "take-over", name, r.Reason, seen, err, "owner", clip(owner, maxOwner), "fence", fence) }()
+	defer func() {
+		h.auditDisplacement(c, "take-over", name, r.Reason, seen, err, "owner", clip(owner, maxOwner), "fence", fence)
+	}()
 	if err != nil {
 		return wire.Hold{}, err
 	}

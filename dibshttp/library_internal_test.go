@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/dibs/dibs"
-	"github.com/dibs/dibs/embedded"
 	"github.com/dibs/dibs/internal/lock"
+	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
 func TestTheLimitsAreTheLibrarys(t *testing.T) {
@@ -16,24 +16,27 @@ func TestTheLimitsAreTheLibrarys(t *testing.T) {
 	}
 }
 
-func TestTheDefaultTTLsAreTheLibrarys(t *testing.T) {
-	check := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
 	}
-	store, err := embedded.Start()
-	check(err)
-	defer func() { check(store.Close()) }()
-	locks, err := dibs.New(store.Client())
-	check(err)
-	defer func() { check(locks.Close()) }()
+}
 
+func clientOf(t *testing.T, server *testbed.Server, opts ...dibs.ClientOption) *dibs.Client {
+	locks, err := dibs.Open(server.URL(), append(opts, dibs.NoRestartPause())...)
+	check(t, err)
+	t.Cleanup(func() { _ = locks.Close() })
+	return locks
+}
+
+func TestTheDefaultTTLsAreTheLibrarys(t *testing.T) {
+	t.Parallel()
+	locks := clientOf(t, testbed.Start(t))
 	claim, err := locks.Claim(t.Context(), "claim", "ada")
-	check(err)
+	check(t, err)
 	lease, _, err := locks.AcquireDetached(t.Context(), "lease", "ada")
-	check(err)
+	check(t, err)
 	ttl := func(h dibs.Hold) time.Duration { return h.Expires.Sub(h.Since).Round(time.Second) }
 	if ttl(claim) != defaultClaimTTL || ttl(lease) != defaultLeaseTTL {
 		t.Errorf("the library gives a claim %v, and a lease %v", ttl(claim), ttl(lease))

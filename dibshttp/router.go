@@ -2,6 +2,7 @@ package dibshttp
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -68,7 +69,10 @@ func (r *router) ClaimAll(ctx context.Context, names []string, owner string, opt
 	}
 	// The PHP classes may have taken a record while this call waited.
 	if _, err := r.clientToHold(ctx, names...); err != nil {
-		_ = client.ReleaseAll(ctx, holds, dibs.AnyTab()) // or they lapse
+		// A check that merely failed frees nothing, since the owner may have had the claims before.
+		if errors.Is(err, dibs.ErrInvalid) {
+			_ = client.ReleaseAll(ctx, holds, dibs.AnyTab()) // or they lapse
+		}
 		return nil, err
 	}
 	return holds, nil
