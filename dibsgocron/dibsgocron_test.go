@@ -3,8 +3,14 @@ package dibsgocron_test
 import (
 	"context"
 	"errors"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
 	"testing"
 	"time"
+
+	"github.com/go-co-op/gocron/v2"
 
 	"github.com/dibs/dibs"
 	"github.com/dibs/dibs/dibsgocron"
@@ -114,6 +120,62 @@ func TestAStandbyRunsTheJobOfAProcessThatIsCutOff(t *testing.T) {
 	expect(t, err, nil)
 	expect(t, standby.Unlock(t.Context()), nil)
 	expect(t, first.Unlock(t.Context()), dibs.ErrLost)
+}
+
+// fire has a scheduler of its own run the task now, and waits for its end.
+func fire(t *testing.T, task gocron.Task) {
+	scheduler, err := gocron.NewScheduler()
+	expect(t, err, nil)
+	t.Cleanup(func() { expect(t, scheduler.Shutdown(), nil) })
+	job, err := scheduler.NewJob(gocron.DurationJob(time.Hour), task, gocron.WithStartAt(gocron.WithStartImmediately()))
+	expect(t, err, nil)
+	scheduler.Start()
+	testbed.Eventually(t, "the task ends", func() bool {
+		at, _ := job.LastRunCompletedAt()
+		return !at.IsZero()
+	})
+}
+
+func TestATaskThatFailsIsRecordedAsFailedAndRepeatedOnce(t *testing.T) {
+	t.Parallel()
+	locks := open(t, testbed.Start(t).URL())
+	for _, outcome := range []error{errors.New("the disk is full"), nil, nil} {
+		fire(t, lockerAt(t, locks, "12:00:00").Task("job", func(context.Context, int64) error { return outcome }))
+	}
+	var statuses []int
+	for run, err := range locks.History(t.Context(), dibs.Query{Name: "job"}) {
+		expect(t, err, nil)
+		statuses = append(statuses, *run.ExitStatus)
+	}
+	if slices.Sort(statuses); !slices.Equal(statuses, []int{0, 1}) {
+		t.Errorf("the runs ended with %v, want one success and one failure", statuses)
+	}
+}
+
+func TestATaskIsStoppedWhenItsLockIsLost(t *testing.T) {
+	t.Parallel()
+	locks := open(t, testbed.Start(t).URL())
+	cause := make(chan error, 1)
+	fire(t, lockerAt(t, locks, "12:00:00").Task("job", func(ctx context.Context, fence int64) error {
+		_ = locks.Break(t.Context(), "job", fence, "stuck") // if this fails, the task never ends
+		<-ctx.Done()
+		cause <- context.Cause(ctx)
+		return nil
+	}))
+	expect(t, <-cause, dibs.ErrLost)
+}
+
+func TestAJobThatCrashesItsProcessIsNotDone(t *testing.T) {
+	t.Parallel()
+	server := testbed.Start(t)
+	crash := exec.Command(os.Args[0])
+	crash.Env = append(os.Environ(), crashVariable+"="+server.URL())
+	if out, err := crash.CombinedOutput(); err == nil || !strings.Contains(string(out), "panic: a bug in the job") {
+		t.Fatalf("the process ended with %v: %s", err, out)
+	}
+	standby, err := lockerAt(t, open(t, server.URL()), "12:00:00").Lock(t.Context(), "job")
+	expect(t, err, nil)
+	expect(t, standby.Unlock(t.Context()), nil)
 }
 
 func TestAJobKeepsItsLockThroughAShutdown(t *testing.T) {

@@ -12,6 +12,9 @@ import (
 )
 
 // Elector is a [gocron.Elector]: only the scheduler of the process that leads runs jobs.
+//
+// A run that is due while nobody leads is missed: gocron tells an elector neither which
+// job is due nor for when. Use [Locker.Task] for a job that must not miss a period.
 type Elector struct {
 	lease atomic.Pointer[dibs.Lease] // of the last term
 

@@ -1,6 +1,7 @@
 package dibsgocron_test
 
 import (
+	"context"
 	"fmt"
 	"log"
 	"time"
@@ -25,6 +26,28 @@ func trial() (locks *dibs.Client, stop func()) {
 	locks, err = dibs.Open(store.URL())
 	check(err)
 	return locks, func() { check(locks.Close()); check(store.Close()) }
+}
+
+func ExampleLocker_Task() {
+	locks, stop := trial()
+	defer stop()
+
+	daily, err := dibsgocron.NewLocker(locks, 24*time.Hour)
+	check(err)
+	scheduler, err := gocron.NewScheduler()
+	check(err)
+	defer func() { check(scheduler.Shutdown()) }()
+
+	ran := make(chan string, 1)
+	backup := func(context.Context, int64) error {
+		ran <- "backed up"
+		return nil // after an error, a standby runs it again
+	}
+	_, err = scheduler.NewJob(gocron.CronJob("0 3 * * *", false), daily.Task("backup", backup), gocron.WithStartAt(gocron.WithStartImmediately()))
+	check(err)
+	scheduler.Start()
+	fmt.Println(<-ran)
+	// Output: backed up
 }
 
 func ExampleLocker() {

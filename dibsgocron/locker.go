@@ -1,15 +1,15 @@
 // Package dibsgocron lets several processes run the same gocron schedule, and each
 // job run once in each period.
 //
-// A [Locker] spreads the runs over the processes, and has a standby repeat a run
-// whose process dies. An [Elector] leaves all jobs to one process.
+// A [Locker] spreads the runs over the processes. With [Locker.Task], a standby repeats
+// a run that fails or whose process dies. An [Elector] leaves all jobs to one process.
 package dibsgocron
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
-	"sync"
 	"time"
 
 	"github.com/go-co-op/gocron/v2"
@@ -44,45 +44,51 @@ func NewLocker(locks *dibs.Client, period time.Duration, opts ...dibs.Option) (*
 	return &Locker{time.Now, locks, period, append(defaults, opts...)}, nil
 }
 
+// Task makes a task that runs work once in each period, under the lock with this name.
+// A run that fails is recorded as failed, and a standby repeats it. The context of work
+// ends if the lock is lost. In the processes that skip a run, the task returns nil.
+//
+// The task takes the lock itself, so its job needs no locker.
+func (l *Locker) Task(name string, work func(ctx context.Context, fence int64) error) gocron.Task {
+	return gocron.NewTask(func(ctx context.Context) error {
+		return l.once(ctx, name, work)
+	})
+}
+
 // Lock succeeds if this process is to run the job, whose name is the lock's.
+//
+// gocron neither tells a locker of a job's error nor lets it stop a job. So a job that
+// returns an error counts as done, and one that loses its lock runs on. Use
+// [Locker.Task] for any job that can fail.
 func (l *Locker) Lock(ctx context.Context, job string) (gocron.Lock, error) {
-	// A timer can fire a little early by the wall clock, which must not name the period before.
-	key := dibs.Period(l.Now().Add(min(l.period/20, time.Second)), l.period)
-	started, finished := make(chan struct{}), make(chan struct{})
-	r := &run{finish: sync.OnceFunc(func() { close(finished) }), ended: make(chan struct{})}
+	started := make(chan struct{})
+	r := &run{outcome: make(chan error, 1), ended: make(chan struct{})}
 	go func() {
 		defer close(r.ended)
-		_, r.err = l.locks.Once(ctx, job, key, func(context.Context, int64) error {
+		r.err = l.once(ctx, job, func(context.Context, int64) error {
 			close(started)
-			<-finished // gocron cannot stop a job, so the lock stays until it returns
-			return nil
-		}, l.opts...)
-		// gocron drops the errors of Lock and Unlock, and an outage would pass in silence.
-		if r.err != nil && !errors.Is(r.err, dibs.ErrBusy) && !errors.Is(r.err, context.Canceled) {
-			slog.WarnContext(ctx, "a scheduled job was skipped, or lost its lock", "job", job, "period", key, "error", r.err)
-		}
+			return <-r.outcome // the lock stays until the job returns, also if ctx ends
+		})
 	}()
 	select {
 	case <-started:
 		return r, nil
 	case <-r.ended:
-		if r.err == nil || errors.Is(r.err, dibs.ErrBusy) {
-			return nil, ErrNotOurs
-		}
-		return nil, r.err
+		return nil, cmp.Or(r.err, ErrNotOurs)
 	}
 }
 
-// run is a call of Once whose work gocron does.
-type run struct {
-	finish func()
-	ended  chan struct{} // closed once err is set
-	err    error
-}
-
-// Unlock records the period as done, and frees the lock.
-func (r *run) Unlock(context.Context) error {
-	r.finish()
-	<-r.ended
-	return r.err
+// once runs work for the present period. A run that is another process's is no error.
+func (l *Locker) once(ctx context.Context, job string, work func(context.Context, int64) error) error {
+	// A timer can fire a little early by the wall clock, which must not name the period before.
+	key := dibs.Period(l.Now().Add(min(l.period/20, time.Second)), l.period)
+	ran, err := l.locks.Once(ctx, job, key, work, l.opts...)
+	if !ran && errors.Is(err, dibs.ErrBusy) {
+		return nil
+	}
+	// Without a listener gocron drops the error, and an outage would pass in silence.
+	if err != nil && !errors.Is(err, context.Canceled) {
+		slog.WarnContext(ctx, "a scheduled job was skipped, failed, or lost its lock", "job", job, "period", key, "error", err)
+	}
+	return err
 }

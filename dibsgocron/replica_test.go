@@ -25,7 +25,14 @@ import (
 // URL of Redis, and how far ahead the replica's clock is.
 const replicaVariable = "DIBSGOCRON_REPLICA"
 
+// crashVariable makes the test binary a scheduler whose job panics. It holds the URL of Redis.
+const crashVariable = "DIBSGOCRON_CRASH"
+
 func TestMain(m *testing.M) {
+	if url := os.Getenv(crashVariable); url != "" {
+		runAndCrash(url)
+		return
+	}
 	if args := strings.Fields(os.Getenv(replicaVariable)); len(args) == 3 {
 		ahead, err := time.ParseDuration(args[2])
 		check(err)
@@ -33,6 +40,21 @@ func TestMain(m *testing.M) {
 		return
 	}
 	testbed.Main(m)
+}
+
+func runAndCrash(url string) {
+	locks, err := dibs.Open(url, dibs.NoRestartPause())
+	check(err)
+	locker, err := dibsgocron.NewLocker(locks, time.Hour)
+	check(err)
+	locker.Now = func() time.Time { return time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC) }
+	scheduler, err := gocron.NewScheduler(gocron.WithDistributedLocker(locker))
+	check(err)
+	_, err = scheduler.NewJob(gocron.DurationJob(time.Hour), gocron.NewTask(func() { panic("a bug in the job") }),
+		gocron.WithName("job"), gocron.WithStartAt(gocron.WithStartImmediately()))
+	check(err)
+	scheduler.Start()
+	time.Sleep(time.Minute)
 }
 
 type skewed struct {
