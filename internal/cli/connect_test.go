@@ -75,7 +75,7 @@ func (u *user) TestSentinel() {
 func (u *user) TestClusterIsRecognisedFromAnyNode() {
 	c := testbed.StartCluster(u, 0)
 	for _, s := range c.Servers {
-		confine(s.Mature(), "-cluster", "+cluster|slots")
+		confine(s, "-cluster", "+cluster|slots")
 	}
 	for _, s := range c.Servers {
 		u.works("redis://app:hunter2@" + s.Addr)
