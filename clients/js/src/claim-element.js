@@ -3,6 +3,7 @@
 /** @import { State } from "../dibs.js" */
 /** @import { Host } from "./claim.js" */
 import { accountOf } from "./account.js";
+import { watchActivity } from "./activity.js";
 import { arrival, isLoading } from "./arrival.js";
 import { Banner } from "./banner.js";
 import { now, POLL } from "./basics.js";
@@ -10,7 +11,6 @@ import { Claim } from "./claim.js";
 import { announce, Base, formOf, setAttribute } from "./dom.js";
 import { Editor } from "./editor.js";
 import { addStyle } from "./style.js";
-import { watchUse } from "./use.js";
 import { unwatch, watch } from "./watch.js";
 
 const TICK = 500;
@@ -54,7 +54,7 @@ export class ClaimElement extends Base {
   /** @type {Host} */
   #host = {
     terms: () => ({ ttl: this.#milliseconds("ttl", 60_000), idle: this.#milliseconds("idle", Infinity), note: this.getAttribute("note") ?? undefined }),
-    mistake: () => this.#editor?.mistake,
+    attributeError: () => this.#editor?.attributeError,
     identify: () => this.#identify(),
     saving: () => Boolean(this.#editor?.submits.isPosting),
     justSaved: () => Boolean(this.#editor?.submits.wasJustSent),
@@ -124,7 +124,7 @@ export class ClaimElement extends Base {
     const restored = this.hasAttribute("state") || (isLoading() && arrival()?.type === "back_forward");
     const root = /** @type {Document | ShadowRoot} */ (this.getRootNode());
     addStyle(root, ":where([data-dibs-locked]) { opacity: .65; cursor: not-allowed }");
-    const watchFrames = watchUse(root, (event) => this.#onUse(event), signal);
+    const watchFrames = watchActivity(root, (event) => this.#onActivity(event), signal);
     const timer = setInterval(() => (watchFrames(), this.#tick()), TICK);
     signal.addEventListener("abort", () => clearInterval(timer));
     for (const type of ["visibilitychange", "focus"]) addEventListener(type, () => this.#onReturn(), { signal });
@@ -172,7 +172,7 @@ export class ClaimElement extends Base {
     this.#openForm(restored);
     if (inherited) claim.claim();
     else if (wanted) claim.open(this.getAttribute("from-tab"));
-    else this.#identify().catch(() => {});
+    else this.#recheckUser();
     this.#render();
   }
 
@@ -214,7 +214,12 @@ export class ClaimElement extends Base {
     this.#identifiedAt = now();
     await accountOf(this).verify().finally(() => this.#followUser());
     const id = this.#claim?.user.id;
-    if (id !== undefined) this.#editor?.belongTo(id);
+    if (id !== undefined) this.#editor?.openDraftOf(id);
+  }
+
+  /** A failure is shown when the claim's own next request fails. */
+  #recheckUser() {
+    this.#identify().catch(() => {});
   }
 
   #followUser() {
@@ -237,10 +242,10 @@ export class ClaimElement extends Base {
   #tick() {
     if (!this.#claim || !this.isConnected) return;
     this.#followUser();
-    if (now() < this.#activeAt + SIGN_IN_TIME && now() > this.#identifiedAt + POLL) this.#identify().catch(() => {});
+    if (now() < this.#activeAt + SIGN_IN_TIME && now() > this.#identifiedAt + POLL) this.#recheckUser();
     if (this.#editor ? this.#editor.form !== this.form : this.form && this.#state !== "released") {
       this.#openForm(false);
-      this.#identify().catch(() => {});
+      this.#recheckUser();
     }
     this.#claim.tick();
     this.#editor?.tick();
@@ -248,7 +253,7 @@ export class ClaimElement extends Base {
   }
 
   /** @param {Event} [event] */
-  #onUse(event) {
+  #onActivity(event) {
     if (!this.#claim) return;
     this.#claim.tick(); // a key that wakes the laptop must not revive a claim that is past its limit
     this.#claim.usedAt = this.#activeAt = now();
@@ -256,7 +261,7 @@ export class ClaimElement extends Base {
   }
 
   #onReturn() {
-    if (!document.hidden && this.#claim) this.#identify().catch(() => {});
+    if (!document.hidden && this.#claim) this.#recheckUser();
     this.#tick();
   }
 
@@ -279,7 +284,7 @@ export class ClaimElement extends Base {
     }
     const opening = claim.state === "granted" || (claim.state === "held" && this.#state !== "held" && editor?.refresh?.isAwaited);
     const state = opening ? "claiming" : /** @type {State} */ (claim.state);
-    if (claim.hold) editor?.guard.sign(claim.hold.fence, claim.tab);
+    if (claim.hold) editor?.guard.setClaimFields(claim.hold.fence, claim.tab);
     editor?.lock(state !== "held");
     if (claim.isWatching) watch(this, (lock) => claim.seen(lock));
     else unwatch(this);

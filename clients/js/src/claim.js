@@ -9,7 +9,8 @@
 /** @import { User } from "./account.js" */
 import { HIDDEN_TTL, now, POLL, randomID, RETRY, TIMEOUT } from "./basics.js";
 import { DibsError } from "./error.js";
-import { leaveNote, leaveQueue, mayQueue, readNote } from "./tabs.js";
+import { readHandover, writeHandover } from "./handover.js";
+import { leaveQueue, mayQueue } from "./queue-slots.js";
 
 const LONGEST_WAIT = 300_000; // browsers give up on a silent request after that
 const CHECK = 1_000; // how often a visible holder asks whether it still is one
@@ -18,7 +19,7 @@ const CHECK = 1_000; // how often a visible holder asks whether it still is one
  * What a claim needs from its element.
  * @typedef {object} Host
  * @property {() => {ttl: number, idle: number, note?: string}} terms In milliseconds.
- * @property {() => string | undefined} mistake What else is wrong with the element's attributes.
+ * @property {() => string | undefined} attributeError What else is wrong with the element's attributes.
  * @property {() => Promise<void>} identify Makes sure of who is signed in, and ends the claim if that has changed.
  * @property {() => boolean} saving Whether the browser is posting the form.
  * @property {() => boolean} justSaved Whether the form was sent a moment ago, so that the server may have released.
@@ -44,7 +45,7 @@ export class Claim {
   usedAt = 0;
 
   /** The tabs whose claim this page may take. @type {string[]} */
-  #forerunners = [];
+  #earlierTabs = [];
   /** The one request under way. @type {AbortController | undefined} */
   #request;
   #begunAt = 0;
@@ -77,8 +78,8 @@ export class Claim {
 
   /** @param {string | null} fromTab */
   open(fromTab) {
-    const { tabs, interrupted } = readNote(this.name);
-    this.#forerunners = fromTab === null ? tabs : [fromTab, ...tabs];
+    const { tabs, interrupted } = readHandover(this.name);
+    this.#earlierTabs = fromTab === null ? tabs : [fromTab, ...tabs];
     this.#rejoin = interrupted; // a reload's release may have passed the record to a waiter
     this.claim();
   }
@@ -117,7 +118,7 @@ export class Claim {
 
   /** @param {{unloading?: boolean, keep?: boolean}} how */
   leave({ unloading = false, keep = false }) {
-    this.#note(true, unloading);
+    this.#writeHandover({ left: true, mayReload: unloading });
     this.giveUp("released", keep);
   }
 
@@ -179,15 +180,15 @@ export class Claim {
   async #claim(signal) {
     const { ttl, idle } = this.host.terms();
     const detail =
-      (!(ttl >= 5_000) && "ttl must be a number of seconds, 5 or more") || (!(idle > 0) && "idle must be a number of seconds above 0") || this.host.mistake();
+      (!(ttl >= 5_000) && "ttl must be a number of seconds, 5 or more") || (!(idle > 0) && "idle must be a number of seconds above 0") || this.host.attributeError();
     if (detail) throw new DibsError({ code: "invalid", detail });
     await this.host.identify();
     try {
       return await this.#take("claim", {}, signal);
     } catch (error) {
-      if (!(error instanceof DibsError && error.problem.elsewhere && this.#forerunners.length)) throw error;
+      if (!(error instanceof DibsError && error.problem.elsewhere && this.#earlierTabs.length)) throw error;
     }
-    for (const tab of this.#forerunners) {
+    for (const tab of this.#earlierTabs) {
       try {
         const { fence } = await this.user.client.post("check", { name: this.name, tab }, signal);
         return await this.#take("take-over", { fence, reason: "continued on the next page" }, signal);
@@ -204,11 +205,11 @@ export class Claim {
     const hold = await this.user.client.post(verb, { name: this.name, tab: this.tab, ttl_ms: ttl, note, ...fields }, signal);
     if (now() - this.#begunAt > TIMEOUT) this.stale = true; // the page waited, or slept
     this.#stopWaiting();
-    this.#forerunners = [];
+    this.#earlierTabs = [];
     this.#renewedHidden = this.#rejoin = false;
     this.usedAt = now();
     this.hold = hold;
-    this.#note(false);
+    this.#writeHandover();
     if (!fields.wait_ms) return this.#confirm(hold, sent);
     this.#enter("granted");
     await this.#renew(signal);
@@ -317,7 +318,7 @@ export class Claim {
   #end(state, ending) {
     this.#stopWaiting();
     this.#request?.abort();
-    this.#forerunners = [this.tab, ...this.#forerunners].slice(0, 3);
+    this.#earlierTabs = [this.tab, ...this.#earlierTabs].slice(0, 3);
     this.tab = randomID();
     this.#request = this.fault = undefined;
     this.hold = null;
@@ -332,7 +333,7 @@ export class Claim {
     if (this.state === "waiting" && state !== "waiting") this.#stopWaiting();
     const begins = state !== this.state && (state === "claiming" || state === "waiting");
     this.state = state;
-    if (begins) this.#note(false);
+    if (begins) this.#writeHandover();
     this.host.changed();
   }
 
@@ -341,9 +342,9 @@ export class Claim {
     this.#queued = false;
   }
 
-  /** @param {boolean} left @param {boolean} [mayReload] */
-  #note(left, mayReload = true) {
+  /** @param {{left?: boolean, mayReload?: boolean}} [page] */
+  #writeHandover({ left = false, mayReload = true } = {}) {
     const wanted = mayReload && (this.hold !== null || this.state === "waiting");
-    leaveNote(this.name, { tabs: [this.tab, ...this.#forerunners].slice(0, 4), left, wanted });
+    writeHandover(this.name, { tabs: [this.tab, ...this.#earlierTabs].slice(0, 4), left, wanted });
   }
 }

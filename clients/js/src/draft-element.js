@@ -1,7 +1,7 @@
 import { accountOf } from "./account.js";
 import { Choices } from "./choices.js";
 import { Base, make } from "./dom.js";
-import { draftKey, load, store, unsavedIn } from "./shelf.js";
+import { draftKey, load, store, unsavedIn } from "./draft-store.js";
 import { addStyle, STYLE } from "./style.js";
 import { languageOf } from "./texts.js";
 

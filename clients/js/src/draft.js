@@ -1,10 +1,10 @@
 // What the user has changed in a form, with the values and the version that it started from.
 
 /** @import { Field, Values } from "./fields.js" */
-/** @import { Change, Progress, Stored } from "./shelf.js" */
+/** @import { Change, Progress, Stored } from "./draft-store.js" */
 import { controlNamed, fieldsOf, valuesOf } from "./fields.js";
 import { decide, isNext, isOlder } from "./merge.js";
-import { load, store, unsavedIn } from "./shelf.js";
+import { load, store, unsavedIn } from "./draft-store.js";
 
 export class Draft {
   /** The saved value of each field that both sides have changed. @type {Values} */

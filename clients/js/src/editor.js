@@ -7,7 +7,7 @@ import { Draft } from "./draft.js";
 import { controlNamed, fieldsOf } from "./fields.js";
 import { Guard } from "./guard.js";
 import { Refresh } from "./refresh.js";
-import { draftKey } from "./shelf.js";
+import { draftKey } from "./draft-store.js";
 import { Submits } from "./submits.js";
 
 export class Editor {
@@ -59,13 +59,17 @@ export class Editor {
     if (isLoading()) this.#refuseRestoring();
   }
 
+  get #attributes() {
+    return { version: this.#element.getAttribute("version"), src: this.#element.getAttribute("src") };
+  }
+
   get #versionControl() {
-    return controlNamed(this.form, this.#element.getAttribute("version"));
+    return controlNamed(this.form, this.#attributes.version);
   }
 
   /** What is wrong with the element's attributes, if anything. */
-  get mistake() {
-    const [version, src] = ["version", "src"].map((name) => this.#element.getAttribute(name));
+  get attributeError() {
+    const { version, src } = this.#attributes;
     if (version === null) return src === null ? undefined : "src needs version, the name of the form's version field";
     return this.#versionControl ? undefined : `version must name a field of the form, and it has no "${version}"`;
   }
@@ -85,12 +89,12 @@ export class Editor {
   }
 
   /** Opens the user's draft. What is on the screen stays there when another user signs in. @param {string} user */
-  belongTo(user) {
-    if (user === this.#user || this.mistake) return;
+  openDraftOf(user) {
+    if (user === this.#user || this.attributeError) return;
     this.#user = user;
     const key = draftKey(user, this.#name);
     if (this.draft?.isChanged) return this.draft.passTo(key);
-    const [version, src] = ["version", "src"].map((name) => this.#element.getAttribute(name));
+    const { version, src } = this.#attributes;
     this.draft = new Draft(this.form, {
       key,
       version,

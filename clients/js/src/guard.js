@@ -17,7 +17,7 @@ function lockFor(control) {
 }
 
 /** @param {HTMLFormElement | null} form @param {boolean} locked */
-export function lockForm(form, locked) {
+function lockForm(form, locked) {
   // A form's list of controls leaves image buttons out.
   const images = form ? /** @type {NodeListOf<HTMLInputElement>} */ (Element.prototype.querySelectorAll.call(form, "input[type=image]")) : [];
   for (const control of [...controlsOf(form), ...images]) {
@@ -75,7 +75,7 @@ export class Guard {
   }
 
   /** The values stay after a loss, so that a save that gets through all the same is refused. @param {number | null} fence @param {string} tab */
-  sign(fence, tab) {
+  setClaimFields(fence, tab) {
     setAttribute(this.#inputs[0], "value", String(fence));
     setAttribute(this.#inputs[1], "value", tab);
   }

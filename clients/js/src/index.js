@@ -3,7 +3,7 @@
 import { ClaimElement } from "./claim-element.js";
 import { DraftElement } from "./draft-element.js";
 import { HolderElement } from "./holder-element.js";
-import { followUpSaves } from "./shelf.js";
+import { followUpSaves } from "./draft-store.js";
 import { lookNow } from "./watch.js";
 
 export { Client } from "./client.js";

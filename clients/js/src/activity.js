@@ -1,6 +1,6 @@
 // Notices that someone is using the page.
 
-const USES = ["input", "keydown", "click", "wheel"];
+const EVENTS = ["input", "keydown", "click", "wheel"];
 
 /** Finds frames at any depth, also in a shadow tree that has the focus.
  * @param {Document | ShadowRoot | null | undefined} root @returns {HTMLIFrameElement[]} */
@@ -15,9 +15,9 @@ function framesIn(root) {
  * a frame, and an editor may make or rewrite its frame at any time, so call the result now and then.
  * @param {Node} root @param {(event?: Event) => void} used @param {AbortSignal} signal
  */
-export function watchUse(root, used, signal) {
+export function watchActivity(root, used, signal) {
   /** @param {Node} target */
-  const listen = (target) => USES.forEach((type) => target.addEventListener(type, used, { capture: true, passive: true, signal }));
+  const listen = (target) => EVENTS.forEach((type) => target.addEventListener(type, used, { capture: true, passive: true, signal }));
   listen(root);
   return () => {
     for (const frame of framesIn(document)) {
