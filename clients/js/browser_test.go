@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/dibs/dibs"
+	"github.com/dibs/dibs/clients/js"
 	"github.com/dibs/dibs/dibshttp"
 	"github.com/dibs/dibs/internal/testing/browser"
 	"github.com/dibs/dibs/internal/testing/testbed"
@@ -32,6 +33,7 @@ func TestWhatBrowsersDo(t *testing.T) {
 		aSaveIsNotOvertakenByARelease,
 		goingBackClaimsAgain,
 		aPageOfAnotherOriginClaimsAndReleases,
+		anOriginThatIsNotAllowedStaysLocked,
 		aLongListSharesItsRequests,
 		textsFollowTheLanguage,
 		aChangedNameMovesTheClaim,
@@ -290,6 +292,21 @@ func aPageOfAnotherOriginClaimsAndReleases(s *site) {
 	s.holder("ada")
 	ada.leave()
 	s.awaitLock(0, 0)
+}
+
+func anOriginThatIsNotAllowedStaysLocked(s *site) {
+	mux := http.NewServeMux()
+	mux.Handle("/dibs.js", script(js.Module))
+	mux.Handle("/{$}", answer(http.StatusOK, fmt.Sprintf(`<!doctype html><script type="module" src="/dibs.js"></script>
+		<meta name="dibs-service" content="%s/locks"><meta name="dibs-token" content=%q>
+		<form><dibs-claim id="claim" name=%q></dibs-claim><input id="note"></form><dibs-holder id="holder" name="other">Free</dibs-holder>`,
+		s.url, s.token("ada", time.Hour), record)))
+	shop := httptest.NewServer(mux)
+	s.Cleanup(shop.Close)
+	ada := s.chromium.User(s.T).Open(shop.URL) // not with s.open, to which the browser's report of each refusal is a fault
+	ada.Wait(bannerSays("cannot be reached") + " && note.readOnly && holder.matches('[state=unknown]')")
+	s.replaceInstance(dibshttp.AllowOrigins(shop.URL))
+	ada.Wait("claim.state === 'held' && !note.readOnly && holder.matches('[state=free]')")
 }
 
 func aLongListSharesItsRequests(s *site) {

@@ -29,6 +29,9 @@ func TestDraftsInChromium(t *testing.T) {
 		aRewrittenSaveIsOfferedAndBlocksNothing,
 		aRefusedSaveWithNoDraftAsks,
 		aRefusedSaveOutranksAnOlderDraft,
+		reloadingARefusedSaveKeepsTheNewerText,
+		newWorkIsNotOfferedForDiscarding,
+		aSaveThatAClashStopsShowsWhy,
 		aSaveOfUnknownOutcomeUndoesNothing,
 		anErrorPageLosesNothing,
 		lineEndsAreNoChange,
@@ -245,6 +248,40 @@ func aRefusedSaveOutranksAnOlderDraft(s *shop) {
 	s.Click("#save")
 	s.shows("held", `location.search && note.value === "late" && claim.form.version.value === "1"`)
 	s.says("Quay 4")
+}
+
+func reloadingARefusedSaveKeepsTheNewerText(s *shop) {
+	s.visit("held")
+	s.Run(`note.value = "posted"; address.value = ""`)
+	s.Click("#save")
+	s.shows("held", "location.search")
+	s.Run(`note.value = "typed since"; address.value = "Quay 4"`)
+	s.Reload() // which posts the refused values again
+	s.shows("held", `note.value === "typed since" && address.value === "Quay 4" && !claim.shadowRoot.querySelector("fieldset")`)
+	s.submit("note", "typed since", "address", "Quay 4")
+}
+
+func newWorkIsNotOfferedForDiscarding(s *shop) {
+	const hidden = "claim.shadowRoot.querySelector('[name=discardDraft]').hidden"
+	s.visit("held")
+	s.Type("#note", "a start")
+	s.Reload()
+	s.shows("held", "!"+hidden)
+	s.Type("#note", "and much more")
+	s.shows("held", hidden)
+}
+
+func aSaveThatAClashStopsShowsWhy(s *shop) {
+	const marked = "getComputedStyle(claim.shadowRoot.querySelector('[part=choices]')).outlineStyle === 'solid'"
+	s.visit("held")
+	s.tab.(page).keepFocus()
+	s.Type("#note", "mine")
+	s.change("note", "Bob's")
+	s.Reload()
+	s.says("Bob's")
+	s.shows("held", "!("+marked+")")
+	s.Click("#save")
+	s.shows("held", marked)
 }
 
 func aSaveOfUnknownOutcomeUndoesNothing(s *shop) {

@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/emulation"
 	cdppage "github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 
@@ -30,15 +31,19 @@ func (p page) reaches(state string) {
 	p.expect(fmt.Sprintf("[text.readOnly, box.disabled, save.disabled].every(locked => locked === %t) && fixed.disabled", state != "held"))
 }
 
+func bannerSays(text string) string {
+	return fmt.Sprintf(`claim.shadowRoot.firstChild.innerText.replace(/[\u2068\u2069]/g, "").includes(%s)`, browser.Quote(text))
+}
+
 func (p page) says(text string) {
 	p.site.Helper()
-	p.Wait(fmt.Sprintf(`claim.shadowRoot.firstChild.innerText.replace(/[\u2068\u2069]/g, "").includes(%s)`, browser.Quote(text)))
+	p.Wait(bannerSays(text))
 }
 
 // choose clicks one of the element's buttons with the mouse.
-func (p page) choose(name string) {
+func (p page) choose(name string, how ...chromedp.MouseOption) {
 	p.site.Helper()
-	p.clickOn(fmt.Sprintf("claim.shadowRoot.querySelector('[name=%s]')", name))
+	p.clickOn(fmt.Sprintf("claim.shadowRoot.querySelector('[name=%s]')", name), how...)
 }
 
 // Click needs no node from chromedp, which loses track of a page that comes out of the page cache.
@@ -47,11 +52,16 @@ func (p page) Click(selector string) {
 	p.clickOn("document.querySelector(" + browser.Quote(selector) + ")")
 }
 
-func (p page) clickOn(element string) {
+func (p page) clickOn(element string, how ...chromedp.MouseOption) {
 	p.site.Helper()
 	p.Wait(element + ".checkVisibility()")
 	box := browser.Eval[struct{ X, Y, Width, Height float64 }](p.Tab, "(e => (e.scrollIntoView({ block: 'nearest' }), e.getBoundingClientRect().toJSON()))("+element+")")
-	p.Do(chromedp.MouseClickXY(box.X+box.Width/2, box.Y+box.Height/2))
+	p.Do(chromedp.MouseClickXY(box.X+box.Width/2, box.Y+box.Height/2, how...))
+}
+
+// keepFocus makes the page believe that its window has the focus, whatever other tests open.
+func (p page) keepFocus() {
+	must(chromedp.Call(p.Context, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true}))
 }
 
 // renew moves the page's clock on to its next renewal, and waits for the answer.

@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
@@ -30,6 +29,7 @@ func TestPeopleAtRecords(t *testing.T) {
 		typingInAFrameIsUse,
 		theFocusInAFrameOfAnotherOriginIsUse,
 		aWaiterIsNamedAndIsNext,
+		aDoubleClickOnWaitDoesNotStopTheWait,
 		aWaiterOutlastsTheIdleLimit,
 		aWaiterDoesNotQueueBehindItsOwnUser,
 		anotherInstanceRenews,
@@ -265,7 +265,7 @@ func typingInAFrameIsUse(s *site) {
 func theFocusInAFrameOfAnotherOriginIsUse(s *site) {
 	ada := s.open("ada", "name="+record+"&idle=600&ttl=3600")
 	ada.reaches("held")
-	must(chromedp.Call(ada.Context, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true}))
+	ada.keepFocus()
 	ada.Run(`window.editor = Object.assign(document.createElement("iframe"), { sandbox: "", srcdoc: "<textarea></textarea>" });
 		editor.onload = () => (window.loaded = true);
 		claim.form.append(editor)`)
@@ -302,6 +302,15 @@ func aWaiterIsNamedAndIsNext(s *site) {
 	bob.choose("reload")
 	bob.Wait("states.join() === 'claiming,held'")
 	s.holder("bob")
+}
+
+func aDoubleClickOnWaitDoesNotStopTheWait(s *site) {
+	ada, bob := s.edit("ada", "held"), s.edit("bob", "busy")
+	bob.choose("wait")
+	bob.choose("stopWaiting", chromedp.ClickCount(2)) // it has taken the place of "Wait"
+	bob.expect("claim.state === 'waiting'")
+	ada.leave()
+	bob.reaches("held")
 }
 
 func aWaiterOutlastsTheIdleLimit(s *site) {

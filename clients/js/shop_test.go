@@ -14,7 +14,6 @@ import (
 
 	"github.com/dibs/dibs"
 	"github.com/dibs/dibs/clients/js"
-	"github.com/dibs/dibs/internal/testing/browser"
 	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
@@ -154,7 +153,7 @@ func (s *shop) shows(state, condition string) {
 
 func (s *shop) says(text string) {
 	s.Helper()
-	s.Wait(fmt.Sprintf(`claim.shadowRoot.firstChild.innerText.replace(/[\u2068\u2069]/g, "").includes(%s)`, browser.Quote(text)))
+	s.Wait(bannerSays(text))
 }
 
 func (s *shop) choose(button string) {
@@ -173,6 +172,7 @@ func (s *shop) goAway() {
 // submit saves the form, and wants the row to have these names and values.
 func (s *shop) submit(fields ...string) {
 	s.Helper()
+	s.shows("held", "true") // a draft and its clashes show before the form is unlocked
 	s.Click("#save")
 	s.Wait("window.list && !claim")
 	s.has(fields...)

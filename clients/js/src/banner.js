@@ -4,7 +4,7 @@
 /** @import { Claim } from "./claim.js" */
 /** @import { Editor } from "./editor.js" */
 import { Choices } from "./choices.js";
-import { make, show } from "./dom.js";
+import { make, makeButton, show } from "./dom.js";
 import { addStyle, STYLE } from "./style.js";
 import { languageOf } from "./texts.js";
 
@@ -40,12 +40,7 @@ export class Banner {
    */
   constructor(host, actions) {
     /** @param {string} name @param {() => void} action */
-    const button = (name, action) => {
-      const element = make("button", { type: "button", part: "button", class: QUIET.includes(name) ? "" : "main", name, hidden: "" });
-      // The first half of a double click may have put another button under the pointer.
-      element.addEventListener("click", (event) => (event.detail < 2 || name !== "discardDraft") && action());
-      return element;
-    };
+    const button = (name, action) => makeButton({ class: QUIET.includes(name) ? "" : "main", name, hidden: "" }, action);
     /** @param {boolean} asking */
     const askWhy = (asking) => {
       this.#askingAbout = asking ? this.#showing : undefined;

@@ -2,7 +2,7 @@
 
 /** @import { TextKey } from "../dibs.js" */
 /** @import { Draft } from "./draft.js" */
-import { make } from "./dom.js";
+import { make, makeButton } from "./dom.js";
 
 /** Marks the part of a text that differs from another. @param {string} text @param {string} other */
 function marked(text, other) {
@@ -47,12 +47,7 @@ export class Choices {
     this.#shown = content;
 
     /** @param {TextKey} name @param {string} key @param {boolean} own */
-    const button = (name, key, own) => {
-      const element = make("button", { type: "button", part: "button", name }, say(name));
-      // The second half of a double click would land on the next field's button.
-      element.addEventListener("click", (event) => event.detail < 2 && this.#choose(key, own));
-      return element;
-    };
+    const button = (name, key, own) => makeButton({ name }, () => this.#choose(key, own), say(name));
     /** @param {TextKey} title @param {(Node | string)[]} value @param {HTMLElement[]} buttons */
     const side = (title, value, ...buttons) =>
       make("div", { class: "side" }, make("small", {}, say(title)), make("div", { part: "value", dir: "auto" }, ...value), make("div", { class: "actions" }, ...buttons));

@@ -36,6 +36,14 @@ export function make(tag, attributes, ...children) {
   return element;
 }
 
+/** Makes a button that ignores the second click of a double click, by which time another button may have taken its place.
+ * @param {Record<string, string>} attributes @param {() => void} action @param {string[]} text */
+export function makeButton(attributes, action, ...text) {
+  const button = make("button", { type: "button", part: "button", ...attributes }, ...text);
+  button.addEventListener("click", (event) => event.detail < 2 && action());
+  return button;
+}
+
 /** Leaves an unchanged text alone, or a screen reader would say it again. @param {HTMLElement} element @param {string} text */
 export function show(element, text) {
   if (element.textContent !== text) element.textContent = text;

@@ -17,6 +17,7 @@ import { fetchForm } from "./source.js";
  * @property {Change[]} aside What was typed and has no place in the form.
  * @property {string} [version]
  * @property {Progress} [progress]
+ * @property {boolean} [inAnswer] It was written on a page that answered a post.
  * @property {[src: string, name: string, version: string]} [source]
  */
 

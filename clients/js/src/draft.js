@@ -11,6 +11,7 @@ export class Draft {
   clashes = new Map();
   /** What was typed and is not in the form. @type {Map<string, Change>} */
   aside = new Map();
+  /** Whether the stored draft has been put back, and the user has not worked on it since. */
   restored = false;
   /** Whether storage has the draft. */
   kept = true;
@@ -32,6 +33,7 @@ export class Draft {
   /** The version to move on to when no clash is left. @type {string | undefined} */
   #nextVersion;
   #writing = false;
+  #inAnswer = false;
   /** Whether the form has what an earlier user typed, and nothing of this one's. */
   #dormant = false;
 
@@ -84,11 +86,14 @@ export class Draft {
 
     // An answer to a save that left no record here has values of unknown origin, and newer than any draft.
     const unexplained = answer && version !== undefined && !stored?.progress && (!stored || version === stored.version);
+    // But a reload posts the same values again, and what was typed into the first answer is newer than they are.
+    const reposted = revisit && stored?.inAnswer;
+    this.#inAnswer = answer;
     this.#base = new Map(unexplained ? [] : page);
     this.#progress = stored?.progress;
     for (const change of stored?.aside ?? []) this.aside.set(change.key, change);
     for (const change of changes) {
-      const overtaken = unexplained && ![change.base, change.value].includes(page.get(change.key));
+      const overtaken = unexplained && !reposted && ![change.base, change.value].includes(page.get(change.key));
       this.#takeIn(change, overtaken ? undefined : fields.get(change.key), own);
     }
 
@@ -132,7 +137,10 @@ export class Draft {
     if (this.#writing) return;
     const [key, field] = [...this.fields].find(([, field]) => field.controls.some((control) => control === event.target)) ?? [];
     if (!key || !field) return;
-    this.#dormant &&= event.type !== "input";
+    if (event.type === "input") {
+      this.#dormant = false;
+      this.restored = false; // or one click on "Discard changes" would take the new work too
+    }
     if (event.type !== "focusin") this.#typed.add(key);
     // Without a version, nothing else tells the page's own script from the user.
     else if (this.#version === undefined && !this.#typed.has(key)) this.#base.set(key, field.value);
@@ -157,8 +165,9 @@ export class Draft {
   #store() {
     if (this.#dormant) return;
     const { key, source } = this.#options;
-    const draft = { changes: [...this.#changes.values()], aside: [...this.aside.values()], version: this.#version, progress: this.#progress, source };
-    this.kept = store(key, draft.changes.length || draft.aside.length || draft.progress ? draft : null);
+    const [changes, aside, progress] = [[...this.#changes.values()], [...this.aside.values()], this.#progress];
+    const draft = { changes, aside, progress, version: this.#version, inAnswer: this.#inAnswer, source };
+    this.kept = store(key, changes.length || aside.length || progress ? draft : null);
   }
 
   /** The application has set the version itself, after it loaded or saved the record. @param {Map<string, Field>} fields */

@@ -28,7 +28,8 @@ export const STYLE = `
   button { font-size: .9em; font-weight: 600; cursor: pointer }
   button:hover { border-color: currentColor }
   button.main { color: #fff; background: var(--dibs-accent, #2f6fe4); border-color: transparent }
-  [part=choices] { flex-basis: 100%; min-width: 0; display: grid; gap: .8em; outline: 0 }
+  [part=choices] { flex-basis: 100%; min-width: 0; display: grid; gap: .8em }
+  [part=choices]:focus { outline: 2px solid var(--tone); outline-offset: .4em; border-radius: .1em }
   [part=choices] p { margin: 0 }
   fieldset { display: flex; flex-wrap: wrap; gap: .6em; min-width: 0; margin: 0; padding: 0; border: 0 }
   legend { padding: 0 0 .2em; font-weight: 600; overflow-wrap: anywhere }
