@@ -69,7 +69,7 @@ func pageFinds(t *testing.T, user *browser.Browser) {
 	tab := s.visitAs(user, grace)
 	search := func(text string) {
 		awaitLive(tab)
-		browser.Eval[bool](tab, "document.activeElement.blur(), true")
+		tab.Run("document.activeElement.blur()")
 		tab.Press(toSearch + text)
 	}
 	search("order/9")

@@ -79,6 +79,19 @@ func pageTellsWhoShippedTwice(t *testing.T, user *browser.Browser) {
 	looks(t, tab, "all-history")
 }
 
+func pageTellsTakeOversApart(t *testing.T, user *browser.Browser) {
+	s := startAlone(t)
+	last := hold(t, s.locks, "order/9", "ada", dibs.Tab("first"))
+	for _, owner := range []string{"ada", "sam"} {
+		var err error
+		last, err = s.locks.TakeOver(bg, "order/9", owner, last.Fence, "next page", dibs.Tab("second"))
+		noError(t, err)
+	}
+	tab := s.visitAs(user, grace, "&lock=order/9")
+	awaitTexts(tab, ".hold .pill.bad", "Taken over by sam")
+	awaitTexts(tab, ".hold .pill.plain", "Continued by its owner")
+}
+
 func pageTellsWhyAJobDidNotRun(t *testing.T, user *browser.Browser) {
 	s, goTo := startInThePast(t)
 	const day, long = 24 * time.Hour, 30 * 24 * time.Hour

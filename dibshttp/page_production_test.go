@@ -114,7 +114,7 @@ func pageWorksBehindNginx(t *testing.T, user *browser.Browser) {
 	noError(t, err)
 	tab.Go(front + "#lock=order/9")
 	tab.WaitText("#sign-in", "sign in there")
-	browser.Eval[string](tab, `document.cookie = "user=ada; secure"`)
+	tab.Run(`document.cookie = "user=ada; secure"`)
 	tab.Reload()
 	tab.Click("#claim")
 	tab.Press(kb.Enter)

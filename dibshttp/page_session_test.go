@@ -82,7 +82,7 @@ func pageGoesByCookie(t *testing.T, user *browser.Browser) {
 	hold(t, s.locks, "order/1", "bob")
 	tab := s.visit(user, "/")
 	tab.WaitText("#sign-in", "sign in there")
-	browser.Eval[string](tab, `document.cookie = "user=ada"`)
+	tab.Run(`document.cookie = "user=ada"`)
 	tab.Reload()
 	tab.Click("#claim")
 	tab.Type("[name=lock]", "order/2"+kb.Enter)
@@ -93,13 +93,13 @@ func pageGoesByCookie(t *testing.T, user *browser.Browser) {
 	tab.Type("#search", "ada")
 	tab.Click("#claim")
 	tab.Type("[name=lock]", "order/3")
-	browser.Eval[bool](tab, `document.cookie = "user=lin"; document.querySelector("dialog form").requestSubmit(); true`)
+	tab.Run(`document.cookie = "user=lin"; document.querySelector("dialog form").requestSubmit()`)
 	tab.WaitText("#me", "lin")
 	awaitRows(tab, "order/1 order/2")
 	awaitTexts(tab, "[data-action], dialog, #toast p", "")
 	equal(t, s.holders("order/3"), "")
 
-	browser.Eval[string](tab, `document.cookie = "user=; max-age=0"`)
+	tab.Run(`document.cookie = "user=; max-age=0"`)
 	tab.WaitText("#sign-in .error", "no longer signed in")
 }
 
@@ -115,6 +115,13 @@ func pageSpeaksChinese(t *testing.T, user *browser.Browser) {
 	equal(t, browser.Eval[string](tab, "document.documentElement.lang"), "zh")
 	tab.WaitText(row("customer/311", ".left"), "1天11小时")
 	looks(t, tab, "zh-list")
+	s.runJob("invoices", func() error { return exitStatus(3) })
+	for _, view := range []struct{ name, part, text string }{{"jobs", "#jobs", "失败"}, {"top", "#top", "等待"}, {"history", ".hold", "失败"}} {
+		tab.Click("[data-view=" + view.name + "]")
+		tab.WaitText(view.part, view.text)
+		looks(t, tab, "zh-"+view.name)
+	}
+	tab.Click("[data-view=locks]")
 	tab.Click(row("order/9", ".name"))
 	tab.Click("[data-action=break]")
 	tab.WaitText("#break-dialog", "将立即失去此锁")

@@ -51,6 +51,7 @@ func TestPage(t *testing.T) {
 		"reports a cancelled claim and the next one":   pageReportsEachClaim,
 		"follows a lock's holder and a queue of 25":    pageFollowsALock,
 		"tells who shipped order 9 twice":              pageTellsWhoShippedTwice,
+		"tells a take-over from an owner who goes on":  pageTellsTakeOversApart,
 		"tells why last night's job did not run":       pageTellsWhyAJobDidNotRun,
 		"shows who leads, and what is most waited for": pageShowsLeadersAndWaits,
 	}.run(t)

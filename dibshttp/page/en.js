@@ -136,6 +136,7 @@ export const en = {
   expiredWhy: "It was neither renewed nor released.",
   broken: "Broken by {by}",
   takenOver: "Taken over by {by}",
+  continued: "Continued by its owner",
 
   // Jobs
   searchJobs: "Search the names of jobs",

@@ -75,6 +75,8 @@ export const identify = (hold) => JSON.stringify([hold.name, hold.fence ?? [hold
 export function outcomeOf(entry) {
   const by = isolated(entry.by_name || entry.by || say("someone"));
   if (entry.outcome === "broken") return { tone: "bad", text: say("broken", { by }) };
+  // A form does this after a refused save, and when its user goes on in another tab.
+  if (entry.outcome === "taken-over" && entry.kind === "claim" && entry.by === entry.owner) return { tone: "plain", text: say("continued") };
   if (entry.outcome === "taken-over") return { tone: "bad", text: say("takenOver", { by }) };
   if (entry.outcome === "expired" && !entry.finished) return { tone: "lost", text: say("expired") };
   if (entry.exit_status) return { tone: "bad", text: say("failed", { status: String(entry.exit_status) }) };

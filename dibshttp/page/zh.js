@@ -137,6 +137,7 @@ export const zh = {
   expiredWhy: "既未续期，也未释放。",
   broken: "被 {by} 强制解除",
   takenOver: "被 {by} 接管",
+  continued: "由本人继续",
 
   // Jobs
   searchJobs: "搜索任务名称",
