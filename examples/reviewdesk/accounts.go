@@ -30,6 +30,15 @@ func whoIs(r *http.Request) (dibshttp.Caller, error) {
 	return accounts[i], nil
 }
 
+// switchAccount frees the last user's orders, which their pages cannot do once the cookie has gone.
+func (d desk) switchAccount(v visit) error {
+	if v.user.Owner != "" {
+		_, _ = d.locks.ReleaseOwner(v.Context(), v.user.Owner) // or they lapse
+	}
+	remember(accountCookie, "account")(v.ResponseWriter, v.Request)
+	return nil
+}
+
 // remember sets a cookie to a field of the form, and goes back to the form's page.
 func remember(cookie, field string) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {

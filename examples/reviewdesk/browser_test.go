@@ -38,7 +38,7 @@ func day(t *testing.T, chromium *browser.Browser, lang, scheme string) {
 	shoot := func(tab *browser.Tab, name string) { tab.Screenshot("desk-" + name + "-" + lang) }
 	signIn := func(account string) *browser.Tab {
 		tab := chromium.User(t).Open(url + "/static/desk.css")
-		browser.Eval[string](tab, "document.cookie = "+browser.Quote(languageCookie+"="+lang+"; path=/"))
+		tab.Run("document.cookie = " + browser.Quote(languageCookie+"="+lang+"; path=/"))
 		tab.Resize(960, 680)
 		tab.Scheme(scheme)
 		tab.Go(url)
@@ -63,11 +63,11 @@ func day(t *testing.T, chromium *browser.Browser, lang, scheme string) {
 	shoot(sam, "busy")
 
 	// Ada's tab hears nothing more, and Sam has opened the order but not saved it.
-	browser.Eval[bool](ada, "(window.fetch = () => new Promise(() => {}), true)")
+	ada.Run("window.fetch = () => new Promise(() => {})")
 	choose(sam, "takeOver")
 	sam.Press("The van leaves at noon" + kb.Enter)
 	sam.Wait(opened)
-	browser.Eval[bool](ada, "(review.submit(), true)")
+	ada.Run("review.submit()")
 	ada.WaitText("#notice", p.T("taken"))
 	ada.WaitText("#notice", "Sam: The van leaves at noon")
 	ada.Wait(claim + ".state === 'busy' && review.note.value === 'Address checked by phone.'")
@@ -76,21 +76,21 @@ func day(t *testing.T, chromium *browser.Browser, lang, scheme string) {
 	// Sam's save passes the order to Ada, who gets his change and keeps her own.
 	choose(ada, "wait")
 	sam.Type("[name=address]", "Back door, ")
-	browser.Eval[string](sam, "review.status.value = 'approved'")
+	sam.Run("review.status.value = 'approved'")
 	sam.Click("#save")
 	sam.WaitText("#notice", p.T("saved"))
 	ada.Wait(opened + " && review.address.value.includes('Back door') && review.status.value === 'approved' && !" + claim + ".stale")
 
 	// Her save is refused again, this time after another's. She keeps her change and gets his.
-	browser.Eval[bool](ada, "(window.fetch = () => new Promise(() => {}), true)")
+	ada.Run("window.fetch = () => new Promise(() => {})")
 	sam.Click("#order-1001 a")
 	choose(sam, "takeOver")
 	sam.Press("One more thing" + kb.Enter)
 	sam.Wait(opened)
-	browser.Eval[string](sam, "review.address.value = 'Side gate'")
+	sam.Run("review.address.value = 'Side gate'")
 	sam.Click("#save")
 	sam.WaitText("#notice", p.T("saved"))
-	browser.Eval[bool](ada, "(review.submit(), true)")
+	ada.Run("review.submit()")
 	ada.Wait(opened + " && review.address.value === 'Side gate' && review.note.value === 'Address checked by phone.' && !" + claim + ".stale")
 
 	sam.Click("#order-1001 input")

@@ -85,6 +85,27 @@ func TestASaveNeedsTheClaimAndTheVersion(t *testing.T) {
 	ada.post("/orders/7", form(old, 1, ""), http.StatusNotFound)
 }
 
+func TestASaveThatIsSentAgainIsTrulyReported(t *testing.T) {
+	t.Parallel()
+	ada := user{t, start(t, ""), "ada"}
+	old := ada.fence("claim", `{"name": "order/1001"}`)
+	next := ada.fence("take-over", fmt.Sprintf(`{"name": "order/1001", "fence": %d, "tab": "next", "reason": "the next page"}`, old))
+	ada.sees(ada.post("/orders/1001", form(old, 1, "mine"), http.StatusConflict), texts["stale"].en)
+	for range 2 {
+		ada.sees(ada.post("/orders/1001", form(next, 1, "mine")+"&dibs_tab=next", http.StatusSeeOther), "notice=saved")
+	}
+	ada.post("/orders/1001", form(next, 1, "another")+"&dibs_tab=next", http.StatusConflict)
+}
+
+func TestSwitchingAccountFreesTheOrder(t *testing.T) {
+	t.Parallel()
+	url := start(t, "")
+	ada, bo := user{t, url, "ada"}, user{t, url, "bo"}
+	ada.fence("claim", `{"name": "order/1001", "tab": "open"}`)
+	ada.post("/account", "", http.StatusSeeOther)
+	bo.fence("claim", `{"name": "order/1001"}`)
+}
+
 func TestReviewNextHandsEachOrderOutOnce(t *testing.T) {
 	t.Parallel()
 	url := start(t, "")

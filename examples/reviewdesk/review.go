@@ -55,9 +55,11 @@ func (d desk) save(v visit) error {
 	case err == nil:
 		_ = d.locks.Release(v.Context(), saved.Lock(), v.user.Owner, claim...) // the save stands, and the claim would lapse
 		return v.redirect("/?notice=saved")
+	case lost != nil && saved.Version > posted.Version && saved.Address == posted.Address && saved.Note == posted.Note && saved.Status == posted.Status:
+		return v.redirect("/?notice=saved") // the browser has sent a save again, whose answer was lost
 	case saved.Status == "shipped":
 		return refuse(http.StatusConflict, "tooLate", "")
-	case lost != nil && lost.TakenBy != "":
+	case lost != nil && lost.TakenBy != "" && lost.TakenBy != v.user.Owner:
 		return refuse(http.StatusConflict, "taken", lost.TakenByName+": "+lost.Reason)
 	case lost != nil, errors.Is(err, errRefused), errors.Is(err, dibs.ErrInvalid):
 		return refuse(http.StatusConflict, "stale", "")

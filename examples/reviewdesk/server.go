@@ -25,7 +25,7 @@ func newServer(locks *dibs.Client, orders orders) (*http.Server, error) {
 	d, mux := desk{locks, orders}, http.NewServeMux()
 	mux.Handle("/locks/", http.StripPrefix("/locks", api))
 	mux.Handle("GET /static/", http.FileServerFS(files))
-	mux.Handle("POST /account", remember(accountCookie, "account"))
+	mux.Handle("POST /account", handler(d.switchAccount))
 	mux.Handle("POST /language", remember(languageCookie, "language"))
 	mux.Handle("GET /{$}", signedIn(d.list))
 	mux.Handle("POST /next", signedIn(d.next))
