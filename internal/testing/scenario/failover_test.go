@@ -78,28 +78,11 @@ func TestAClusterPrimaryCutOffFromItsReplicaGrantsNothing(t *testing.T) {
 
 // crowd gives clients with a lease each. A passed client uses whichever sentinel
 // answers first, so the one beside the primary is given a head start.
-func (s *site) crowd() (clients []*dibs.Client, leases []*dibs.Lease) {
+func (s *site) crowd() ([]*dibs.Client, []*dibs.Lease) {
 	for _, other := range s.sentinels[1:] {
 		s.net.Home.Link(other).Delay(20 * time.Millisecond)
 	}
-	clients, leases = make([]*dibs.Client, 15), make([]*dibs.Lease, 15)
-	var starts sync.WaitGroup
-	for i := range clients {
-		starts.Go(func() {
-			clients[i] = s.client()
-			leases[i] = s.acquire(clients[i], newName())
-		})
-	}
-	if starts.Wait(); s.Failed() {
-		s.FailNow()
-	}
-	s.Cleanup(func() { // together, since each may wait for a sentinel that is away
-		for _, locks := range clients {
-			starts.Go(func() { _ = locks.Close() })
-		}
-		starts.Wait()
-	})
-	return clients, leases
+	return s.fleet(15, s.client)
 }
 
 // Here the host accepts connections, and go-redis waits out its ReadTimeout on each.

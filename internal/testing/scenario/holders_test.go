@@ -74,6 +74,28 @@ func (s *site) acquireMany(locks *dibs.Client, n int, opts ...dibs.Option) []*di
 	return leases
 }
 
+// fleet starts n clients at once, with a lease each.
+func (s *site) fleet(n int, start func() *dibs.Client, opts ...dibs.Option) ([]*dibs.Client, []*dibs.Lease) {
+	clients, leases := make([]*dibs.Client, n), make([]*dibs.Lease, n)
+	var all sync.WaitGroup
+	for i := range clients {
+		all.Go(func() {
+			clients[i] = start()
+			leases[i] = s.acquire(clients[i], newName(), opts...)
+		})
+	}
+	if all.Wait(); s.Failed() {
+		s.FailNow()
+	}
+	s.Cleanup(func() { // together, since each may wait for a server that is away
+		for _, locks := range clients {
+			all.Go(func() { _ = locks.Close() })
+		}
+		all.Wait()
+	})
+	return clients, leases
+}
+
 // allLive fails the test if any of the leases has ended.
 func (s *site) allLive(leases []*dibs.Lease) {
 	s.Helper()

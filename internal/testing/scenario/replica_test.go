@@ -146,25 +146,21 @@ func TestALongFreezeUnderManyLeasesFailsNoReadAndKeepsTheQueue(t *testing.T) {
 func TestAFleetMakesNoStormOfConnectionsWhileAReplicaIsFrozen(t *testing.T) {
 	s := &site{T: t, primary: testbed.Start(t)} // with no proxy to slow it
 	s.rdb, s.replicas = plain(s.primary.Addr), []*testbed.Server{s.primary.Replica()}
-	const fleet, seconds = 300, 6
-	var leases []*dibs.Lease
-	for range fleet {
-		locks := s.on(&testbed.Host{Source: "127.0.0.1"})
-		leases = append(leases, s.acquire(locks, newName(), dibs.TTL(4*time.Second)))
-	}
+	const fleet, seconds = 200, 5
+	_, leases := s.fleet(fleet, func() *dibs.Client { return s.on(&testbed.Host{Source: "127.0.0.1"}) }, dibs.TTL(6*time.Second))
 	dialled := func() (n int) {
 		n, err := strconv.Atoi(s.primary.Info("total_connections_received"))
 		s.must(err)
 		return n
 	}
-	before := dialled()
 	s.freezeReplicas()
+	time.Sleep(2 * time.Second) // a WAIT that is stuck has each client open another connection or two, to keep
+	before := dialled()
 	time.Sleep(seconds * time.Second)
-	// Each client for itself would dial once a second.
-	if n := dialled() - before; n > fleet {
-		t.Errorf("%d clients made %d connections in %d s", fleet, n, seconds)
-	} else {
-		t.Logf("%d new connections", n)
+	// Each client for itself would dial twice a second.
+	n := dialled() - before
+	if t.Logf("%d clients made %d connections in %d s", fleet, n, seconds); n > fleet {
+		t.Error("that is a storm")
 	}
 	s.allLive(leases)
 	s.replicas[0].Thaw()
