@@ -3,7 +3,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 # Under make, a test that lacks a program fails where it would otherwise be skipped.
 export DIBS_TEST_NO_SKIP := 1
 
-.PHONY: test lint chaos compat fuzz bench dist test-tools
+.PHONY: test lint chaos sim sim-rules compat fuzz bench dist test-tools
 
 # Most tests wait on a clock or a server, so more run at once than there are cores.
 # Packages take turns, so they are compiled first, on every core.
@@ -34,6 +34,16 @@ lint:
 chaos:
 	@scripts/install.sh redis-server
 	go test ./internal/testing/chaos -run PromisesHold -count 1 -v -timeout 30m -chaos.long
+
+# A round uses one core, so four processes share the work, each with seeds of its own.
+SEED := $(shell date +%s)
+sim:
+	go test -c -o .tools/sim.test ./internal/testing/sim
+	printf '%s\n' $(SEED)000 $(SEED)250 $(SEED)500 $(SEED)750 | GOMAXPROCS=1 GOGC=400 xargs -P 4 -n 1 \
+		.tools/sim.test -sim.steps 12 -sim.operations 2500000 -sim.faults 2500 -sim.seed
+
+sim-rules:
+	go run ./internal/testing/sim/rules
 
 compat: test-tools
 	scripts/compat.sh

@@ -54,6 +54,8 @@ return function(hint, request, key, alive)
   values[key] = false
   Ledger.strike(key, alive, value)
   local h = {kind = value:byte(10) == 99 and 'claim' or 'lease', since = since, value = value} -- 99 is "c"
-  if Ledger.is_memorable(h) or request:find(',"long":', shared, true) then (use 'history').add(key, h, 'released', batch.now) end
+  if Ledger.is_memorable(h) or request:find(',"long":', shared, true) then
+    (use 'history').add(key, h, 'released', batch.now)
+  end
   return h.kind == 'claim' and {tonumber(request:sub(fence_start + 10, -3)), since} or 0
 end

@@ -23,18 +23,20 @@ type entry struct {
 // journal is one process's part of the history. Nothing is buffered, so a kill
 // loses nothing that was written.
 type journal struct {
-	file   *os.File
+	write  func(entry)
 	serial atomic.Int64
 }
 
 func (j *journal) nextID() int { return int(j.serial.Add(1)) }
 
-func (j *journal) write(e entry) {
-	line, err := json.Marshal(e)
-	if err == nil {
-		_, err = j.file.Write(append(line, '\n'))
-	}
-	must(err)
+func journalIn(file *os.File) *journal {
+	return &journal{write: func(e entry) {
+		line, err := json.Marshal(e)
+		if err == nil {
+			_, err = file.Write(append(line, '\n'))
+		}
+		must(err)
+	}}
 }
 
 // must ends a worker that cannot keep its record, which fails the run.
@@ -61,25 +63,30 @@ func (h *History) readJournal(path string, worker int, ended Instant) error {
 		if err := errors.Join(err, json.Unmarshal(line, &e)); err != nil {
 			return err
 		}
-		switch {
-		case e.Call != nil:
-			if e.Call.Outcome == Unknown {
-				e.Call.To = ended
-			}
-			h.Calls = put(h.Calls, places, e.Call.ID, *e.Call)
-		case e.Hold != nil:
-			h.Holds = put(h.Holds, places, e.Hold.ID, *e.Hold)
-		case e.Listing != nil:
-			h.Listings = append(h.Listings, *e.Listing)
-		case e.Record != nil:
-			h.Records = append(h.Records, *e.Record)
-		case e.Complete != 0:
-			h.Complete = e.Complete
-		case e.Stall != nil:
-			h.Faults = append(h.Faults, Fault{Kind: stall, Worker: worker, Span: *e.Stall, Outage: true})
-		default:
-			h.Leaks = append(h.Leaks, e.Leak)
+		if e.Call != nil && e.Call.Outcome == Unknown {
+			e.Call.To = ended
 		}
+		h.take(e, worker, places)
+	}
+}
+
+// take adds an entry. places says where those of its process are.
+func (h *History) take(e entry, worker int, places map[int]int) {
+	switch {
+	case e.Call != nil:
+		h.Calls = put(h.Calls, places, e.Call.ID, *e.Call)
+	case e.Hold != nil:
+		h.Holds = put(h.Holds, places, e.Hold.ID, *e.Hold)
+	case e.Listing != nil:
+		h.Listings = append(h.Listings, *e.Listing)
+	case e.Record != nil:
+		h.Records = append(h.Records, *e.Record)
+	case e.Complete != 0:
+		h.Complete = e.Complete
+	case e.Stall != nil:
+		h.Faults = append(h.Faults, Fault{Kind: stall, Worker: worker, Span: *e.Stall, Outage: true})
+	default:
+		h.Leaks = append(h.Leaks, e.Leak)
 	}
 }
 

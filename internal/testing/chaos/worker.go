@@ -72,9 +72,11 @@ const (
 type worker struct {
 	spec
 	journal  *journal
-	resource *rpc.Client
-	rdb      redis.UniversalClient
-	locks    *dibs.Client
+	resource interface {
+		Call(method string, args, reply any) error
+	}
+	rdb   redis.UniversalClient
+	locks *dibs.Client
 
 	// turn ends to have the clients, and whatever is kept, let go.
 	turn    context.Context
@@ -106,7 +108,7 @@ func (w *worker) open() {
 	logging.Disable()
 	file, err := os.OpenFile(w.Journal, os.O_WRONLY|os.O_APPEND, 0)
 	must(err)
-	w.journal = &journal{file: file}
+	w.journal = journalIn(file)
 	w.resource, err = rpc.Dial("tcp", w.Resource)
 	must(err)
 	switch w.Topology {

@@ -1,0 +1,166 @@
+package sim_test
+
+import (
+	"context"
+	"log/slog"
+	"math/rand/v2"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/dibs/dibs"
+	"github.com/dibs/dibs/internal/testing/chaos"
+	"github.com/dibs/dibs/internal/testing/sim"
+)
+
+const (
+	workers = 3
+	pace    = 350 * time.Millisecond
+)
+
+// round is the fault suite's workload on one world, under a series of faults.
+type round struct {
+	*sim.World
+	*chaos.Stage
+	seats []*seat
+	// leaving are the processes that were killed, which have still to stop.
+	leaving sync.WaitGroup
+}
+
+// seat is a worker: its host, and its present process.
+type seat struct {
+	number int
+	host   *sim.Host
+	dead   *atomic.Bool
+	*chaos.Actor
+}
+
+func (r *round) enter(s *seat) *seat {
+	dead := new(atomic.Bool)
+	s.dead = dead
+	locks, err := dibs.Open(r.URL(), dibs.Logger(slog.New(slog.DiscardHandler)), dibs.Dialer(func(ctx context.Context, network, addr string) (net.Conn, error) {
+		if dead.Load() {
+			return nil, net.ErrClosed
+		}
+		return s.host.Dial(ctx, network, addr)
+	}))
+	if err != nil {
+		panic(err)
+	}
+	s.Actor = r.Enter(s.number, locks)
+	return s
+}
+
+// play must run in a bubble, which fails if any goroutine outlives the clients.
+func play(cfg sim.Config, steps []step, audited bool) *chaos.History {
+	time.Sleep(time.Hour - chaos.Now()) // a bubble's clock starts before that of histories
+	r := &round{World: sim.New(cfg), Stage: &chaos.Stage{Seed: cfg.Seed, Pace: pace}}
+	defer r.Close()
+	for i := range workers {
+		r.seats = append(r.seats, r.enter(&seat{number: i, host: r.Host()}))
+	}
+	auditor := r.enter(&seat{number: workers, host: r.Host()})
+	if audited {
+		auditor.Audit()
+	}
+	r.recover()
+	r.all(func(s *seat) { s.Play() })
+	for _, st := range steps {
+		time.Sleep(2 * time.Second) // for queues to form
+		if !r.take(st) {
+			break // the checker says who did not recover
+		}
+	}
+	r.all(func(s *seat) { s.Finish() })
+	if audited {
+		auditor.Conclude()
+	}
+	auditor.Leave()
+	r.all(func(s *seat) { s.Leave() })
+	r.leaving.Wait()
+	time.Sleep(time.Minute) // for go-redis to give up its dials
+	return r.History()
+}
+
+func (r *round) all(do func(*seat)) {
+	var each sync.WaitGroup
+	for _, s := range r.seats {
+		each.Go(func() { do(s) })
+	}
+	each.Wait()
+}
+
+func (r *round) recover() bool {
+	var failed atomic.Bool
+	r.all(func(s *seat) {
+		if !s.Recover() {
+			failed.Store(true)
+		}
+	})
+	return !failed.Load()
+}
+
+// step is faults at the same time: on a replica, on its primary and on clients.
+type step struct {
+	replica, primary string
+	clients          []string // each on another worker
+	seed             uint64
+}
+
+// dice draws a fault's victims and lengths.
+type dice struct{ *rand.Rand }
+
+func (d dice) between(least, most time.Duration) time.Duration {
+	return least + time.Duration(d.Int64N(int64(most-least)+1))
+}
+
+func (d dice) wait(least, most time.Duration) { time.Sleep(d.between(least, most)) }
+
+func pick[T any](d dice, from ...T) T { return from[d.IntN(len(from))] }
+
+// take makes the step's faults and undoes them. It reports whether the workers then made
+// progress again, and a fault on a server lasts until that.
+func (r *round) take(st step) bool {
+	var beside sync.WaitGroup
+	d := dice{rand.New(rand.NewPCG(st.seed, 0))}
+	b := &blow{round: r, dice: d, shard: pick(d, r.Shards...), began: chaos.Now(), clientsSteady: st.clients == nil}
+	b.primary = b.shard.Primary()
+	onReplica := chaos.Fault{Kind: st.replica, Worker: chaos.Everyone, Span: chaos.Span{From: b.began}, Lag: true, Outage: r.NoInfo}
+	if st.replica != "" {
+		b.troubled = pick(d, b.shard.Replicas()...)
+		b.emptied = st.replica == "kill-replica"
+		length := d.between(time.Second, pick(d, 6*time.Second, 15*time.Second))
+		end := replicaFaults[st.replica](b, b.troubled, length)
+		beside.Go(func() {
+			time.Sleep(length)
+			end()
+		})
+		d.wait(0, length)
+	}
+	for i, number := range d.Perm(workers)[:len(st.clients)] {
+		own := dice{rand.New(rand.NewPCG(d.Uint64(), 0))}
+		beside.Go(func() { r.strikeClient(st.clients[i], r.seats[number], own) })
+	}
+	if st.primary != "" {
+		b.Fault = chaos.Fault{Kind: st.primary, Worker: chaos.Everyone, Span: chaos.Span{From: chaos.Now()}}
+		primaryFaults[st.primary].strike(b)
+	}
+	beside.Wait()
+	b.shard.Demote()
+	for _, s := range r.seats {
+		if b.stranded {
+			r.Note(chaos.Fault{Kind: "parted", Worker: s.number, Span: chaos.Span{From: b.From, To: chaos.Now()}, Outage: true})
+		}
+	}
+	if st.primary != "" && r.Replicas > 0 {
+		time.Sleep(2 * time.Second) // until all observers agree
+	}
+	recovered := r.recover()
+	for _, f := range []chaos.Fault{onReplica, b.Fault} {
+		if f.To = chaos.Now(); f.Kind != "" {
+			r.Note(f)
+		}
+	}
+	return recovered
+}
