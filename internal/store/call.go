@@ -83,7 +83,7 @@ func (s *Store) split(c *lock.Call, r *lock.Request) (ops []*op) {
 func (s *Store) merge(r *lock.Request, ops []*op) lock.Answer {
 	prefix := len(s.keys().prefix)
 	if len(ops) == 1 {
-		return s.answer(r, ops[0], ops[0].args[4][prefix:])
+		return s.answer(r, ops[0], ops[0].key(0)[prefix:])
 	}
 	var (
 		failed  lock.Failed
@@ -97,7 +97,7 @@ func (s *Store) merge(r *lock.Request, ops []*op) lock.Answer {
 		if o.Err == nil && o.reply != nil {
 			had += o.reply.Had
 		}
-		switch a := s.answer(r, o, o.args[4][prefix:]).(type) {
+		switch a := s.answer(r, o, o.key(0)[prefix:]).(type) {
 		case lock.Failed:
 			failed = lock.Failed{Err: a.Err, Wrote: true, Stale: max(a.Stale, failed.Stale)}
 		case lock.Refused:

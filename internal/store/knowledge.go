@@ -24,6 +24,7 @@ type record struct {
 // knowledge is what a client has learnt of a primary.
 type knowledge struct {
 	record *record
+	calm   calm
 	// roster is the record's, with what this client has seen since.
 	roster authority.Roster
 	heard  time.Time // when the record was last asked for with success
@@ -66,14 +67,17 @@ func (p *primary) policy() authority.Policy {
 func (p *primary) online() int { return cmp.Or(len(p.node.Facts().Replicas), p.hidden) }
 
 // learn takes in the record that a trip has brought, and what the trip shows of the replicas.
-func (p *primary) learn(t *trip, text string, present int) error {
+func (p *primary) learn(t *trip, present int) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.noScript, p.sweeps.backlog = false, t.backlog
 	if t.contended {
 		p.sweeps.last = time.Time{} // the hold before may have expired, and should come first in the history
 	}
-	r, sent := p.record, t.trust.Sent
+	if t.calm.from > 0 { // the script says nothing of a record that it did not read
+		p.calm = t.calm
+	}
+	r, text, sent := p.record, t.calm.record, t.trust.Sent
 	if r == nil || r.text != text {
 		r = &record{text: text}
 		if err := json.Unmarshal([]byte(text), r); err != nil {

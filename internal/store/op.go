@@ -28,7 +28,9 @@ const (
 type op struct {
 	link.Op
 	effect effect
-	// args are the verb, the request, more arguments, the number of locks, and their keys.
+	// like is the run that it may join, if any. Then args has its columns, as direct.lua describes
+	// them. Otherwise they are as verbs.lua does.
+	like like
 	args []string
 	few  [6]string // spares an operation on one lock an allocation
 	done func(*op)
@@ -81,7 +83,20 @@ func newOp(verb, request, more string, keys ...key) *op {
 // Finish is for the link.
 func (o *op) Finish() { o.done(o) }
 
-func (o *op) locks() int { return len(o.args)/2 - 2 }
+func (o *op) locks() int {
+	if o.like.verb != "" {
+		return 1
+	}
+	return len(o.args)/2 - 2
+}
+
+// key gives the key of its i-th lock.
+func (o *op) key(i int) string {
+	if o.like.verb != "" {
+		return o.args[0]
+	}
+	return o.args[4+2*i]
+}
 
 // take reads the script's answer.
 func (o *op) take(raw any, l *link.Link) {

@@ -56,6 +56,7 @@ type trip struct {
 	freshen  bool // ask for the server's facts, however young they are
 
 	tripResult
+	calm                     calm // has the record as the last call left it
 	now                      int64
 	server                   string
 	wrote, chosen, contended bool
@@ -123,8 +124,8 @@ func (p *primary) travel(t *trip) error {
 		p.store.cfg.Listener.NewEpoch()
 		return errResend
 	}
-	text, err := p.deliver(t, calls, cmds)
-	if err == nil {
+	t.calm = calm{server: facts.ID, term: facts.Term}
+	if err = p.deliver(t, calls, cmds); err == nil {
 		t.acked, err = p.acknowledged(wait)
 	}
 	if err != nil {
@@ -132,7 +133,7 @@ func (p *primary) travel(t *trip) error {
 	}
 	counted, _ := p.acknowledged(count) // it is only a lower bound
 	t.server = conn.Facts.ID
-	return p.learn(t, text, max(t.acked, counted))
+	return p.learn(t, max(t.acked, counted))
 }
 
 // prepare does what must come before the round trip, and decides whether it waits for replicas.
@@ -187,7 +188,7 @@ func (p *primary) scriptCommands(t *trip, facts *link.Facts) (calls [][]*op, cmd
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for i, ops := range calls {
-		args := append(make([]any, 0, 6+6*len(ops)), "evalsha", scriptHash())
+		args := append(make([]any, 0, 24+5*len(ops)), "evalsha", scriptHash())
 		if i == 0 && p.noScript {
 			args[0], args[1] = "eval", Script()
 		}
@@ -197,32 +198,29 @@ func (p *primary) scriptCommands(t *trip, facts *link.Facts) (calls [][]*op, cmd
 			// The guard key never exists, so Redis turns the call away while the home's slot moves.
 			args = append(args, 2, home+"server", home+"guard")
 		}
-		args = append(args, p.header(t, facts, ops, i == 0))
-		for _, o := range ops {
-			for i := range o.args {
-				args = append(args, &o.args[i]) // unlike a string, a pointer needs no allocation here
-			}
-		}
+		h := p.header(t, facts, ops, i == 0)
+		args = appendOps(h.appendTo(args), ops)
 		cmds = append(cmds, link.Command(args...))
 	}
 	return calls, cmds
 }
 
-// deliver gives each operation its answer, and gives the record as the last call left it.
-// If any call failed, all count as failed: the rest are safe to run again.
-func (p *primary) deliver(t *trip, calls [][]*op, cmds []*redis.Cmd) (record string, err error) {
-	const before = 3 // the time, the record and the flags
+// deliver gives each operation its answer. If any call failed, all count as failed: the rest
+// are safe to run again.
+func (p *primary) deliver(t *trip, calls [][]*op, cmds []*redis.Cmd) error {
+	const before = 4 // the time, the record, from when it is calm, and the flags
 	for i, ops := range calls {
 		replies, err := cmds[i].Slice()
 		if err == nil && len(replies) != before+len(ops) {
 			err = scriptError(fmt.Sprintf("the script gave %d answers to %d requests", len(replies)-before, len(ops)))
 		}
 		if err != nil {
-			return "", p.refused(t, err, len(calls) == 1)
+			return p.refused(t, err, len(calls) == 1)
 		}
 		now, _ := replies[0].(int64)
-		flags, _ := replies[2].(int64)
-		record, _ = replies[1].(string)
+		flags, _ := replies[3].(int64)
+		t.calm.record, _ = replies[1].(string)
+		t.calm.from, _ = replies[2].(int64)
 		t.chosen, t.full, t.backlog = t.chosen || flags&1 != 0, flags&2 != 0, flags&4 != 0
 		for j, o := range ops {
 			o.take(replies[before+j], p.store.link)
@@ -232,7 +230,7 @@ func (p *primary) deliver(t *trip, calls [][]*op, cmds []*redis.Cmd) (record str
 		}
 		t.now = now
 	}
-	return record, nil
+	return nil
 }
 
 // refused takes in that Redis has refused a script call.

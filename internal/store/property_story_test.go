@@ -109,31 +109,31 @@ func (s *story) upset() {
 	s.note("the server is new to its locks")
 }
 
-func (s *story) header() fields {
-	header, record := fields{}, s.model.Record
+func (s *story) header() (h header) {
+	record := s.model.Record
 	if s.chance(3) {
-		header["sweep"] = 10_000
+		h.sweep = 10_000
 	}
 	if s.chance(100) {
-		header["floor"] = fmt.Sprint((s.now + 2000) * 1000)
+		h.floor = (s.now + 2000) * 1000
 	}
 	if s.chance(20) {
-		header["hasty"] = true
+		h.hasty = true
 	}
 	if s.chance(10) {
-		header["news"] = news{
+		h.news = news{
 			Epoch: fmt.Sprint(record.Epoch - oneOf[int64](s, 0, 0, 0, 1)), Returned: s.chance(30), Volunteer: s.chance(2),
 			Witnessed: oneOf(s, 0, s.now-700, s.now, s.now+1), By: oneOf(s, "sentinels", "host:1"),
 			Roster: oneOf(s, "", "r1", "r2"), Was: oneOf(s, record.Roster, "r1"),
 		}
 	}
-	return header
+	return h
 }
 
 func (s *story) batch() {
-	header := s.header()
-	s.note("call at %d with %v", s.now, header)
-	requests := make([]lock.Request, oneOf(s, 1, 1, 2, 4))
+	h := s.header()
+	s.note("call at %d with %+v", s.now, h)
+	requests := make([]lock.Request, oneOf(s, 1, 1, 2, 4, 12))
 	var ops []*op
 	for i := range requests {
 		requests[i] = s.request()
@@ -142,9 +142,9 @@ func (s *story) batch() {
 			ask.Quota, requests[i].Ask = 0, &ask
 		}
 		s.sent, ops = append(s.sent, requests[i]), append(ops, storyOp(requests[i]))
-		s.note("  %s %v %s %s", requests[i].Verb, requests[i].Names, ops[i].args[1], ops[i].args[2])
+		s.note("  %s %q", requests[i].Verb, ops[i].args)
 	}
-	for i, reply := range s.call(header, ops...) {
+	for i, reply := range s.call(h, ops...) {
 		s.note("  = %s %v", reply.Status, reply.Short)
 		s.learn(requests[i], reply)
 	}

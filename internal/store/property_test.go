@@ -41,6 +41,7 @@ type twins struct {
 	// These go in each call's header.
 	process, term int
 	cache         bool
+	calm          calm
 
 	// reclaimed has the fences that came back. Such a hold may also have expired before that.
 	reclaimed []int64
@@ -60,7 +61,7 @@ func TestScriptFollowsTheModel(t *testing.T) {
 			w.follow(&story{twins: w, random: rand.New(rand.NewPCG(seed, 0))})
 		})
 	}
-	const want = "any busy,any early,any granted,any limit,any quota,any short,break ended,break lost,check early,check kept,check lost,check short," +
+	const want = "a calm record,any busy,any early,any granted,any limit,any quota,any short,break ended,break lost,check early,check kept,check lost,check short," +
 		"leave ended,reclaim lost,reclaim short,release ended,release lost,release short,renew early,renew kept,renew lost,renew short," +
 		"takeover busy,takeover early,takeover kept,takeover lost,try busy,try done,try early,try granted,try limit,try quota,try short," +
 		"wait done,wait early,wait granted,wait limit,wait queued,wait quota,wait short," +
@@ -78,9 +79,9 @@ func (w *twins) follow(s *story) {
 		s.step()
 		w.compareLocks()
 	}
-	w.call(fields{}) // which begins any pause that is due
+	w.call(header{}) // which begins any pause that is due
 	w.pass(2 * time.Hour.Milliseconds())
-	w.call(fields{"sweep": 10_000})
+	w.call(header{sweep: 10_000})
 	w.compareLocks()
 	w.compareHistory()
 	if left := slices.DeleteFunc(w.server.Keys("dibs:*"), lastingKey.MatchString); len(left) > 0 {
@@ -118,14 +119,13 @@ func (w *twins) pass(ms int64) {
 }
 
 // call runs the operations as one batch, and compares all that comes of it.
-func (w *twins) call(header fields, ops ...*op) []model.Reply {
-	maps.Copy(header, fields{
-		"sys": twinKeys.sys, "channel": "wake:", "server": fmt.Sprint("p", w.process), "term": w.term, "pause": 3000, "cache": w.cache,
-	})
-	text, _ := json.Marshal(header)
-	args := []string{string(text)}
-	for _, o := range ops {
-		args = append(args, o.args...)
+func (w *twins) call(h header, asked ...*op) (replies []model.Reply) {
+	h.sys, h.channel, h.server, h.term = twinKeys.sys, "wake:", fmt.Sprint("p", w.process), int64(w.term)
+	h.pause, h.cache, h.calm = 3*time.Second, w.cache, w.calm
+	var args []string
+	ops := slices.Clone(asked)
+	for _, arg := range appendOps(h.appendTo(nil), ops) {
+		args = append(args, fmt.Sprint(reflect.Indirect(reflect.ValueOf(arg))))
 	}
 	parsed, err := model.Parse(args)
 	if err != nil {
@@ -145,21 +145,29 @@ func (w *twins) call(header fields, ops ...*op) []model.Reply {
 		w.fail("%v", err)
 	}
 	for i, o := range ops {
-		w.same("the answer to "+o.args[0]+" "+o.args[1], w.reply(raw[3+i], want.Replies[i]), want.Replies[i])
+		w.same(fmt.Sprint("the answer to ", o.args), w.reply(raw[4+i], want.Replies[i]), want.Replies[i])
 		w.reached[parsed.Ops[i].Verb+" "+cmp.Or(want.Replies[i].Status, "short")] = true
 		if parsed.Ops[i].Verb == "reclaim" && want.Replies[i].Short != nil {
 			w.reclaimed = append(w.reclaimed, parsed.Ops[i].More.Fence)
 		}
 	}
+	if from := raw[2].(int64); from > 0 {
+		w.calm = calm{raw[1].(string), from, h.server, h.term}
+	} else {
+		w.reached["a calm record"] = true
+	}
 	var record model.Record
 	w.decode(raw[1].(string), &record)
-	w.same("the record", []any{record, raw[2].(int64)&1 == 1}, []any{want.After, want.Chosen})
+	w.same("the record", []any{record, raw[3].(int64)&1 == 1}, []any{want.After, want.Chosen})
 	var published []string
 	for _, n := range want.Notices {
 		published = append(published, n.Channel+" "+n.Text)
 	}
 	w.same("the notices", strings.Join(notices.Val(), ","), strings.Join(published, ","))
-	return want.Replies
+	for _, o := range asked {
+		replies = append(replies, want.Replies[slices.Index(ops, o)])
+	}
+	return replies
 }
 
 // reply reads the script's answer. It may spell out a new hold where the model is short.
@@ -180,7 +188,7 @@ func (w *twins) reply(raw any, want model.Reply) (got model.Reply) {
 // compareLocks reads every lock, and the whole index by name and by owner.
 func (w *twins) compareLocks() {
 	list := func(prefix string) *op { return newOp("list", fmt.Sprintf(`{"prefix":%q,"most":1000}`, prefix), "") }
-	w.call(fields{}, storyOp(lock.Request{Verb: lock.Get, Names: storyNames}), list("n"), list("o"))
+	w.call(header{}, storyOp(lock.Request{Verb: lock.Get, Names: storyNames}), list("n"), list("o"))
 	if w.cache {
 		if evictable := w.server.Admin.ZRange(w.t.Context(), "expiries", 0, -1).Val(); len(evictable) > 0 {
 			w.fail("on a cache, %q have a TTL", evictable)

@@ -13,14 +13,16 @@ import (
 // requestOp gives the operation for a request's keys, which share a slot.
 func requestOp(r *lock.Request, keys ...key) *op {
 	var o *op
-	switch r.Verb {
-	case lock.Get:
+	switch l, inRun := likeOf(r); {
+	case inRun:
+		o = runOp(r, l, keys[0])
+	case r.Verb == lock.Get:
 		o = newOp("get", "{}", "", keys...)
-	case lock.Check, lock.Renew, lock.Release:
-		request, shared := holder(r)
-		o = newOp(verb(r, shared), request, "", keys...)
+	case r.Verb == lock.Check, r.Verb == lock.Renew, r.Verb == lock.Release:
+		request, _ := holder(make(object, 0, 256), r)
+		o = newOp(string(r.Verb), request.end(), "", keys...)
 	default:
-		o = newOp(verb(r, 0), ticket(r.Ask), more(r), keys...)
+		o = newOp(string(r.Verb), ticket(make(object, 0, 256), r.Ask).end(), more(r), keys...)
 	}
 	switch r.Verb {
 	case lock.Try, lock.Any, lock.Wait, lock.TakeOver:
@@ -35,30 +37,9 @@ func requestOp(r *lock.Request, keys ...key) *op {
 	return o
 }
 
-// verb adds the two numbers of direct.lua, where the request may be answered there.
-func verb(r *lock.Request, shared int) string {
-	a := r.Ask
-	direct := a.Limit == 0 && a.Secret == "" && a.Job == "" && a.MinHold == 0
-	switch r.Verb {
-	case lock.Try, lock.Wait:
-		direct = direct && len(r.Names) == 1 && a.TTL > 0 && a.Quota == 0
-	case lock.Release:
-		direct = direct && r.Fence != 0 && r.MinHold == 0 && r.Exit == nil && a.Role == ""
-	case lock.Check, lock.Renew:
-		direct = direct && r.Fence != 0 && a.HasProcess() && a.TTL > 0
-	default:
-		direct = false
-	}
-	if !direct {
-		return string(r.Verb)
-	}
-	b := strconv.AppendInt(append(append(make([]byte, 0, 32), r.Verb...), ' '), int64(shared), 10)
-	return string(strconv.AppendInt(append(b, ' '), millis(a.TTL), 10))
-}
-
 // ticket gives the ask as it stands in a queue, and as a hold starts.
-func ticket(a *lock.Ask) string {
-	b, _ := identity(make(object, 0, 256), a)
+func ticket(b object, a *lock.Ask) object {
+	b, _ = identity(b, a)
 	switch b = b.number("dibs", 1); {
 	case a.Kind != lock.Claim:
 		b = b.text("owner", a.Owner)
@@ -69,12 +50,12 @@ func ticket(a *lock.Ask) string {
 	}
 	b = strconv.AppendInt(b.name("ttl"), millis(a.TTL), 10)
 	b = b.text("display", a.Display).text("host", a.Host).text("note", a.Note).number("limit", int64(a.Limit))
-	return b.number("keep", millis(a.MinHold)).text("role", a.Role).text("job", a.Job).flag("detached", a.Secret != "").end()
+	return b.number("keep", millis(a.MinHold)).text("role", a.Role).text("job", a.Job).flag("detached", a.Secret != "")
 }
 
 // holder gives a request about a hold that the caller has, and the length of its identity.
-func holder(r *lock.Request) (request string, shared int) {
-	b, shared := identity(make(object, 0, 160), r.Ask)
+func holder(b object, r *lock.Request) (request object, shared int) {
+	b, shared = identity(b, r.Ask)
 	b = b.flag("anyTab", r.AnyTab)
 	if r.Verb == lock.Renew {
 		b = b.number("ttl", millis(r.Ask.TTL))
@@ -85,7 +66,7 @@ func holder(r *lock.Request) (request string, shared int) {
 	if r.Ask.Succeeded(r.Exit) {
 		b = b.text("job", r.Ask.Job).number("remember", millis(r.Ask.Remember))
 	}
-	return b.number("keep", millis(r.MinHold)).flag("long", r.Long).digits("fence", r.Fence).end(), shared
+	return b.number("keep", millis(r.MinHold)).flag("long", r.Long).digits("fence", r.Fence), shared
 }
 
 // identity starts a request. Its first bytes, up to shared, are the same in every request of

@@ -6,7 +6,7 @@
 
 local call, format = redis.call, string.format
 local batch, Side = use 'batch', use 'side'
-local KEY, now, record = batch.home .. 'changes', batch.now, batch.record
+local KEY, now = batch.home .. 'changes', batch.now
 
 local CHUNK, MOST_CHUNKS = 16, 2048
 local WATCH_TIME = 5000 -- ms for which the log is kept up after a watcher's last look
@@ -32,14 +32,15 @@ end
 -- Reply    "complete" unless changes were missed.
 function Changes.changes(_, ask)
   if batch.unwritable or batch.full then return {status = 'seen', to = '0'} end
-  local left, last = (record.watched or 0) - now, last_number()
+  local Record = use 'record'
+  local left, last = (Record.fields.watched or 0) - now, last_number()
   if left <= 0 or not last then
     last, left = batch.now_us, 0
     call('DEL', KEY)
     call('ZADD', KEY, format('%d', last), format('%d', last))
   end
   if left < WATCH_TIME / 2 or left > WATCH_TIME then
-    record.watched, batch.record_changed = now + WATCH_TIME, true
+    Record.change().watched = now + WATCH_TIME
     Side.expire(KEY, WATCH_TIME + 1000)
   end
   local after, found = tonumber(ask.after), {}

@@ -1,61 +1,98 @@
 -- Answers the commonest requests without decoding any JSON, which would cost more than all
--- the rest: those about an exclusive hold on a lock that nobody else holds or awaits. It
--- gives nil for whatever it is not sure of, and the verb's own module then answers.
+-- the rest: those about an exclusive hold on a lock that nobody else holds or awaits.
+-- Whatever it is not sure of, it passes on to verbs.lua.
 --
--- A client that wants this adds two numbers to the verb. For a grant they are 0 and its TTL.
--- For a request about a hold, the first is how many bytes the request shares with the start
--- of that hold, the second a renewal's TTL, and the request ends with the fence.
+-- ARGV  "direct"; the verb; the kind of hold; the term; a count N. The term is the TTL, or
+--       for a release "long" (held.lua), "receipt" if it names no fence, or "".
+--       Then come columns of N each: lock keys, which all differ; their "alive" keys; the
+--       requests, without the closing brace; and for verbs other than try and wait, what
+--       the hold starts with, and the text that it has just before its "since".
 
-local call, try_call = redis.call, redis.pcall
-local batch, Fetch, Ledger = use 'batch', use 'fetch', use 'ledger'
-local values, hints = Fetch.values, {}
-local counter = batch.sys .. 'fence'
-local may_grant = not (batch.paused or batch.full)
-local has_notes = (batch.record.noted or 0) > batch.now
+local batch, Ledger = use 'batch', use 'ledger'
 
-return function(hint, request, key, alive)
-  local parts = hints[hint]
-  if not parts then
-    parts = {hint:match('^(%a+) (%d+) (%d+)$')}
-    parts[2], hints[hint] = tonumber(parts[2]), parts
+local function pass_on(verb, k, n)
+  return (use 'verbs').answer(verb, ARGV[k + 2 * n] .. '}', '', ARGV[k], ARGV[k + n])
+end
+
+-- This and the next answer the n operations whose keys start at ARGV[first], in order. If they
+-- fail or give up, those without a reply have not happened.
+local function grant(verb, kind, ms, first, n, replies)
+  if batch.paused or batch.full or batch.noted and kind == 'claim' then return end
+  local ARGV, try_call, locks, counter, at = ARGV, redis.pcall, batch.locks, batch.sys .. 'fence', #replies - first + 1
+  local all_free = n > 1 and not batch.cluster and try_call('EXISTS', unpack(ARGV, first, first + 2 * n - 1)) == 0
+  for k = first, first + n - 1 do
+    local key, alive, guard = ARGV[k], ARGV[k + n], ARGV[k]
+    if batch.cluster then guard, counter = (use 'slot').keys(alive) end
+    if not (locks and locks[key]) and (all_free or try_call('EXISTS', key, alive, guard) == 0) then
+      local fence = Ledger.next_fence(counter)
+      local value = Ledger.value(ARGV[k + 2 * n], fence)
+      Ledger.write(key, value, ms, true)
+      Ledger.enter(key, alive, value, ms, true, true)
+      replies[at + k] = fence
+    else
+      replies[at + k] = pass_on(verb, k, n)
+    end
   end
-  local verb, shared, ms = parts[1], parts[2], parts[3]
+end
 
-  local value, guard = values[key], alive
-  if batch.cluster then guard, counter = (use 'slot').keys(alive) end
-  if shared == 0 then
-    if not may_grant or value or has_notes and request:find('^{"kind":"claim"') then return nil end
-    if not Fetch.quiet and try_call('EXISTS', key, alive, guard) ~= 0 then return nil end
-    local fence = Ledger.next_fence(counter)
-    value = Ledger.value(request, fence)
-    values[key] = Ledger.write(key, value, ms, true)
-    Ledger.enter(key, alive, value, ms, true, true)
-    return fence
-  end
+local function keep_or_release(verb, kind, term, first, n, replies)
+  local ARGV, call, try_call, locks, before = ARGV, redis.call, redis.pcall, batch.locks, first - 1
+  local Receipt, find = term == 'receipt' and use 'receipt', string.find
+  local quiet = not batch.cluster and try_call('EXISTS', unpack(ARGV, first + n, before + 2 * n)) == 0
+  local values = quiet and n > 1 and call('MGET', unpack(ARGV, first, before + n)) or {nil}
 
-  if not Fetch.quiet and try_call('EXISTS', alive, guard) ~= 0 then return nil end
-  if value == nil then value = try_call('GET', key) end
-  if type(value) ~= 'string' or value:find(request:sub(1, shared), 1, true) ~= 1 then return nil end
-  local fence_start = request:find(',"fence":"', shared, true)
-  local _, fence_end = value:find(request:sub(fence_start, -2), shared, true)
-  local since = fence_end and value:match('^,"since":(%d+),"localTime":%d+}$', fence_end + 1)
-  if not since then return nil end
-  since = tonumber(since)
+  -- A hold is surely the caller's if it has both texts, and nothing but its times after them.
+  local times, own, count, receipts = #Ledger.times(batch.now) + 1, {nil}, 0, Receipt and {}
+  for i = 1, n do
+    local key, alive, value = ARGV[before + i], ARGV[before + n + i], values[i]
+    if value == nil and (quiet or try_call('EXISTS', alive, batch.cluster and (use 'slot').keys(alive) or alive) == 0) then
+      value = call('GET', key)
+    end
+    local mark = ARGV[before + 4 * n + i]
+    local sure = value and not (locks and locks[key]) and find(value, ARGV[before + 3 * n + i], 1, true) == 1
+      and find(value, mark, -times - #mark, true) == #value - times - #mark + 1
+    if sure and Receipt then
+      receipts[i] = Receipt.key(alive, ARGV[before + 2 * n + i]:match('^:"([^"]+)', #ARGV[before + 3 * n + i] + 1))
+      sure = not Receipt.exists(receipts[i])
+    end
+    values[i] = sure and value
+    if sure then count, own[count + 1] = count + 1, key end
+  end
+  if verb == 'release' and count > 0 then call('DEL', unpack(own)) end
 
-  if verb ~= 'release' then
-    local left = call('PTTL', key)
-    if verb == 'check' then return left end
-    if left > tonumber(ms) then return nil end
-    values[key] = Ledger.write(key, value, ms)
-    Ledger.enter(key, alive, value, ms)
-    return tonumber(ms)
+  local at, h, ending, memorable = #replies, {kind = kind, since = 0, value = ''}, nil, false
+  for i = 1, n do
+    local key, alive, value, reply = ARGV[before + i], ARGV[before + n + i], values[i], nil
+    if value and verb == 'release' then
+      Ledger.changed(key, alive, value)
+      if not (ending and find(value, ending, -times, true)) then -- holds that began together often end together
+        ending = value:sub(-times)
+        h.since = tonumber(ending:sub(1, find(ending, ',', 1, true) - 1))
+        memorable = term == 'long' or Ledger.is_memorable(h)
+      end
+      h.value = value
+      if memorable then (use 'history').add(key, h, 'released', batch.now) end
+      if Receipt then Receipt.leave(receipts[i]) end
+      reply = kind == 'claim' and {tonumber(value:match('^%d+', find(value, ',"fence":"', 1, true) + 10)), h.since} or 0
+    elseif value then
+      reply = call('PTTL', key)
+      if verb == 'renew' then
+        reply = reply <= tonumber(term) and tonumber(term)
+        if reply then
+          Ledger.write(key, value, term)
+          Ledger.enter(key, alive, value, term)
+        end
+      end
+    end
+    replies[at + i] = reply or pass_on(verb, before + i, n)
   end
-  call('DEL', key)
-  values[key] = false
-  Ledger.strike(key, alive, value)
-  local h = {kind = value:byte(10) == 99 and 'claim' or 'lease', since = since, value = value} -- 99 is "c"
-  if Ledger.is_memorable(h) or request:find(',"long":', shared, true) then
-    (use 'history').add(key, h, 'released', batch.now)
-  end
-  return h.kind == 'claim' and {tonumber(request:sub(fence_start + 10, -3)), since} or 0
+end
+
+-- Answers the run at ARGV[a], and gives where the next operation starts.
+return function(a, replies)
+  local verb, first, n, earlier = ARGV[a + 1], a + 5, tonumber(ARGV[a + 4]), #replies
+  local is_grant = verb == 'wait' or verb == 'try'
+  if not batch.unwritable then pcall(is_grant and grant or keep_or_release, verb, ARGV[a + 2], ARGV[a + 3], first, n, replies) end
+  for k = first + #replies - earlier, first + n - 1 do replies[#replies + 1] = pass_on(verb, k, n) end
+  return first + n * (is_grant and 3 or 5)
 end

@@ -13,7 +13,8 @@ local NOTE_TTL = 3600000
 local function leave_note(lock, h, note, ms)
   Side.set(Side.note_key(lock, h), cjson.encode(note), ms)
   if h.kind == 'claim' then
-    batch.record.noted, batch.record_changed = math.max(batch.record.noted or 0, batch.now + ms), true
+    local record = (use 'record').change()
+    record.noted, batch.noted = math.max(record.noted or 0, batch.now + ms), true
   end
 end
 
@@ -33,21 +34,21 @@ end
 local Displace = {}
 
 Displace['break'] = function(locks, who, _, more)
-  local lock = locks[1]
-  if Receipt.exists(lock, who) then return {status = 'ended', resent = true} end
+  local lock, receipt = locks[1], Receipt.key(locks[1].alive, who.req)
+  if Receipt.exists(receipt) then return {status = 'ended', resent = true} end
   if lock.not_string then return {status = 'busy', locks = {View.brief(lock)}} end
   local holds = more.fence and {View.with_fence(lock, more.fence)} or View.holders(lock, -1)
   if more.fence and not holds[1] then return View.lost(lock) end
   local view = View.of(lock, holds, 0)
   for _, h in ipairs(holds) do displace(lock, h, who, more, 'broken') end
-  Receipt.leave(lock, who);
+  Receipt.leave(receipt);
   (use 'queue').hand_off(lock)
   return {status = 'ended', locks = {view}}
 end
 
 function Displace.takeover(locks, who, ticket, more)
-  local lock = locks[1]
-  if not Receipt.exists(lock, who) then
+  local lock, receipt = locks[1], Receipt.key(locks[1].alive, who.req)
+  if not Receipt.exists(receipt) then
     local h = View.with_fence(lock, more.fence)
     if not h then return View.lost(lock) end
     if lock.held > 1 then return {status = 'busy', locks = {View.brief(lock)}} end
@@ -55,7 +56,7 @@ function Displace.takeover(locks, who, ticket, more)
     if more.quota and h.owner ~= who.owner and (use 'index').exceeds(who.owner, more.quota, 1) then return {status = 'quota'} end
     displace(lock, h, who, more, 'taken-over')
     Lock.grant(lock, cjson.decode(ticket), ticket, who.ttl)
-    Receipt.leave(lock, who)
+    Receipt.leave(receipt)
   end
   return (use 'held').renew(locks, who)
 end

@@ -48,9 +48,9 @@ end
 -- release leaves a receipt.
 function Held.release(locks, who)
   local lock = locks[1]
-  local receipt = who.kind == 'claim' and not who.fence and (use 'receipt')
+  local receipt = who.kind == 'claim' and not who.fence and (use 'receipt').key(lock.alive, who.req)
   local h = named_hold(lock, who)
-  if receipt and (not h and lock.held == 0 or receipt.exists(lock, who)) then return {status = 'ended'} end
+  if receipt and (not h and lock.held == 0 or (use 'receipt').exists(receipt)) then return {status = 'ended'} end
   if not h then return who.job and (use 'job').recorded(lock, who) or (use 'view').lost(lock, who) end
 
   h.exit = who.exit
@@ -60,7 +60,7 @@ function Held.release(locks, who)
   end
   if who.job then (use 'job').record(lock, who) end
   if who.keep and who.keep > lasted then (use 'job').keep(lock, h, who.keep - lasted) else Lock.remove(lock, h) end
-  if receipt then receipt.leave(lock, who) end
+  if receipt then (use 'receipt').leave(receipt) end
   if lock.waiting ~= 0 then (use 'queue').hand_off(lock) end
   return who.req and {tonumber(h.fence) or 0, h.since} or 0
 end

@@ -12,7 +12,8 @@ local batch = use 'batch'
 local now, KEY = batch.now, batch.home .. 'history'
 
 local History = {shares = {claims = 3 / 8, leases = 1 / 8, jobs = 2 / 8, breaks = 2 / 8}}
-local CHUNK = 16 -- holds
+local CHUNK = 16 * 4 -- the pieces of 16 holds
+local last_at, last_ended
 
 -- What a chunk costs Redis, with the allocator's rounding and the sorted set's nodes.
 local function cost(chunk)
@@ -21,7 +22,7 @@ end
 
 function History.load()
   local state = cjson.decode(call('GET', KEY) or '{}')
-  state.began = state.began or batch.record.began
+  state.began = state.began or (use 'record').fields.began
   local room = state.room or HISTORY_ROOM
   return state, state.age or HISTORY_AGE, batch.memory and math.min(room, batch.memory / 10) or room
 end
@@ -49,31 +50,35 @@ function History.trim(state, class, age, room)
   state[class] = bytes
 end
 
+-- Lua hashes every string that it makes, so a line stays in four pieces until its chunk is made.
 function History.add(key, h, outcome, at, details)
   local class = (outcome == 'broken' or outcome == 'taken-over') and 'breaks' or h.role and 'jobs'
     or (h.kind == 'lease' and not h.detached) and 'leases' or 'claims'
   -- Another program's value may be a secret, so only what is known of it is kept.
   local hold = h.value or cjson.encode({kind = h.kind, owner = h.owner, since = h.since})
   batch.ended = batch.ended or {}
-  local lines = batch.ended[class] or {}
-  batch.ended[class] = lines
-  lines[#lines + 1] = key .. format('\t%d\t', at) .. outcome .. '\t' .. (details or '{}') .. '\t' .. hold
+  local pieces = batch.ended[class] or {''}
+  batch.ended[class] = pieces
+  if at ~= last_at then last_at, last_ended = at, format('\t%d\t', at) end
+  local n, middle = #pieces, last_ended .. outcome .. '\t' .. (details or '{}') .. '\t'
+  pieces[n + 1], pieces[n + 2], pieces[n + 3], pieces[n + 4] = '\n', key, middle, hold
 end
 
 function History.flush()
   local state, age, room = History.load()
   if age == 0 then return end
-  local serial = math.max(tonumber(state.serial or 0), tonumber(batch.record.floor or 0), batch.now_us - 1)
-  for class, lines in pairs(batch.ended) do
+  local serial = math.max(tonumber(state.serial or 0), batch.floor, batch.now_us - 1)
+  for class, pieces in pairs(batch.ended) do
     local share = room * History.shares[class]
     if batch.full then -- the history gives way
       History.trim(state, class, age, (state[class] or 0) * 0.9)
       state[class .. '_from'] = now + 1
     else
-      for from = 1, #lines, CHUNK do
+      for from = 1, #pieces - 1, CHUNK do
         serial = serial + 1
         local number = format('%d', serial)
-        local chunk = number .. '\n' .. table.concat(lines, '\n', from, math.min(from + CHUNK - 1, #lines))
+        pieces[from] = number -- over the end of the chunk before
+        local chunk = table.concat(pieces, '', from, math.min(from + CHUNK, #pieces))
         call('ZADD', KEY .. ':' .. class, number, chunk)
         state[class] = (state[class] or 0) + cost(chunk)
       end

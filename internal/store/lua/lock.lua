@@ -6,7 +6,7 @@
 --             waiting     0 if nobody waits; otherwise nil until queue.lua has counted
 
 local call, try_call, format = redis.call, redis.pcall, string.format
-local batch, Fetch, Ledger = use 'batch', use 'fetch', use 'ledger'
+local batch, Ledger = use 'batch', use 'ledger'
 local now = batch.now
 
 -- The locks that this call has read. They are kept as they change.
@@ -19,15 +19,13 @@ function Lock.load(key, alive)
   local lock = locks[key]
   if lock then return lock end
   lock = {key = key, alive = alive, held = 0, waiting = 0, counter = batch.sys .. 'fence'}
-  local value = Fetch.values[key]
   if batch.cluster then
     (use 'slot').enter(lock)
-  elseif not Fetch.quiet and call('EXISTS', alive) > 0 then
+  elseif call('EXISTS', alive) > 0 then
     lock.waiting = nil
   end
-  if not value and not (Fetch.quiet and value == false) then value = try_call('GET', key) end
 
-  local h
+  local value, h = try_call('GET', key), nil
   if type(value) == 'string' then
     h = (use 'hold').decode(value)
   elseif value then
@@ -89,11 +87,12 @@ end
 function Lock.grant(lock, who, ticket, ms, fence, since, waited)
   fence = fence or Ledger.next_fence(lock.counter)
   local h = who
-  h.fence, h.since, h.waited, h.value = format('%d', fence), since or now, waited, Ledger.value(ticket, fence, since, waited)
+  h.fence, h.since, h.waited = format('%d', fence), since or now, waited
+  h.value = Ledger.value(ticket:sub(1, -2), fence, since, waited)
   if h.limit then (use 'pool').admit(lock, h) else lock.hold = h end
   lock.held, lock.lapsed = lock.held + 1, nil
   Lock.store(lock, h, ms, true, true)
-  if h.kind == 'claim' and (batch.record.noted or 0) > now then call('DEL', (use 'side').note_key(lock, h)) end
+  if h.kind == 'claim' and batch.noted then call('DEL', (use 'side').note_key(lock, h)) end
   return h
 end
 
@@ -105,7 +104,7 @@ function Lock.remove(lock, h)
     call('DEL', lock.key)
     lock.hold = nil
   end
-  Ledger.strike(lock.key, lock.alive, h.value)
+  Ledger.changed(lock.key, lock.alive, h.value)
 end
 
 return Lock

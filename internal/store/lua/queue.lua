@@ -15,7 +15,7 @@ function Queue.open(lock)
   if lock.queue then return end
   lock.queue = Side.key(lock, 'queue')
   repeat
-    local dead = call('ZRANGEBYSCORE', lock.alive, '-inf', now, 'LIMIT', 0, 500)
+    local dead = call('ZRANGEBYSCORE', lock.alive, '-inf', format('%d', now), 'LIMIT', '0', '500')
     if #dead > 0 then
       call('ZREM', lock.queue, unpack(dead))
       call('ZREM', lock.alive, unpack(dead))
@@ -29,7 +29,7 @@ function Queue.has(lock, ticket)
 end
 
 function Queue.join(lock, ticket)
-  local last = lock.waiting > 0 and call('ZRANGE', lock.queue, -1, -1, 'WITHSCORES')[2] or 0
+  local last = lock.waiting > 0 and call('ZRANGE', lock.queue, '-1', '-1', 'WITHSCORES')[2] or 0
   call('ZADD', lock.queue, format('%d', math.max(last + 1, batch.now_us)), ticket)
   lock.waiting = lock.waiting + 1
   Ledger.changed(lock.key)
@@ -37,8 +37,9 @@ end
 
 function Queue.stay(lock, ticket)
   call('ZADD', lock.alive, format('%d', now + LIVENESS), ticket)
-  Side.expire(lock.alive, LIVENESS)
-  Side.expire(lock.queue, LIVENESS)
+  local ms = format('%d', LIVENESS) -- Redis is slow to turn a number into text
+  Side.expire(lock.alive, ms)
+  Side.expire(lock.queue, ms)
 end
 
 function Queue.leave(lock, ticket)

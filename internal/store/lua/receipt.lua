@@ -6,12 +6,16 @@ local RECEIPT_TTL = 120000 -- far longer than a client goes on resending
 
 local Receipt = {}
 
-function Receipt.exists(lock, who)
-  return redis.call('GET', Side.key(lock, who.req .. ':done')) == 'ok'
+function Receipt.key(alive, req)
+  return Side.key({alive = alive}, req .. ':done')
 end
 
-function Receipt.leave(lock, who)
-  Side.set(Side.key(lock, who.req .. ':done'), 'ok', RECEIPT_TTL)
+function Receipt.exists(key)
+  return redis.call('GET', key) == 'ok'
+end
+
+function Receipt.leave(key)
+  Side.set(key, 'ok', RECEIPT_TTL)
 end
 
 return Receipt

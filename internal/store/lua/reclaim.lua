@@ -45,9 +45,8 @@ function Reclaim.reclaim(locks, who, ticket, more)
   end
   (use 'ledger').next_fence(lock.counter, fence)
   Lock.grant(lock, who, ticket, lasts, fence, more.since, more.waited)
-  local record = batch.record
+  local record = (use 'record').change()
   record.opens = math.min(math.max(record.opens, batch.now + AFTERWAIT), record.began + LONGEST_PAUSE)
-  batch.record_changed = true
   return lasts
 end
 

@@ -1,60 +1,45 @@
--- Changes to the server's record. An epoch is a stretch of time in which one server
--- process has had the locks without losing any. It starts with a pause, in which the
--- leases of the epoch before end or come back.
+-- The server's record, checked against what the caller knows. A record is calm from the time
+-- that this sets nothing in the batch, and while it is calm and unchanged, few calls read it.
+--
+-- Caller  server  the server's run id, if the caller may know it; term, see epoch.lua
+--         pause   for how long a server that is new to its locks grants nothing, in ms
+--         hasty   the caller ignores that pause
+--         floor   the highest fence that the caller has seen
+--         news    something for the record (epoch.lua)
 
-local WITNESS_TURN = 300 -- ms for which one client alone is to ask the witness
+local batch = use 'batch'
+local caller, now = cjson.decode(ARGV[6]), batch.now
+local record = batch.record_text and cjson.decode(batch.record_text) or {}
 
--- A client takes only the word of its own kind of witness: an address may still lead to a
--- server that the sentinels have deposed. Addresses come and go, so old ones are dropped.
-local function note_witness(record, by, at)
-  local witnesses = record.witnesses or {}
-  for other, last in pairs(witnesses) do
-    if other:find('[:/]') and last < at - 60000 then witnesses[other] = nil end
-  end
-  witnesses[by] = math.max(witnesses[by] or 0, at)
-  record.witnesses, record.witnessed = witnesses, math.max(record.witnessed or 0, at)
-end
+local is_new = not record.epoch or caller.server and (caller.server ~= record.server or caller.term > tonumber(record.term))
+if is_new then (use 'epoch').begin(record, caller) end
+if caller.news or (record.witnessed or 0) > now or record.began > now then (use 'epoch').update(record, caller) end
 
-local Record = {}
+-- Once the clock has stepped back, the record keeps fences rising for all clients.
+local floor = tonumber(caller.floor or 0)
+if floor > batch.now_us and floor > tonumber(record.floor or 0) then record.floor, batch.record_changed = caller.floor, true end
 
--- A server's term rises each time it is promoted.
-function Record.begin_epoch(batch)
-  local record = batch.record
-  local had_predecessor = record.epoch ~= nil
-  record.before = math.max(record.began or 0, record.witnessed or 0)
-  record.epoch, record.began = string.format('%d', batch.now_us), batch.now
-  record.opens = batch.now + (had_predecessor and LONGEST_PAUSE or batch.pause)
-  record.server, record.term = batch.server or record.server, string.format('%d', batch.term or record.term or 0)
-  record.witnessed, record.witnesses, record.asking, record.watched = nil, nil, nil, nil
+-- The one place that decides whether grants are held back.
+batch.paused = not caller.hasty and now < record.opens
+batch.watched, batch.noted, batch.floor = (record.watched or 0) > now, (record.noted or 0) > now, tonumber(record.floor or 0)
+
+local Record = {fields = record}
+
+-- Gives the fields, which will be stored at the end of the call.
+function Record.change()
   batch.record_changed = true
+  return record
 end
 
--- News  epoch      the epoch that the news is about
---       returned   another server has had the locks since that epoch began
---       witnessed  when a witness that named this server was asked, and by, who that is
---       volunteer  the caller offers to ask the witness
---       roster     the replicas that count, if they still are those in "was"
--- Any news is a real write, which a WAIT behind the call needs.
-function Record.update(batch)
-  local record, news, now = batch.record, batch.news or {}, batch.now
-  batch.record_changed = true
-  -- The clock has stepped back. That must neither freshen a witness nor stretch a pause.
-  if (record.witnessed or 0) > now then record.witnessed, record.witnesses, record.asking = nil, nil, nil end
-  if record.began > now then
-    record.began, record.opens = now, math.min(record.opens, now + LONGEST_PAUSE)
+-- Stores the record if it has changed, and gives the time in µs from which it is calm, or 0.
+function Record.save()
+  if batch.record_changed then
+    if batch.unwritable then return 0 end
+    batch.record_text = cjson.encode(record)
+    redis.call('SET', KEYS[1], batch.record_text)
   end
-  if news.epoch ~= record.epoch then return end
-
-  if news.returned then return Record.begin_epoch(batch) end
-  if news.witnessed and news.witnessed <= now then note_witness(record, news.by, news.witnessed) end
-  if news.volunteer and math.abs(now - (record.asking or 0)) > WITNESS_TURN then record.asking, batch.chosen = now, true end
-  if news.roster and news.was == record.roster then record.roster = news.roster end
-end
-
--- A verb that only writes, so that its caller sees whether a grant would count.
-function Record.rehearse()
-  (use 'batch').record_changed = true
-  return 0
+  local last = math.max(record.opens, record.began, record.witnessed or 0, record.watched or 0, record.noted or 0)
+  return math.max(1000 * last, batch.floor + 1)
 end
 
 return Record

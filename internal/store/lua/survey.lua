@@ -15,7 +15,7 @@ local SIDE_KEYS = {queue = true, alive = true, holds = true, expiries = true, lo
 
 local function load()
   local state = cjson.decode(call('GET', KEY) or '{}')
-  if state.epoch ~= batch.record.epoch then state.cursor = nil end -- it means nothing to another process
+  if state.epoch ~= (use 'record').fields.epoch then state.cursor = nil end -- it means nothing to another process
   return state
 end
 
@@ -57,7 +57,7 @@ function Survey.adopt(_, ask)
   for _, alive in ipairs(ask.locks or {}) do pcall(adopt_lock, alive) end
   local state = load()
   if (state.cursor or '0') ~= ask.from then return 0 end
-  state.cursor, state.epoch = ask.to, batch.record.epoch
+  state.cursor, state.epoch = ask.to, (use 'record').fields.epoch
   if ask.to == '0' then state = {finished = now, slots = ask.slots, small = ask.from == '0'} end
   call('SET', KEY, cjson.encode(state))
   return 0

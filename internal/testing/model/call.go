@@ -3,7 +3,6 @@ package model
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"strconv"
 	"strings"
 )
@@ -74,29 +73,46 @@ type Query struct {
 
 // Parse reads the script's ARGV.
 func Parse(args []string) (*Call, error) {
-	call := &Call{}
-	err := json.Unmarshal([]byte(args[0]), &call.Header)
-	for args = args[1:]; err == nil && len(args) > 0; {
-		count := -1
-		if len(args) >= 4 {
-			count, _ = strconv.Atoi(args[3])
+	call := &Call{Header: Header{Channel: args[1], Cache: args[2] != ""}}
+	call.Header.Sweep, _ = strconv.ParseInt(args[4], 10, 64) // it is empty for none
+	err := json.Unmarshal([]byte(args[5]), &call.Header)
+	for args = args[8:]; err == nil && len(args) > 0; {
+		if args[0] == "direct" {
+			args, err = call.addRun(args)
+			continue
 		}
-		if count < 0 || len(args) < 4+2*count {
-			return nil, fmt.Errorf("not an operation: %q", args)
-		}
-		call.Ops = append(call.Ops, Op{Verb: strings.TrimRight(args[0], " 0123456789"), Ticket: args[1]})
-		op := &call.Ops[len(call.Ops)-1]
+		count, _ := strconv.Atoi(args[3])
+		var keys []string
 		for i := range count {
-			op.Keys = append(op.Keys, args[4+2*i])
+			keys = append(keys, args[4+2*i])
 		}
-		if count == 0 {
-			err = json.Unmarshal([]byte(op.Ticket), &op.Query)
-		} else if err = json.Unmarshal([]byte(op.Ticket), &op.Who); args[2] != "" {
-			err = errors.Join(err, json.Unmarshal([]byte(args[2]), &op.More))
-		}
-		args = args[4+2*count:]
+		args, err = args[4+2*count:], call.add(args[0], args[1], args[2], keys...)
 	}
 	return call, err
+}
+
+// addRun reads only what a single operation has too. The rest merely saves the script work.
+func (c *Call) addRun(args []string) (rest []string, err error) {
+	verb, columns := args[1], args[5:]
+	n, _ := strconv.Atoi(args[4])
+	for i := range n {
+		err = errors.Join(err, c.add(verb, columns[2*n+i]+"}", "", columns[i]))
+	}
+	if verb == "try" || verb == "wait" {
+		return columns[3*n:], err
+	}
+	return columns[5*n:], err
+}
+
+func (c *Call) add(verb, ticket, more string, keys ...string) (err error) {
+	op := Op{Verb: verb, Ticket: ticket, Keys: keys}
+	if keys == nil {
+		err = json.Unmarshal([]byte(ticket), &op.Query)
+	} else if err = json.Unmarshal([]byte(ticket), &op.Who); more != "" {
+		err = errors.Join(err, json.Unmarshal([]byte(more), &op.More))
+	}
+	c.Ops = append(c.Ops, op)
+	return err
 }
 
 // Result is all that comes of a call.
@@ -136,9 +152,9 @@ func short(numbers ...int64) Reply { return Reply{Short: numbers} }
 
 // Encode gives the script's reply, as go-redis would read it.
 func (r *Result) Encode() []any {
-	all := []any{r.Now, encode(&r.After), int64(0)}
+	all := []any{r.Now, encode(&r.After), int64(0), int64(0)}
 	if r.Chosen {
-		all[2] = int64(1)
+		all[3] = int64(1)
 	}
 	for i := range r.Replies {
 		switch reply := &r.Replies[i]; len(reply.Short) {

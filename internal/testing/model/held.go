@@ -148,6 +148,9 @@ func (r *run) displace(op *Op, l *lockState, h *Hold, outcome string) {
 	note := Note{Fence: h.Fence, At: r.Now, By: op.Who.Owner, Display: op.Who.Display, Reason: op.More.Reason}
 	if r.remember(l.key, h, outcome, r.Now, &note); h.Kind != "foreign" {
 		r.leaveBehind(noteKey(l, &h.Who), note, max(r.left(h), noteTTL))
+		if h.Kind == "claim" {
+			r.Record.Noted = max(r.Record.Noted, r.Now+max(r.left(h), noteTTL))
+		}
 	}
 }
 

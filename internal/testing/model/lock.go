@@ -100,7 +100,7 @@ func (r *run) grant(l *lockState, who *Who, ms, waited int64) *Hold {
 func (r *run) admit(l *lockState, h *Hold, ms int64) {
 	l.holds = append(l.holds, h)
 	r.extend(l, h, ms)
-	if h.Kind == "claim" {
+	if h.Kind == "claim" && r.Record.Noted > r.Now {
 		delete(r.side, noteKey(l, &h.Who))
 	}
 }

@@ -23,6 +23,7 @@ type Record struct {
 	Opens     int64  `json:"opens"`
 	Witnessed int64  `json:"witnessed,omitempty"`
 	Asking    int64  `json:"asking,omitempty"`
+	Noted     int64  `json:"noted,omitempty"` // until when a claim may have a note
 	Floor     int64  `json:"floor,omitempty,string"`
 	Roster    string `json:"roster,omitempty"`
 	// Witnesses has the time for each kind of witness. It is replaced, never changed.
