@@ -66,7 +66,7 @@ func (r *run) beginEpoch() {
 		pause = longestPause
 	}
 	r.Record = Record{
-		Epoch: r.nowMicro, Server: cmp.Or(r.Server, old.Server), Term: r.Term, Floor: old.Floor, Roster: old.Roster,
+		Epoch: r.nowMicro, Server: cmp.Or(r.Server, old.Server), Term: r.Term, Floor: old.Floor, Noted: old.Noted, Roster: old.Roster,
 		Before: max(old.Began, old.Witnessed), Began: r.Now, Opens: r.Now + pause,
 	}
 	if r.Wrote = true; r.Server == "" {
