@@ -67,14 +67,20 @@ func (c *Client) OncePer(ctx context.Context, name string, period time.Duration,
 }
 
 // Period gives the key of the period that t is in: its start. Periods of whole days
-// go by the date in t's zone, so summer time skips none, and weeks start on Monday.
-// Others are counted in UTC.
+// go by the date in t's zone, and weeks start on Monday. Others are counted in UTC, and
+// one also starts when summer time does, since that brings a schedule's next run forward.
+// So summer time skips no run.
 func Period(t time.Time, period time.Duration) string {
 	if period > 0 && period%day == 0 {
 		year, month, date := t.Date()
 		return time.Date(year, month, date, 0, 0, 0, 0, time.UTC).Truncate(period).Format(time.DateOnly)
 	}
-	return t.UTC().Truncate(period).Format(time.RFC3339Nano)
+	start := t.Truncate(period)
+	_, was := start.Zone()
+	if _, is := t.Zone(); is > was {
+		start, _ = t.ZoneBounds()
+	}
+	return start.UTC().Format(time.RFC3339Nano)
 }
 
 // Remember sets for how long the success of a key is recorded. The default is 30
