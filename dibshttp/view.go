@@ -98,7 +98,14 @@ func (v *view) held(ctx context.Context) ([]dibs.Lock, error) {
 // is zero during the first listing. It has those that pick returns read again where
 // they are due, and then calls pick once more. pick runs under v.mu.
 func (v *view) look(ctx context.Context, pick func(rows []*row, confirmed time.Time) []*row) error {
-	v.await(ctx, time.Second) // a long first listing shows what it has so far
+	// A long first listing shows what it has so far, unless it is long because Redis is away.
+	if !v.await(ctx, time.Second) {
+		reading, cancel := context.WithTimeout(ctx, viewFreshFor)
+		defer cancel()
+		if _, err := v.locks.Get(reading, "any name"); err != nil {
+			return err
+		}
+	}
 	select {
 	case v.turn <- struct{}{}:
 		defer func() { <-v.turn }()
@@ -169,8 +176,9 @@ func (v *view) trouble() error {
 	return v.err
 }
 
-// await starts the feed if it does not run, and waits a while for its first listing.
-func (v *view) await(ctx context.Context, patience time.Duration) {
+// await starts the feed if it does not run, and waits a while for its first listing. It
+// reports false if that time ran out.
+func (v *view) await(ctx context.Context, patience time.Duration) bool {
 	v.mu.Lock()
 	v.used = time.Now()
 	if v.rows == nil && v.life.Err() == nil {
@@ -184,9 +192,11 @@ func (v *view) await(ctx context.Context, patience time.Duration) {
 	select {
 	case <-settled:
 	case <-time.After(patience):
+		return false
 	case <-ctx.Done():
 	case <-v.life.Done():
 	}
+	return true
 }
 
 // feed runs until the view is no longer used, or the handler or its client is closed.
