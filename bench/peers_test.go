@@ -179,9 +179,10 @@ func BenchmarkDistant(b *testing.B) {
 }
 
 func BenchmarkCapacity(b *testing.B) {
-	server, cluster := testbed.Start(b), testbed.StartCluster(b, 0)
-	for _, s := range append(cluster.Servers, server) {
-		s.Mature()
+	server, cluster := testbed.Start(b).Mature(), testbed.StartCluster(b, 0)
+	// A lock on each primary sits out the pause of servers that are new to their locks.
+	if err := must(newDibs(b, cluster.Client()).AcquireAll(bg, []string{"a", "b", "c"})).Release(bg); err != nil {
+		b.Fatal(err)
 	}
 	onCluster := func(name string, rename func(string) string) entry {
 		return entry{contender{name, true, func(tb testing.TB, _ string) acquire {

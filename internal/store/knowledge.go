@@ -137,7 +137,7 @@ func (p *primary) join(r *record, t *trip) {
 		p.store.cfg.Listener.NewEpoch()
 	}
 	if !p.node.Facts().HasInfo {
-		p.store.warnOnce("INFO is not allowed, so an old snapshot goes unnoticed and no witness can be asked: "+
+		p.store.warnOnce("INFO is not allowed, so an old snapshot and an eviction policy that takes locks go unnoticed, and no witness can be asked: "+
 			"where there are replicas, grants need one to acknowledge. Add +info to the user's ACL", "redis", p.node.Addr())
 	}
 }

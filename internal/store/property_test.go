@@ -43,7 +43,8 @@ type twins struct {
 	cache         bool
 	calm          calm
 
-	// reclaimed has the fences that came back. Such a hold may also have expired before that.
+	// reclaimed has the fences that came back. Such a hold may also have expired before that,
+	// which is recorded only if a sweep came between.
 	reclaimed []int64
 
 	log     []string
@@ -199,6 +200,7 @@ func (w *twins) compareLocks() {
 // compareHistory leaves aside the order of holds that one call recorded.
 func (w *twins) compareHistory() {
 	var want []string
+	ended := map[int64]bool{}
 	describe := func(e model.Entry) string {
 		text, _ := json.Marshal(e)
 		return string(text)
@@ -217,12 +219,18 @@ func (w *twins) compareHistory() {
 				} else {
 					w.decode(parts[3], &e.Hold) // the exit status
 				}
+				ended[e.Hold.Fence] = true
 				if i := slices.Index(want, describe(e)); i >= 0 {
 					want = slices.Delete(want, i, i+1)
 				} else if e.Outcome != "expired" || !slices.Contains(w.reclaimed, e.Hold.Fence) {
 					w.fail("only the script's history has %s", describe(e))
 				}
 			}
+		}
+	}
+	for _, e := range w.model.History {
+		if e.Outcome == "expired" && ended[e.Hold.Fence] && slices.Contains(w.reclaimed, e.Hold.Fence) {
+			want = slices.DeleteFunc(want, func(text string) bool { return text == describe(e) })
 		}
 	}
 	if len(want) > 0 {

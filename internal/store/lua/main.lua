@@ -13,7 +13,7 @@
 local ARGV = ARGV
 local batch = use 'batch'
 if batch.refusal then return batch.refusal end
-if batch.record_text ~= ARGV[7] or batch.now_us < tonumber(ARGV[8]) then use 'record' end
+if ARGV[7] == '' or batch.record_text ~= ARGV[7] or batch.now_us < tonumber(ARGV[8]) then use 'record' end
 -- During the pause, a hold that has expired in old data may yet be reclaimed.
 if ARGV[5] ~= '' and not batch.unwritable and not batch.paused then (use 'index').sweep(tonumber(ARGV[5])) end
 

@@ -3,6 +3,7 @@ package chaos
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -192,9 +193,22 @@ func (d *deployment) keys(ctx context.Context) (keys []Key) {
 			const gone = -2
 			if ttl := ttls[i].Val(); ttl != gone && !strings.HasSuffix(name, testbed.Padding) && !strings.HasPrefix(name, cachePrefix) {
 				swept := ttl < 0 && d.topology == Cache && s.Admin.ZScore(ctx, "dibs:sys:expiries", name).Err() == nil
-				keys = append(keys, Key{name, ttl, swept})
+				keys = append(keys, Key{name, ttl, swept || d.indexesOnlyMoved(s, name)})
 			}
 		}
 	}
 	return keys
+}
+
+var indexKey = regexp.MustCompile(`^(dibs:sys:\{\d+\})(young|expiries|names)$`)
+
+// indexesOnlyMoved reports whether the key is part of an index that has entries, and only
+// for locks whose slots have left. They ended elsewhere, and go when they come due.
+func (d *deployment) indexesOnlyMoved(s *testbed.Server, key string) bool {
+	match := indexKey.FindStringSubmatch(key)
+	if match == nil {
+		return false
+	}
+	entries := s.Admin.ZUnion(context.Background(), redis.ZStore{Keys: []string{match[1] + "young", match[1] + "expiries"}}).Val()
+	return len(entries) > 0 && !slices.ContainsFunc(entries, func(entry string) bool { return d.cluster.PrimaryOf(store.Slot(entry)) == s })
 }

@@ -223,6 +223,6 @@ type Loss struct {
 type Key struct {
 	Name string
 	TTL  time.Duration
-	// Swept says that the index has a time at which to remove it, in place of a TTL.
+	// Swept says that the sweep has a time at which to remove it, in place of a TTL.
 	Swept bool
 }

@@ -68,7 +68,7 @@ func (r *Report) Missing() (missing []string) {
 			missing = append(missing, fmt.Sprintf(format, args...))
 		}
 	}
-	for _, op := range slices.Concat(raider.ops, []Op{OpFresh, OpClaimAgain, OpRenew, OpCheck, OpRelease, OpReleaseOwner, OpOnce, OpList, OpHistory}) {
+	for _, op := range slices.Concat(raider.ops, []Op{OpFresh, OpClaimAgain, OpRenew, OpCheck, OpRelease, OpReleaseOwner, OpOnce, OpElect, OpList, OpHistory}) {
 		need(r.Succeeded[op], "a successful %s", op)
 	}
 	for _, rule := range []Rule{Exclusion, Expiry, Fences, NoLostWrite, Order, Recovery, Told, NoFalseLoss, Errors, Once, Index, Remembered, Leftovers} {

@@ -88,7 +88,7 @@ func (r *run) firstFree(op *Op, locks []*lockState) Reply {
 func (r *run) wait(op *Op, l *lockState) Reply {
 	who, place := &op.Who, l.place(op.Ticket)
 	if place > 0 {
-		l.queue[place-1].until, r.Wrote = r.Now+liveness, true
+		l.queue[place-1].until, l.queueExpires, r.Wrote = r.Now+liveness, r.Now+liveness, true
 	}
 	r.handOff(l, op.Ticket)
 	switch {
@@ -108,7 +108,7 @@ func (r *run) wait(op *Op, l *lockState) Reply {
 		if n := len(l.queue); n > 0 {
 			arrived = max(arrived, l.queue[n-1].arrived+1)
 		}
-		l.queue, r.Wrote = append(l.queue, waiter{op, arrived, r.Now + liveness}), true
+		l.queue, l.queueExpires, r.Wrote = append(l.queue, waiter{op, arrived, r.Now + liveness}), r.Now+liveness, true
 	}
 	if r.paused && l.admits(who) {
 		return early

@@ -60,6 +60,11 @@ func (r *run) sweep() {
 	}
 	if r.Cache {
 		maps.DeleteFunc(r.side, func(_ sideKey, found remnant) bool { return found.expires < r.Now })
+		for _, l := range r.locks {
+			if l.queueExpires < r.Now {
+				l.queue = nil
+			}
+		}
 	}
 }
 

@@ -27,6 +27,8 @@ type lockState struct {
 	key   string
 	holds []*Hold
 	queue []waiter
+	// queueExpires is when the whole queue goes, which is sooner than a waiter only if the clock has stepped back.
+	queueExpires int64
 }
 
 type waiter struct {
@@ -41,7 +43,7 @@ func (r *run) load(key string) *lockState {
 		r.locks[key] = l
 	}
 	l.holds = slices.DeleteFunc(l.holds, func(h *Hold) bool { return h.Expires < r.Now })
-	l.queue = slices.DeleteFunc(l.queue, func(w waiter) bool { return w.until <= r.Now })
+	l.queue = slices.DeleteFunc(l.queue, func(w waiter) bool { return w.until <= r.Now || !r.Cache && l.queueExpires < r.Now })
 	return l
 }
 

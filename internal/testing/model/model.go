@@ -54,7 +54,7 @@ func (d *Data) Clone() *Data {
 		c.index[g] = copies[h]
 	}
 	for key, l := range d.locks {
-		c.locks[key] = &lockState{key: key, queue: slices.Clone(l.queue)}
+		c.locks[key] = &lockState{key: key, queue: slices.Clone(l.queue), queueExpires: l.queueExpires}
 		for _, h := range l.holds {
 			if copies[h] == nil {
 				copies[h] = new(*h)
