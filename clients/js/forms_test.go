@@ -4,6 +4,7 @@ import (
 	"context"
 	"html/template"
 	"net/http"
+	"net/http/httptest"
 	"testing"
 	"time"
 
@@ -22,6 +23,7 @@ func TestFormsAndTheirScripts(t *testing.T) {
 		anotherTokenIsAnotherUser,
 		aServiceThatIsAwayLocksTheForm,
 		aMovedFormKeepsItsClaim,
+		anElementReplacedWhileItClaimsGetsTheRecord,
 		aLaterVisitAfterAReloadDoesNotQueue,
 	)
 }
@@ -153,7 +155,10 @@ func anotherTokenIsAnotherUser(s *shop) {
 	if s.holder("ada").Fence != fence {
 		s.Error("a new token for the same user cost the claim")
 	}
+	letArrive := s.delay("release") // Bob's claim must not overtake it
 	use("bob")
+	s.Wait("ticks > before + 4")
+	letArrive()
 	s.awaitHolder("bob")
 }
 
@@ -184,6 +189,19 @@ func aMovedFormKeepsItsClaim(s *shop) {
 	if s.holder("ada").Fence != fence {
 		s.Error("the claim is another")
 	}
+}
+
+func anElementReplacedWhileItClaimsGetsTheRecord(s *shop) {
+	s.divert("claim", func(_ http.ResponseWriter, r *http.Request) {
+		s.serveLocks(httptest.NewRecorder(), r)
+		<-r.Context().Done() // it is granted, and the answer is on its way
+	})
+	s.delay("release")
+	s.visit("claiming")
+	s.awaitHolder("ada")
+	s.divert("claim", nil)
+	s.Run("claim.replaceWith(claim.cloneNode())")
+	s.shows("held", "!states.includes('elsewhere')")
 }
 
 func aLaterVisitAfterAReloadDoesNotQueue(s *shop) {

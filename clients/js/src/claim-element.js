@@ -159,7 +159,7 @@ export class ClaimElement extends Base {
   #open(restored, wanted = true) {
     const name = this.getAttribute("name") ?? "";
     // An element that replaces another, as after a refused save, must not lose the record to a waiter.
-    const replaced = [...leaving].find((other) => other.#claim?.name === name && other.hold);
+    const replaced = [...leaving].find((other) => other.#claim?.name === name && (other.hold || other.#claim.state === "claiming"));
     const inherited = replaced && replaced.#claim;
     if (replaced) {
       replaced.#claim = undefined;
@@ -229,6 +229,7 @@ export class ClaimElement extends Base {
     claim.leave({});
     this.#claim = new Claim(claim.name, user, this.#host);
     this.#claim.stale = true;
+    this.#claim.releasing = claim.releasing;
     this.#claim.open(null);
   }
 

@@ -43,6 +43,8 @@ export class Claim {
   /** Whether others may have saved since the page was drawn. */
   stale = false;
   usedAt = 0;
+  /** Settles when the last release has been answered, or has failed. @type {Promise<unknown> | undefined} */
+  releasing;
 
   /** The tabs whose claim this page may take. @type {string[]} */
   #earlierTabs = [];
@@ -111,7 +113,7 @@ export class Claim {
   giveUp(state, keep = false) {
     // A claim or wait that is cut short may have been granted, with a fence that we never saw.
     if (!keep && (this.hold || this.state === "claiming" || this.state === "waiting")) {
-      this.user.client.post("release", { name: this.name, tab: this.tab, fence: this.hold?.fence }).catch(() => {}); // or it lapses
+      this.releasing = this.user.client.post("release", { name: this.name, tab: this.tab, fence: this.hold?.fence }).catch(() => {}); // or it lapses
     }
     this.#end(state);
   }
@@ -182,6 +184,7 @@ export class Claim {
     const detail =
       (!(ttl >= 5_000) && "ttl must be a number of seconds, 5 or more") || (!(idle > 0) && "idle must be a number of seconds above 0") || this.host.attributeError();
     if (detail) throw new DibsError({ code: "invalid", detail });
+    await this.releasing; // or this request could overtake it, and find the record busy
     await this.host.identify();
     try {
       return await this.#take("claim", {}, signal);
