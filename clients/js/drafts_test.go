@@ -290,8 +290,11 @@ func aSaveOfUnknownOutcomeUndoesNothing(s *shop) {
 	s.Run(`claim.form.onsubmit = () => false; save.click()`) // as if a script saved it
 	s.change("gift", "on")
 	s.change("gift", "")
-	s.Reload()
-	s.says("Not ticked")
+	for range 2 { // the question outlasts the refresh, and another reload
+		s.Reload()
+		s.shows("held", `claim.form.version.value === "1"`)
+		s.says("Not ticked")
+	}
 	s.choose("useTheirs")
 	s.submit("gift", "")
 }

@@ -239,9 +239,12 @@ export class Draft {
     for (const [key, field] of this.fields) {
       const [own, saved] = [values.get(key), record.get(key)];
       if (own === undefined || saved === undefined) continue;
-      const outcome = decide({ base: this.#base.get(key), own, saved, sent: this.#sent.get(key) }, save);
+      const base = this.#base.get(key);
+      const outcome = decide({ base, own, saved, sent: this.#sent.get(key) }, save);
       if (outcome === "clash") this.clashes.set(key, saved);
       else this.#base.set(key, saved);
+      // Only the save made this a clash. That is forgotten below, and the next merge has to ask too.
+      if (outcome === "clash" && (base === saved || base === own)) this.#base.delete(key);
       if (outcome === "aside") this.aside.set(key, { key, label: field.label, value: own });
       if (outcome === "aside" || outcome === "saved") values.set(key, saved);
     }
