@@ -1,6 +1,7 @@
 package link
 
 import (
+	"runtime"
 	"sync"
 	"time"
 )
@@ -32,11 +33,12 @@ type lanes struct {
 	busy    int  // lanes in use
 	called  bool // a sender has a lane, and is on its way to take what is pending
 	parked  int  // senders waiting on wake
+	crowded bool // the last batch had several operations
 }
 
 func (q *lanes) add(ops []*Op, here bool) {
 	q.mu.Lock()
-	if here && q.busy == 0 && len(ops) <= mostBatched {
+	if here && q.busy == 0 && !q.crowded && len(ops) <= mostBatched {
 		q.busy++
 		q.mu.Unlock()
 		q.send(ops)
@@ -105,6 +107,7 @@ func (q *lanes) unpark() bool {
 // drain sends batches on the lane that callSender took, and then frees it.
 func (q *lanes) drain() {
 	q.mu.Lock()
+	q.gather()
 	q.called = false
 	for len(q.pending) > 0 && !q.called {
 		size := min(len(q.pending), mostBatched)
@@ -115,7 +118,19 @@ func (q *lanes) drain() {
 		q.callSender() // for the rest, if there is one
 		q.send(batch)
 		q.mu.Lock()
+		q.crowded = size > 1
+		q.gather()
 	}
 	q.busy--
 	q.mu.Unlock()
+}
+
+// gather lets the callers run that the last batch has woken. Otherwise the first of them
+// would leave in a batch of its own. It needs q.mu, and unlocks it meanwhile.
+func (q *lanes) gather() {
+	if q.crowded {
+		q.mu.Unlock()
+		runtime.Gosched()
+		q.mu.Lock()
+	}
 }
