@@ -3,6 +3,7 @@ package bench
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -69,8 +70,8 @@ func BenchmarkReclaim(b *testing.B) {
 	leases := holdMany(locks, n)
 	server.Do("flushall")
 	flushed := time.Now()
-	testbed.Eventually(b, "the pause is over", func() bool {
-		return server.Do("zcard", "dibs:sys:expiries") == int64(n) || time.Since(flushed) > 6*time.Second
+	testbed.Eventually(b, "all are back, or the pause is over", func() bool {
+		return strings.Contains(server.Info("db0"), fmt.Sprintf("expires=%d,", n)) || time.Since(flushed) > 6*time.Second
 	})
 	took := time.Since(flushed)
 	time.Sleep(6 * time.Second)
