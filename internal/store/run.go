@@ -27,6 +27,9 @@ func likeOf(r *lock.Request) (l like, ok bool) {
 	case lock.Try, lock.Wait:
 		l.ttl = millis(a.TTL)
 		return l, a.TTL > 0 && a.Quota == 0 && r.Stale == 0
+	case lock.Reclaim:
+		l.ttl = millis(a.TTL)
+		return l, a.HasProcess() && r.Lasts == a.TTL
 	case lock.Check, lock.Renew:
 		l.ttl = millis(a.TTL)
 		return l, r.Fence != 0 && a.HasProcess() && a.TTL > 0
@@ -41,12 +44,15 @@ func likeOf(r *lock.Request) (l like, ok bool) {
 	return l, false
 }
 
-// runOp gives the operation for a request that may join a run. Its columns are cut from one string.
+// runOp gives the operation for a request that may join a run.
 func runOp(r *lock.Request, l like, k key) *op {
 	o := &op{like: l}
 	o.Body, o.Slot = o, k.slot
-	if l.verb == lock.Try || l.verb == lock.Wait {
+	if l.verb == lock.Try || l.verb == lock.Wait || l.verb == lock.Reclaim {
 		o.args = append(o.few[:0], k.lock, k.alive, string(ticket(make(object, 0, 256), r.Ask)))
+		if l.verb == lock.Reclaim {
+			o.args = append(o.args, "lease:"+r.Ask.ID, more(r))
+		}
 		return o
 	}
 	b, shared := holder(make(object, 0, 256), r)

@@ -5,13 +5,15 @@
 -- ARGV  "direct"; the verb; the kind of hold; the term; a count N. The term is the TTL, or
 --       for a release "long" (held.lua), "receipt" if it names no fence, or "".
 --       Then come columns of N each: lock keys, which all differ; their "alive" keys; the
---       requests, without the closing brace; and for verbs other than try and wait, what
---       the hold starts with, and the text that it has just before its "since".
+--       requests, without the closing brace. A check, renewal or release has two more: what
+--       the hold starts with, and the text that it has just before its "since". So has a
+--       reclaim: the lease's uid, and the further arguments.
 
 local batch, Ledger = use 'batch', use 'ledger'
 
 local function pass_on(verb, k, n)
-  return (use 'verbs').answer(verb, ARGV[k + 2 * n] .. '}', '', ARGV[k], ARGV[k + n])
+  local more = verb == 'reclaim' and ARGV[k + 4 * n] or ''
+  return (use 'verbs').answer(verb, ARGV[k + 2 * n] .. '}', more, ARGV[k], ARGV[k + n])
 end
 
 -- This and the next answer the n operations whose keys start at ARGV[first], in order. If they
@@ -92,7 +94,8 @@ end
 return function(a, replies)
   local verb, first, n, earlier = ARGV[a + 1], a + 5, tonumber(ARGV[a + 4]), #replies
   local is_grant = verb == 'wait' or verb == 'try'
-  if not batch.unwritable then pcall(is_grant and grant or keep_or_release, verb, ARGV[a + 2], ARGV[a + 3], first, n, replies) end
+  local answer = is_grant and grant or verb == 'reclaim' and (use 'reclaim').run or keep_or_release
+  if not batch.unwritable then pcall(answer, verb, ARGV[a + 2], ARGV[a + 3], first, n, replies, pass_on) end
   for k = first + #replies - earlier, first + n - 1 do replies[#replies + 1] = pass_on(verb, k, n) end
   return first + n * (is_grant and 3 or 5)
 end

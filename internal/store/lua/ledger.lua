@@ -25,7 +25,9 @@ end
 
 -- The text that follows "since": in a hold.
 local function times(since)
-  if since ~= last_since then last_since, last_times = since, format('%d,"localTime":%d', since, (since - since % 1000) / 1000) end
+  if since ~= last_since then
+    last_since, last_times = since, format('%d,"localTime":%d', since, (since - since % 1000) / 1000)
+  end
   return last_times
 end
 

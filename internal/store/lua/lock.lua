@@ -75,8 +75,11 @@ function Lock.store(lock, h, ms, is_new, granted)
   if lock.pool then (use 'pool').store(lock, h, ms, is_new) else Ledger.write(lock.key, h.value, text, is_new) end
   if not h.value then return end
   Ledger.enter(lock.key, lock.alive, h.value, text, is_new, granted)
-  if not is_new or not Ledger.ended[1] then return end
-  -- An earlier operation of this batch may have taken the same entry out.
+  if is_new then Lock.keep_entry() end
+end
+
+-- Keeps the newest entry of the index, which an earlier operation of this batch may have taken out.
+function Lock.keep_entry()
   local entry, ended = Ledger.made[#Ledger.made], Ledger.ended
   for i = #ended, 1, -1 do
     if ended[i] == entry then table.remove(ended, i) end

@@ -96,7 +96,11 @@ func (c *Call) addRun(args []string) (rest []string, err error) {
 	verb, columns := args[1], args[5:]
 	n, _ := strconv.Atoi(args[4])
 	for i := range n {
-		err = errors.Join(err, c.add(verb, columns[2*n+i]+"}", "", columns[i]))
+		more := ""
+		if verb == "reclaim" {
+			more = columns[4*n+i]
+		}
+		err = errors.Join(err, c.add(verb, columns[2*n+i]+"}", more, columns[i]))
 	}
 	if verb == "try" || verb == "wait" {
 		return columns[3*n:], err
