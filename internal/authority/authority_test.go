@@ -99,6 +99,15 @@ func TestRoster(t *testing.T) {
 	}
 }
 
+func TestAGrantAfterAnExpiredLeaseNeedsAWitnessThatCannotBeLate(t *testing.T) {
+	lapsed := time.Unix(1000, 0)
+	for after, want := range map[time.Duration]bool{-time.Second: false, 0: false, WitnessLag - 1: false, WitnessLag: true} {
+		if got := (Policy{Replicas: AllReplicas}).CountsAfterLapse(lapsed, lapsed.Add(after)); got != want {
+			t.Errorf("a witness from %v after the expiry: got %v", after, got)
+		}
+	}
+}
+
 func TestHowLongALeaseLasts(t *testing.T) {
 	const ttl = 30 * time.Second
 	at := func(seconds float64) time.Time {

@@ -138,7 +138,8 @@ type Queued struct {
 	Trust authority.Trust
 }
 
-// HeldBack says that the server is new to its locks: ask again within For.
+// HeldBack says that an earlier holder cannot be ruled out yet, as a rule because the server
+// is new to its locks: ask again within For.
 type HeldBack struct{ For time.Duration }
 
 // Done says that the job's key has succeeded already.

@@ -185,6 +185,9 @@ func (s *Store) granted(g lock.Granted, o *op) lock.Answer {
 	if s.sawFence(highest); o.unconfirmed != nil {
 		return lock.Failed{Err: o.unconfirmed, Wrote: true, Stale: highest}
 	}
+	if o.heldBack > 0 {
+		return lock.HeldBack{For: o.heldBack}
+	}
 	return g
 }
 

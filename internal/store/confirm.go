@@ -48,7 +48,10 @@ func (p *primary) confirm(t *trip) error {
 		}
 	}
 	if policy.Counts(t.trust.Replicated, time.Since(t.trust.Session.Witnessed())) {
-		return nil
+		if t.trust.Replicated {
+			return nil
+		}
+		return p.holdBackAfterLapses(t, policy)
 	}
 	const wayOut = "or do without replicas with --replicas 0 (dibs.Replicas(0) in Go), at the risk that a failover loses holds"
 	switch reason := fmt.Errorf("%w: %d of %d acknowledged in time", lock.ErrUnconfirmed, t.acked, need); {

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/dibs/dibs/internal/authority"
 	"github.com/dibs/dibs/internal/link"
@@ -39,6 +40,8 @@ type op struct {
 	raw   any
 	reply *reply
 	now   int64 // the server's Unix ms
+	// heldBack is how long a grant must wait before it can count.
+	heldBack time.Duration
 	*tripResult
 }
 
@@ -100,7 +103,7 @@ func (o *op) key(i int) string {
 
 // take reads the script's answer.
 func (o *op) take(raw any, l *link.Link) {
-	o.raw, o.reply = raw, nil
+	o.raw, o.reply, o.heldBack = raw, nil, 0
 	text, ok := raw.(string)
 	if !ok {
 		return

@@ -48,6 +48,8 @@ func (s *story) step() {
 		s.interfere()
 	case n == 19 && s.chance(3):
 		s.stepBack()
+	case n == 20:
+		s.call(header{}, newOp("lapsed", "{}", "", twinKeys.key(oneOf(s, storyNames...))))
 	case n == 18:
 		s.upset()
 	default:

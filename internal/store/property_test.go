@@ -63,7 +63,7 @@ func TestScriptFollowsTheModel(t *testing.T) {
 		})
 	}
 	const want = "a calm record,any busy,any early,any granted,any limit,any quota,any short,break ended,break lost,check early,check kept,check lost,check short," +
-		"leave ended,reclaim lost,reclaim short,release ended,release lost,release short,renew early,renew kept,renew lost,renew short," +
+		"lapsed short,leave ended,reclaim lost,reclaim short,release ended,release lost,release short,renew early,renew kept,renew lost,renew short," +
 		"takeover busy,takeover early,takeover kept,takeover lost,try busy,try done,try early,try granted,try limit,try quota,try short," +
 		"wait done,wait early,wait granted,wait limit,wait queued,wait quota,wait short," +
 		"claims expired,claims released,leases expired,leases released,jobs expired,jobs released,breaks broken,breaks taken-over"
@@ -181,6 +181,14 @@ func (w *twins) reply(raw any, want model.Reply) (got model.Reply) {
 	case string:
 		if w.decode(raw, &got); got.Status == "granted" && want.Short != nil && len(got.Locks) == 1 {
 			return model.Reply{Short: []int64{got.Locks[0].Holds[0].Fence}}
+		}
+		// The index is a hint, and keeps what a hold was before it came back until that is swept.
+		got.Lines = slices.DeleteFunc(got.Lines, func(line string) bool {
+			fence, _ := strconv.ParseInt(line[strings.LastIndex(line, "\n")+1:], 10, 64)
+			return slices.Contains(w.reclaimed, fence) && !slices.Contains(want.Lines, line)
+		})
+		if len(got.Lines) == 0 {
+			got.Lines = nil
 		}
 	}
 	return got

@@ -155,6 +155,41 @@ func TestLeaseKeepsItsFencesThroughALossOfData(t *testing.T) {
 	}
 }
 
+// The holder reaches the new primary just before its hold expires on the former one, which a
+// witness that is late still names.
+func TestFormerPrimaryDoesNotPassOnALeaseThatWentOnAtItsSuccessor(t *testing.T) {
+	const short = 6 * time.Second
+	carriedOn := 0
+	for promotion := short - 2500*time.Millisecond; promotion < short; promotion += 50 * time.Millisecond {
+		simulate(t, 1, func(r *rig) {
+			lease := r.ada.hold(with(want("a"), func(w *tenure.Want) { w.TTL = short }))
+			r.Change(func() { r.Rift, r.server.Host.Apart, r.bob.host.Apart = sim.Reset, true, true })
+			rival := r.bob.ask(waiting(want("a")))
+			time.Sleep(promotion)
+			r.Shards[0].Promote(r.Shards[0].Replicas()[0])
+			time.Sleep(2 * short)
+			if lease.Ended() == nil {
+				carriedOn++
+				r.stillWaits(rival)
+			}
+		})
+	}
+	if carriedOn == 0 {
+		t.Error("no lease reached the new primary in time")
+	}
+}
+
+func TestLockOfAnExpiredLeasePassesOnAWitnessOnceThatCannotBeLate(t *testing.T) {
+	simulate(t, 1, func(r *rig) {
+		r.ada.hold(with(want("a"), func(w *tenure.Want) { w.TTL, w.Terms.Fixed = time.Second, true }))
+		expiry := time.Now().Add(time.Second)
+		r.Change(func() { r.Shards[0].Servers[1].Frozen = true })
+		rival := r.bob.ask(waiting(want("a")))
+		r.granted(rival)
+		r.between("it waited", rival.at.Sub(expiry), authority.WitnessLag-2*moment, authority.WitnessLag+authority.FreshWitness)
+	})
+}
+
 func TestLeaseThatMissesThePauseIsLost(t *testing.T) {
 	simulate(t, 0, func(r *rig) {
 		lease := r.ada.hold(want("a"))

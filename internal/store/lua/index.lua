@@ -65,25 +65,29 @@ local function settle(entry, expiry)
   if lock.lapsed then call('DEL', key) end
   (use 'ledger').changed(key)
   h.value = entry:sub(#alive + 2)
-  if h.kind == 'claim' or h.uid:sub(-9) ~= ':released' then (use 'history').add(key, h, 'expired', expiry) end
+  if h.kind == 'lease' and h.uid:sub(-9) == ':released' then return end
+  (use 'history').add(key, h, 'expired', expiry)
+  if h.kind == 'lease' and not h.detached then (use 'lapse').note(lock, expiry) end
 end
 
+-- Gives whether some that are due may be left.
 function Index.sweep(most)
   local before, surplus = string.format('%d', now - 1), call('ZCARD', YOUNG) - MOST_YOUNG
   if surplus > 0 then promote(call('ZRANGE', YOUNG, 0, math.min(surplus, most) - 1, 'WITHSCORES')) end
   local young = surplus > -MOST_YOUNG and call('ZRANGEBYSCORE', YOUNG, '-inf', before, 'WITHSCORES', 'LIMIT', 0, most) or {}
   promote(young)
   local due = call('ZRANGEBYSCORE', EXPIRIES, '-inf', before, 'WITHSCORES', 'LIMIT', 0, most)
-  batch.backlog = #due / 2 == most or #young / 2 == most or surplus > most
-  if not due[1] then return end
+  local some_left = #due / 2 == most or #young / 2 == most
+  batch.backlog = some_left or surplus > most
+  if not due[1] then return some_left end
   call('ZREMRANGEBYRANK', EXPIRIES, 0, #due / 2 - 1)
-  for i = 1, #due, 2 do
-    if due[i]:find('\n', 1, true) then
-      pcall(settle, due[i], tonumber(due[i + 1]))
-    elseif redis.pcall('PTTL', due[i]) == -1 then
-      call('UNLINK', due[i])
-    end
+  for i = 1, #due, 2 do -- side keys first, since settling a hold may set one anew
+    if not due[i]:find('\n', 1, true) and redis.pcall('PTTL', due[i]) == -1 then call('UNLINK', due[i]) end
   end
+  for i = 1, #due, 2 do
+    if due[i]:find('\n', 1, true) then pcall(settle, due[i], tonumber(due[i + 1])) end
+  end
+  return some_left
 end
 
 -- Brings "names" up to date, and says whether there is more to do. It gives the entries

@@ -11,7 +11,9 @@ local batch, Lock, Index, Side = use 'batch', use 'lock', use 'index', use 'side
 local KEY, now = batch.home .. 'survey', batch.now
 
 local HOUR, MONTH = 3600000, 30 * 86400000
-local SIDE_KEYS = {queue = true, alive = true, holds = true, expiries = true, lost = true, done = true, once = true}
+local SIDE_KEYS = {
+  queue = true, alive = true, holds = true, expiries = true, lost = true, done = true, once = true, lapsed = true,
+}
 
 local function load()
   local state = cjson.decode(call('GET', KEY) or '{}')

@@ -9,7 +9,7 @@ local function module_of(verb)
   return ({
     leave = 'leave', reclaim = 'reclaim', ['break'] = 'displace', takeover = 'displace', rehearse = 'epoch',
     get = 'view', glance = 'changes', changes = 'changes', list = 'index', count = 'index',
-    survey = 'survey', adopt = 'survey', history = 'recall', retain = 'recall',
+    survey = 'survey', adopt = 'survey', history = 'recall', retain = 'recall', lapsed = 'lapse',
   })[verb]
 end
 

@@ -65,8 +65,12 @@ func (c *checker) checkRecords() {
 		if h == nil {
 			continue
 		}
-		// After a loss a hold can end twice, or in another way than its holder saw.
-		intact := len(c.losses(h.Name, Span{h.Asked, r.Read})) == 0
+		// After a loss a hold can end twice, or in another way than its holder saw. While
+		// the clock is set back, its times are off, and the server may pause again.
+		span := Span{h.Asked, r.Read}
+		intact := len(c.losses(h.Name, span)) == 0 && !slices.ContainsFunc(c.Faults, func(f Fault) bool {
+			return f.Loss != nil && f.Loss.Kind == Expired && f.Loss.Covers(h.Name) && f.meets(span)
+		})
 		earlier, again := first[reading{r.Grant, r.Followed}]
 		if again {
 			c.judge(Remembered, !intact && earlier.Cursor != r.Cursor, h.Name, r.Read, "%v is there twice: %+v and %+v", h, earlier, r)

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -51,11 +52,16 @@ func (r *run) sweep() {
 			due = append(due, g)
 		}
 	}
-	sort.Slice(due, func(i, j int) bool { return due[i].fence < due[j].fence }) // so that a replica does the same
+	slices.SortFunc(due, func(a, b grant) int { // the fence makes a replica do the same
+		return cmp.Or(cmp.Compare(r.index[a].Expires, r.index[b].Expires), cmp.Compare(a.fence, b.fence))
+	})
 	for _, g := range due {
 		h := r.index[g]
 		if r.remove(r.load(g.key), h); !h.finished {
 			r.remember(g.key, h, "expired", h.Expires, nil)
+			if left := h.Expires + longestPause - r.Now; h.Kind == "lease" && !h.Detached && left > 0 {
+				r.leaveBehind(sideKey{"lapsed", g.key, ""}, Note{At: h.Expires}, left)
+			}
 		}
 	}
 	if r.Cache {
@@ -66,6 +72,21 @@ func (r *run) sweep() {
 			}
 		}
 	}
+}
+
+// lapsed gives when a lease on any of the locks last expired, if that is recent.
+func (r *run) lapsed(keys []string) Reply {
+	latest := r.Now
+	if !r.paused {
+		latest = 0
+		r.sweep()
+	}
+	for _, key := range keys {
+		if found, ok := r.find(sideKey{"lapsed", key, ""}); ok {
+			latest = max(latest, found.note.At)
+		}
+	}
+	return short(latest)
 }
 
 // entries reads the index, which has each hold by its key and by its owner.

@@ -132,6 +132,8 @@ func (r *run) do(op *Op, locks []*lockState) Reply {
 		return Reply{Status: "seen", Lines: r.entries(op.Query.Prefix, op.Query.After, op.Query.Most)}
 	case "count":
 		return short(int64(len(r.entries(op.Query.Prefix, "", op.Query.Most))))
+	case "lapsed":
+		return r.lapsed(op.Keys)
 	case "history":
 		return r.recall(&op.Query)
 	case "retain":

@@ -192,7 +192,7 @@ func (c *conn) Write(data []byte) (int, error) {
 			extra = w.between(2*time.Second, LatestArrival)
 		case Twice:
 			echo := w.connect(h, c.to)
-			echo.send(&echo.up, data, w.between(0, LatestArrival>>w.rng.IntN(8)))
+			echo.send(&echo.up, data, w.between(time.Millisecond, LatestArrival>>w.rng.IntN(8))) // never before the original
 			echo.closed = true
 		default:
 			c.dropping = true
