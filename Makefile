@@ -3,13 +3,14 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 # Under make, a test that lacks a program fails where it would otherwise be skipped.
 export DIBS_TEST_NO_SKIP := 1
 
-.PHONY: test lint chaos sim sim-rules compat fuzz bench dist test-tools
+.PHONY: test lint chaos sim sim-rules compat fuzz bench dist test-tools lint-tools
 
 # Most tests wait on a clock or a server, so more run at once than there are cores.
 # Packages take turns, so they are compiled first, on every core.
 test: test-tools
-	@set -e; for module in $(MODULES); do go -C $$module list -race -export -deps -test ./... >/dev/null; done
-	@set -e; for module in $(MODULES); do (set -x; go -C $$module test -race -count 1 -p 1 -parallel 8 ./...); done
+	@set -e; for module in $(MODULES); do \
+		go -C $$module list -race -export -deps -test ./... >/dev/null; \
+		(set -x; go -C $$module test -race -count 1 -p 1 -parallel 8 ./...); done
 
 test-tools:
 	@scripts/install.sh cc redis-server php php-redis php-curl php-symfony-lock php-laravel-framework chromium npm openssl nginx promtool python3
@@ -20,13 +21,15 @@ node_modules: package-lock.json
 	npm ci --no-audit --no-fund
 	@touch $@
 
-# With -race the linter finds the packages that the tests have compiled.
-lint:
+lint-tools:
 	@scripts/install.sh cc golangci-lint luacheck shellcheck npm phpcs composer
+	@$(MAKE) -s node_modules
+
+# With -race the linter finds the packages that the tests have compiled.
+lint: lint-tools
 	@set -e; for module in $(MODULES); do (set -x; cd $$module; GOFLAGS="$$GOFLAGS -race" golangci-lint run ./...); done
 	luacheck --no-color -q internal/store
 	shellcheck .ci/run scripts/*.sh
-	@$(MAKE) -s node_modules
 	npm run lint
 	phpcs -q testdata/*.php examples/editpage/*.php --standard=PSR12 -n
 	cd clients/php && COMPOSER_ALLOW_SUPERUSER=1 composer validate --strict && phpcs

@@ -52,7 +52,7 @@ func (c *Client) report(ctx context.Context, want *tenure.Want, began time.Time,
 	if len(c.cfg.observers) == 0 {
 		return
 	}
-	e := Event{Type: EventGranted, Kind: Kind(want.Ask.Kind), Owner: want.Ask.Owner, Context: ctx, Waited: time.Since(began), Err: err}
+	e := Event{Type: EventGranted, Kind: Kind(want.Kind), Owner: want.Owner, Context: ctx, Waited: time.Since(began), Err: err}
 	if err == nil {
 		for _, h := range holds {
 			e.Name, e.Fence = h.Name, h.Fence

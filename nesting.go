@@ -116,7 +116,7 @@ func (c *Client) nested(ctx context.Context, want *tenure.Want, reentrant bool) 
 		return nil, nil
 	}
 	fix := "use Reentrant (--reentrant) to enter under it"
-	if reentrant || !want.Ask.HasProcess() || want.Ask.Job != "" {
+	if reentrant || !want.HasProcess() || want.Job != "" {
 		fix = "it cannot be entered, so release it first"
 	}
 	return nil, invalid("name", "%q would wait for itself: this call runs under its hold with fence %d, %s; %s",

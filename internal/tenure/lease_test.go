@@ -108,7 +108,7 @@ func TestMaximumHoldStopsTheWorkAndReleasesAfterTheGrace(t *testing.T) {
 
 func TestMinimumHoldOutlastsTheRelease(t *testing.T) {
 	simulate(t, 0, func(r *rig) {
-		lease := r.ada.hold(with(want("a"), func(w *tenure.Want) { w.Ask.MinHold = time.Minute }))
+		lease := r.ada.hold(with(want("a"), func(w *tenure.Want) { w.MinHold = time.Minute }))
 		r.ok(lease.Release(r.Context(), nil))
 		r.between("the next began after", r.bob.hold(waiting(want("a"))).Granted().Sub(lease.Granted()), time.Minute-moment, time.Minute+10*time.Millisecond)
 	})

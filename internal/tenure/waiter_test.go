@@ -213,7 +213,7 @@ func TestNoLateRequestOfAGroupShortensItsLease(t *testing.T) {
 }
 
 func job(name string) *tenure.Want {
-	return with(waiting(want(name)), func(w *tenure.Want) { w.Ask.Role, w.Ask.Job, w.Ask.Remember = "job", "monday", time.Hour })
+	return with(waiting(want(name)), func(w *tenure.Want) { w.Role, w.Job, w.Remember = "job", "monday", time.Hour })
 }
 
 func TestWaitersForAJobRunItOnlyIfItFails(t *testing.T) {
