@@ -16,6 +16,9 @@ func TestAnInstanceIsReadyOnlyWhileRedisCanGrant(t *testing.T) {
 		testbed.Eventually(t, "readiness changes", func() bool { return probe.get("/readyz").status == status })
 	}
 	for _, fault := range []struct{ setting, bad, good string }{{"maxmemory", "1", "0"}, {"min-replicas-to-write", "1", "0"}} {
+		if fault.setting == "min-replicas-to-write" && strings.HasPrefix(s.redis.Info("redis_version"), "6.") {
+			continue // it lets scripts write all the same
+		}
 		becomes(http.StatusOK)
 		s.redis.Do("CONFIG", "SET", fault.setting, fault.bad)
 		becomes(http.StatusServiceUnavailable)

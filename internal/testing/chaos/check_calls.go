@@ -2,6 +2,7 @@ package chaos
 
 import (
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -45,8 +46,10 @@ func (c *checker) mayFail(call *Call) bool {
 		return call.Impatient
 	case Unavailable:
 		if call.Queued != 0 && call.Op.queuesForOne() {
-			// A waiter rides out outages, and without one its wait ends as busy.
-			return call.Impatient && c.upset(call.Worker, call.Span)
+			// A waiter rides out outages, and without one its wait ends as busy, unless its grant
+			// rests on a witness and is held back after an expired lease.
+			onWitness := slices.ContainsFunc(c.times(call.Worker, func(f Fault) bool { return f.Lag }), call.meets)
+			return call.Impatient && (c.upset(call.Worker, call.Span) || onWitness && strings.Contains(call.Err, "held back"))
 		}
 		return call.Impatient || c.outage(call.Worker, call.Span)
 	}

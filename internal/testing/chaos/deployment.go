@@ -67,7 +67,7 @@ func deploy(t testing.TB, topology Topology) *deployment {
 		d.address = d.net.Address(primary)
 		d.data, d.addrs, d.url = []*testbed.Server{primary, primary.Replica()}, []string{d.address.Addr}, d.address.URL()
 	default:
-		server := d.net.Host().Start(map[Topology][]string{Cache: {"--maxmemory", "24mb", "--maxmemory-policy", "volatile-lru"}}[topology]...)
+		server := d.net.Host().Start(map[Topology][]string{Cache: {"--maxmemory", "48mb", "--maxmemory-policy", "volatile-lru"}}[topology]...)
 		d.data, d.addrs, d.url = []*testbed.Server{server}, []string{server.Addr}, server.URL()
 	}
 	if topology == Cache {
@@ -80,7 +80,7 @@ const cachePrefix = "cache:"
 
 // fill writes cache entries until ctx ends: all of the memory every five seconds.
 func fill(ctx context.Context, s *testbed.Server) {
-	value := make([]byte, 96<<10)
+	value := make([]byte, 192<<10)
 	for i := 0; sleep(ctx, 20*time.Millisecond); i++ {
 		s.Admin.Set(ctx, fmt.Sprint(cachePrefix, i), value, time.Hour)
 	}

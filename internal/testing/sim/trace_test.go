@@ -46,14 +46,19 @@ func (t *trace) add(server string, call *model.Call, result *model.Result) {
 	}
 }
 
-// before gives the last operations on the violation's lock.
+// before gives the last operations on the violation's lock. A recovery may be stuck on any lock,
+// so for that it gives the last of all while it lasted.
 func (t trace) before(v chaos.Violation) string {
 	var lines []string
 	for _, l := range t {
-		if l.at <= v.At && l.op.Verb != "get" && slices.Contains(l.op.Keys, store.DefaultPrefix("dibs")+v.Name) {
+		concerned := l.at <= v.At && slices.Contains(l.op.Keys, store.DefaultPrefix("dibs")+v.Name)
+		if v.Rule == chaos.Recovery {
+			concerned = l.at <= v.At+15*time.Second && l.op.Keys != nil
+		}
+		if concerned && l.op.Verb != "get" {
 			reply, _ := json.Marshal(l.reply)
-			lines = append(lines, fmt.Sprintf("\t%v %s, pause %d: %s %s %v = %s\n", l.at-v.At, l.server, l.pause, l.op.Verb, l.op.Ticket, l.op.More, reply))
+			lines = append(lines, fmt.Sprintf("\t%v %s, pause %d: %s %s %s %v = %s\n", l.at-v.At, l.server, l.pause, l.op.Verb, l.op.Keys, l.op.Ticket, l.op.More, reply))
 		}
 	}
-	return strings.Join(lines[max(len(lines)-25, 0):], "")
+	return strings.Join(lines[max(len(lines)-40, 0):], "")
 }
