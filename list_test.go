@@ -112,6 +112,9 @@ func TestIndexFollowsASlotToItsNewPrimary(t *testing.T) {
 	all := numbered("order/", 30)
 	got(locks.ClaimAll(bg, all, "ada")).must(t)
 	noError(t, locks.ReleaseAll(bg, got(locks.ClaimAll(bg, numbered("old/", 30), "bob")).must(t)))
+	for _, s := range c.Servers { // a DEL on two slots is refused, and Valkey then refuses other commands too
+		contains(t, s.Info("cmdstat_del"), "rejected_calls=0,failed_calls=0")
+	}
 	for _, name := range all[:6] {
 		c.MoveSlot(store.Slot("dibs:lock:"+name), c.Servers[0], nil)
 	}

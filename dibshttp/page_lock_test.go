@@ -41,7 +41,12 @@ func startInThePast(t *testing.T) (*service, func(ago time.Duration)) {
 	clock := testbed.NewClock(t)
 	clock.Set(-6 * 24 * time.Hour)
 	server := clock.Start()
-	return serve(t, server, server.Client(), tokens.Authenticate), func(ago time.Duration) { clock.Set(-ago) }
+	return serve(t, server, server.Client(), tokens.Authenticate), func(ago time.Duration) {
+		clock.Set(-ago)
+		testbed.Eventually(t, "the server has that time", func() bool { // Valkey reads the clock only now and then
+			return (time.Since(server.Admin.Time(bg).Val()) - ago).Abs() < 5*time.Second
+		})
+	}
 }
 
 func pageTellsWhoShippedTwice(t *testing.T, user *browser.Browser) {

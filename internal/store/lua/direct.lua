@@ -60,7 +60,10 @@ local function keep_or_release(verb, kind, term, first, n, replies)
     values[i] = sure and value
     if sure then count, own[count + 1] = count + 1, key end
   end
-  if verb == 'release' and count > 0 then call('DEL', unpack(own)) end
+  if verb == 'release' then
+    local step = batch.cluster and 1 or n -- one command cannot name two slots
+    for i = 1, count, step do call('DEL', unpack(own, i, math.min(i + step - 1, count))) end
+  end
 
   local at, h, ending, memorable = #replies, {kind = kind, since = 0, value = ''}, nil, false
   for i = 1, n do
