@@ -47,9 +47,11 @@ func (c *checker) mayFail(call *Call) bool {
 	case Unavailable:
 		if call.Queued != 0 && call.Op.queuesForOne() {
 			// A waiter rides out outages, and without one its wait ends as busy, unless its grant
-			// rests on a witness and is held back after an expired lease.
+			// rests on a witness and is held back after an expired lease, or its replies are lost.
 			onWitness := slices.ContainsFunc(c.times(call.Worker, func(f Fault) bool { return f.Lag }), call.meets)
-			return call.Impatient && (c.upset(call.Worker, call.Span) || onWitness && strings.Contains(call.Err, "held back"))
+			unanswered := slices.ContainsFunc(c.times(call.Worker, func(f Fault) bool { return f.Kind == dropReplies }), call.meets)
+			return call.Impatient && (c.upset(call.Worker, call.Span) ||
+				onWitness && strings.Contains(call.Err, "held back") || unanswered && strings.Contains(call.Err, "no answer"))
 		}
 		return call.Impatient || c.outage(call.Worker, call.Span)
 	}

@@ -118,7 +118,7 @@ func (c *checker) mayLapse(h *Hold) bool {
 		return false
 	}
 	// A renewal is due for the last two thirds of a TTL, less the margin.
-	troubles := c.times(h.Worker, func(f Fault) bool { return f.Outage || f.Lag })
+	troubles := c.times(h.Worker, func(f Fault) bool { return f.Outage || f.Lag || f.Kind == dropReplies })
 	return longestGap(Span{max(h.From, h.Deadline-h.TTL/2), h.Deadline}, troubles).length() < time.Second
 }
 

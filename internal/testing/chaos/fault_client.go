@@ -42,7 +42,7 @@ var clientFaults = map[string]func(*seat, *Fault, *rand.Rand){
 		s.misroute(func(p *testbed.Proxy) { p.Delay(delay) }, awhile(rng))
 	},
 	"deliver-late": deliverLate,
-	"drop-replies": func(s *seat, _ *Fault, rng *rand.Rand) {
+	dropReplies: func(s *seat, _ *Fault, rng *rand.Rand) {
 		for range 10 + rng.IntN(20) {
 			s.misroute(func(p *testbed.Proxy) { p.DropReplyTo("evalsha") }, 50*time.Millisecond)
 		}

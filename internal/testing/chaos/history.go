@@ -193,6 +193,8 @@ type Fault struct {
 // The kinds of fault that the checker knows by name.
 const (
 	killClient = "kill-client"
+	// dropReplies comes every 50 ms, so on a busy machine it can strike each resend in turn.
+	dropReplies = "drop-replies"
 	// These two are not counted: one is only seen, and the other is part of a partition.
 	stall  = "stall"
 	parted = "parted"

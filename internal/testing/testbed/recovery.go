@@ -93,7 +93,8 @@ func (s *Server) sentinelState(of string) (records []map[any]any) {
 func (d *Sentinel) Settle() {
 	d.t.Helper()
 	var primary *Server
-	Eventually(d.t, "the sentinels' deployment is whole", func() bool {
+	// A sentinel that has been kept from the processor for 2 s does nothing for the next 30.
+	within(d.t, 2*time.Minute, "the sentinels' deployment is whole", func() bool {
 		if primary = d.Agreed(); primary == nil || primary.Info("role") != "master" {
 			return false
 		}
