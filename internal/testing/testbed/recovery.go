@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 // DropSnapshot makes the next start an empty one. A replica has a snapshot even
