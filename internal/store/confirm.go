@@ -75,7 +75,8 @@ func (p *primary) confirm(t *trip) error {
 func (p *primary) ping(t *trip) (*trip, error) {
 	t.timeout = pingTime + t.waitTime
 	err := p.travel(t)
-	if err != nil && link.IsAnswer(err) || errors.Is(err, errResend) { // such as NOSCRIPT
+	// A refusal such as NOSCRIPT, or a connection that ends at once, says nothing of the next try.
+	if err != nil && (link.IsAnswer(err) || errors.Is(err, errResend) || time.Since(t.trust.Sent) < pingTime/2) {
 		err = p.travel(t)
 	}
 	if err != nil {

@@ -140,13 +140,14 @@ func (l *Lease) releaseCalls(r *release) []*lock.Call {
 			l.releaseAnswered(r, answers)
 			return
 		}
-		l.engine.send(lock.Calls(func([]lock.Answer) {
+		l.engine.send(lock.Calls(func(reclaimed []lock.Answer) {
 			l.engine.send(lock.Calls(func(later []lock.Answer) {
 				for j, i := range missing {
-					// If the first release was resent, it may be what took the hold away.
+					// A copy of the first release may be what took the hold away, before it came back or after.
 					first, _ := answers[i].(lock.Lost)
+					_, cameBack := reclaimed[j].(lock.Kept)
 					if lost, ok := later[j].(lock.Lost); ok {
-						lost.Resent = lost.Resent || first.Resent
+						lost.Resent = lost.Resent || first.Resent || cameBack
 						later[j] = lost
 					}
 					answers[i] = later[j]

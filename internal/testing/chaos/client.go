@@ -47,7 +47,8 @@ func (w *worker) call(ctx context.Context, c Call, do func(*Call) error) Call {
 	}
 	err := do(&c)
 	c.To, c.Outcome = now(), outcomeOf(err)
-	c.Impatient = ctx.Err() != nil && errors.Is(err, ctx.Err())
+	deadline, limited := ctx.Deadline() // a release keeps it with a timer of its own, which may fire first
+	c.Impatient = ctx.Err() != nil && errors.Is(err, ctx.Err()) || limited && time.Until(deadline) <= 0 && errors.Is(err, context.DeadlineExceeded)
 	if c.Outcome != OK && c.Outcome != Busy {
 		c.Err = err.Error()
 	}

@@ -140,7 +140,11 @@ func checkGrantsGoOn(h *chaos.History, report *chaos.Report) {
 		}
 		troubled, otherwise := false, false
 		for _, f := range h.Faults {
-			if f.From <= call.To && call.From <= f.To {
+			to := f.To
+			if f.Outage { // go-redis dials a server that was down only once a second
+				to += time.Second
+			}
+			if f.From <= call.To && call.From <= to {
 				troubled, otherwise = troubled || f.Lag, otherwise || !f.Lag || f.Outage
 			}
 		}
