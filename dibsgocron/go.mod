@@ -5,7 +5,7 @@ go 1.26.0
 require (
 	github.com/go-co-op/gocron/v2 v2.23.2
 	github.com/jonboulle/clockwork v0.5.0
-	github.com/dibs/dibs v0.0.0-20261231112721-c8986208b536
+	github.com/dibs/dibs v0.0.0-20261231150453-e652e066db03
 )
 
 require (
