@@ -230,7 +230,7 @@ func TestReleaseWhoseCopyEndsTheReclaimedHoldSucceeds(t *testing.T) {
 		lease := r.ada.hold(want("a"))
 		r.server.Flush()
 		r.ada.alterFirst(1, lock.Reclaim, func(a lock.Answer, deliver func(lock.Answer)) {
-			r.ada.Store.Send(&lock.Call{Request: r.ada.requests(lock.Release)[0], Done: func(lock.Answer) { deliver(a) }})
+			r.ada.Send(&lock.Call{Request: r.ada.requests(lock.Release)[0], Done: func(lock.Answer) { deliver(a) }})
 		})
 		r.ok(lease.Release(r.Context(), nil))
 		r.that(len(r.ada.requests(lock.Reclaim)) == 1 && r.view("a").Held == 0, "it was not reclaimed and released")
