@@ -46,7 +46,8 @@ func TestHistorySaysWhoHeldALockAndHowEachHoldEnded(t *testing.T) {
 		between(t, "waited", by["job"].Waited, time.Second, time.Minute)
 		equal(t, "host is known", by["job"].Host != "", true)
 		equal(t, "exit status", *by["cron"].ExitStatus, 3)
-		equal(t, "the expiry", fmt.Sprint(by["bob"].Outcome, by["bob"].Ended), fmt.Sprint(dibs.OutcomeExpired, brief.Expires))
+		equal(t, "the expiry", by["bob"].Outcome, dibs.OutcomeExpired)
+		between(t, "its end, after the time promised", by["bob"].Ended.Sub(brief.Expires), 0, eve.Since.Sub(brief.Expires)+time.Millisecond)
 		equal(t, "the take-over", fmt.Sprint(by["eve"].Outcome, by["eve"].By), fmt.Sprint(dibs.OutcomeTakenOver, "dan"))
 
 		for q, want := range map[dibs.Query]string{

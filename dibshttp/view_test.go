@@ -83,7 +83,11 @@ func TestTheOverviewFollowsRenewals(t *testing.T) {
 	awaitView(ada)
 	renewed, err := s.locks.Renew(bg, "a", "bob", dibs.TTL(time.Hour))
 	noError(t, err)
-	ada.until("/v1/overview", "locks.0.holders.0.expires_at", renewed.Expires.UTC().Format(time.RFC3339Nano))
+	testbed.Eventually(t, "the page has the new expiry", func() bool {
+		// Redis's clock runs on during a script, so two readings of one expiry can differ.
+		shown, _ := time.Parse(time.RFC3339, ada.get("/v1/overview").at("locks.0.holders.0.expires_at"))
+		return shown.Sub(renewed.Expires).Abs() < time.Minute
+	})
 }
 
 func TestTheOverviewPutsTheHolderThatWasAskedForFirst(t *testing.T) {

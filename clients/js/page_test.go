@@ -64,11 +64,12 @@ func (p page) keepFocus() {
 	must(chromedp.Call(p.Context, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true}))
 }
 
-// renew moves the page's clock on to its next renewal, and waits for the answer.
+// renew moves the page's clock on to its next renewal, and waits for the answer. A hold that
+// has ended may have been noticed before that.
 func (p page) renew() {
 	p.site.Helper()
 	p.Run("window.before = claim.hold; skip(21)")
-	p.Wait("claim.hold !== before")
+	p.Wait("!claim.hold || claim.hold !== before")
 }
 
 // retry moves the page's clock past its pause between requests.

@@ -85,11 +85,11 @@ func (c *checker) checkRecords() {
 		}
 		if len(c.losses(h.Name, Span{h.Asked, c.followedBy(h)})) == 0 {
 			_, ok := first[reading{h.grant(), true}]
-			c.judge(Remembered, ok, h.Name, h.To, "Follow left out %v", h)
+			c.judge(Remembered, ok, h.Name, h.To, "Follow left out %v, released at %d", h, h.Released)
 		}
 		if h.Asked > c.Complete && !slices.ContainsFunc(c.Faults, func(f Fault) bool { return f.Loss != nil && f.Loss.To > h.Asked }) {
 			_, ok := first[reading{h.grant(), false}]
-			c.judge(Remembered, ok, h.Name, h.To, "History left out %v", h)
+			c.judge(Remembered, ok, h.Name, h.To, "History left out %v, released at %d", h, h.Released)
 		}
 	}
 }
@@ -100,10 +100,13 @@ func (c *checker) isMemorable(h *Hold) bool {
 		c.displaced(h, h.Deadline) == Displaced
 }
 
+// mayHaveExpired counts a release that came too late, since a release by owner succeeds all the same.
+func (h *Hold) mayHaveExpired() bool { return h.Released == 0 || h.Released > h.Deadline }
+
 // expiredInMove reports whether the hold may have expired before the primary that
 // got its slot had found it. Neither primary can then tell how it ended.
 func (c *checker) expiredInMove(h *Hold) bool {
-	return h.Released == 0 && slices.ContainsFunc(c.Faults, func(f Fault) bool {
+	return h.mayHaveExpired() && slices.ContainsFunc(c.Faults, func(f Fault) bool {
 		if f.Moved == nil {
 			return false
 		}
@@ -115,8 +118,8 @@ func (c *checker) expiredInMove(h *Hold) bool {
 // followedBy gives the time by which the auditor has had the record of the hold.
 func (c *checker) followedBy(h *Hold) Instant {
 	by := h.Released + followTime
-	if h.Released == 0 { // a renewal or a release may have been on its way
-		by = max(h.From, h.Deadline) + h.TTL + 2*followTime
+	if h.mayHaveExpired() { // a renewal or a release may have been on its way
+		by = max(by, max(h.From, h.Deadline)+h.TTL+2*followTime)
 	}
 	for _, outage := range c.times(Everyone, func(f Fault) bool { return f.Outage }) {
 		if outage.meets(Span{h.To, by}) {

@@ -93,10 +93,10 @@ func (s *Server) sentinelState(of string) (records []map[any]any) {
 // the sentinels would do some ten seconds later.
 func (d *Sentinel) Settle() {
 	d.t.Helper()
-	var primary *Server
 	// A sentinel that has been kept from the processor for 2 s does nothing for the next 30.
 	within(d.t, 2*time.Minute, "the sentinels' deployment is whole", func() bool {
-		if primary = d.Agreed(); primary == nil || primary.Info("role") != "master" {
+		primary := d.Agreed()
+		if primary == nil || primary.Info("role") != "master" {
 			return false
 		}
 		whole := true
@@ -113,9 +113,8 @@ func (d *Sentinel) Settle() {
 				whole = whole && replica["flags"] == "slave"
 			}
 		}
-		return whole
+		return whole && primary.hasReplicas(len(d.Servers)-1)
 	})
-	primary.AwaitReplicas(len(d.Servers) - 1)
 }
 
 // Settle waits until the nodes agree on who serves what, none is thought to have
@@ -123,10 +122,9 @@ func (d *Sentinel) Settle() {
 func (c *Cluster) Settle() {
 	c.t.Helper()
 	ctx := context.Background()
-	var replicas map[string]int
-	Eventually(c.t, "the Cluster is whole", func() bool {
+	within(c.t, time.Minute, "the Cluster is whole", func() bool {
 		var layouts []string
-		replicas = map[string]int{}
+		replicas := map[string]int{}
 		for _, s := range c.Servers {
 			layouts = append(layouts, s.layout())
 			if !strings.Contains(s.Admin.ClusterInfo(ctx).Val(), "cluster_state:ok") || strings.Contains(s.Admin.ClusterNodes(ctx).Val(), "fail") {
@@ -139,13 +137,10 @@ func (c *Cluster) Settle() {
 				}
 			}
 		}
-		return len(slices.Compact(layouts)) == 1
+		return len(slices.Compact(layouts)) == 1 && !slices.ContainsFunc(c.Servers, func(s *Server) bool {
+			return replicas[s.Port()] > 0 && !s.hasReplicas(replicas[s.Port()])
+		})
 	})
-	for _, s := range c.Servers {
-		if n := replicas[s.Port()]; n > 0 {
-			s.AwaitReplicas(n)
-		}
-	}
 }
 
 // layout gives the node's view of the slots and their primaries, for comparison.

@@ -232,18 +232,20 @@ func (s *Server) replicaAt(addr string, args ...string) *Server {
 // online may not do so for up to a second.
 func (s *Server) AwaitReplicas(n int) {
 	s.t.Helper()
-	Eventually(s.t, "the replicas acknowledge", func() bool {
-		ctx, pipe := context.Background(), s.Admin.Pipeline()
-		pipe.ScriptLoad(ctx, "return 1") // replicated before 7.0
-		pipe.Publish(ctx, "testbed", "") // replicated outside a Cluster
-		acknowledged := pipe.Do(ctx, "wait", n, (100 * time.Millisecond).Milliseconds())
-		_, _ = pipe.Exec(ctx)
-		count, _ := acknowledged.Int()
-		for i := range n {
-			if replica := s.Info("slave" + strconv.Itoa(i)); !strings.Contains(replica, "state=online") {
-				return false
-			}
+	Eventually(s.t, "the replicas acknowledge", func() bool { return s.hasReplicas(n) })
+}
+
+func (s *Server) hasReplicas(n int) bool {
+	ctx, pipe := context.Background(), s.Admin.Pipeline()
+	pipe.ScriptLoad(ctx, "return 1") // replicated before 7.0
+	pipe.Publish(ctx, "testbed", "") // replicated outside a Cluster
+	acknowledged := pipe.Do(ctx, "wait", n, (100 * time.Millisecond).Milliseconds())
+	_, _ = pipe.Exec(ctx)
+	count, _ := acknowledged.Int()
+	for i := range n {
+		if replica := s.Info("slave" + strconv.Itoa(i)); !strings.Contains(replica, "state=online") {
+			return false
 		}
-		return count >= n
-	})
+	}
+	return count >= n
 }
