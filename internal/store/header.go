@@ -31,7 +31,7 @@ type calm struct {
 
 // header is the start of a script call's arguments, as batch.lua describes it.
 type header struct {
-	sys, channel  string
+	channel       string
 	cache, hasty  bool
 	memory, sweep int64
 	server        string
@@ -45,7 +45,7 @@ type header struct {
 func (p *primary) header(t *trip, facts *link.Facts, ops []*op, first bool) header {
 	s := p.store
 	h := header{
-		sys: s.keys().sys, channel: s.channels, cache: s.asCache(facts), hasty: p.skipsPause(), memory: facts.MaxMemory,
+		channel: s.channels, cache: s.asCache(facts), hasty: p.skipsPause(), memory: facts.MaxMemory,
 		sweep: int64(p.sweeps.next(ops)), server: facts.ID, term: facts.Term, floor: s.floor.Load(),
 		pause: authority.Pause(facts.Term > 0, facts.Replicas != nil), calm: p.calm,
 	}
@@ -75,7 +75,7 @@ func (h *header) appendTo(args []any) []any {
 	if h.cache {
 		cache = "cache"
 	}
-	return append(args, h.sys, h.channel, cache, positive(h.memory), positive(h.sweep), caller.end(), known.record, max(known.from, h.floor))
+	return append(args, h.channel, cache, positive(h.memory), positive(h.sweep), caller.end(), known.record, max(known.from, h.floor))
 }
 
 // positive gives "" for a number that is not.

@@ -121,7 +121,7 @@ func (w *twins) pass(ms int64) {
 
 // call runs the operations as one batch, and compares all that comes of it.
 func (w *twins) call(h header, asked ...*op) (replies []model.Reply) {
-	h.sys, h.channel, h.server, h.term = twinKeys.sys, "wake:", fmt.Sprint("p", w.process), int64(w.term)
+	h.channel, h.server, h.term = "wake:", fmt.Sprint("p", w.process), int64(w.term)
 	h.pause, h.cache, h.calm = 3*time.Second, w.cache, w.calm
 	var args []string
 	ops := slices.Clone(asked)

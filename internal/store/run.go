@@ -51,7 +51,7 @@ func runOp(r *lock.Request, l like, k key) *op {
 	if l.verb == lock.Try || l.verb == lock.Wait || l.verb == lock.Reclaim {
 		o.args = append(o.few[:0], k.lock, k.alive, string(ticket(make(object, 0, 256), r.Ask)))
 		if l.verb == lock.Reclaim {
-			o.args = append(o.args, "lease:"+r.Ask.ID, more(r))
+			o.args = append(o.args, more(r))
 		}
 		return o
 	}
@@ -61,7 +61,7 @@ func runOp(r *lock.Request, l like, k key) *op {
 		b = append(b, '"')
 	}
 	text := string(b.digits("fence", r.Fence).name("since"))
-	o.args = append(o.few[:0], k.lock, k.alive, text[:end], text[:shared], text[end:])
+	o.args = append(o.few[:0], k.lock, k.alive, text[:shared], text[shared:end], text[end:])
 	return o
 }
 
@@ -100,7 +100,7 @@ func appendOps(args []any, ops []*op) []any {
 			if l.ttl > 0 {
 				l.term = strconv.FormatInt(l.ttl, 10)
 			}
-			args = append(args, "direct", string(l.verb), string(l.kind), l.term, len(group))
+			args = append(args, len(group), string(l.verb), string(l.kind), l.term)
 		}
 		for column := range group[0].args {
 			for _, o := range group {

@@ -34,7 +34,7 @@ function Again.ask(lock, h, who, ticket, more)
     requests[#requests + 1] = who.req
     h.req = #requests <= 4 and table.concat(requests, ' ') or nil
   end
-  h.fence = h.fence or string.format('%d', (use 'ledger').next_fence(lock.counter))
+  h.fence = h.fence or string.format('%d', ((use 'ledger').mint(lock.counter, '')))
   h.tab, h.ttl = who.tab, math.max(h.ttl or 0, who.ttl)
   h.note, h.display = who.note or h.note, who.display or h.display;
   (use 'edit').save(lock, h, ms)

@@ -19,7 +19,7 @@ end
 function Edit.save(lock, h, ms)
   local old = h.value
   h.value = Edit.encode(h)
-  if old ~= h.value then (use 'ledger').changed(lock.key, lock.alive, old) end
+  if old ~= h.value then (use 'ending').changed(lock.key, lock.alive, old) end
   Lock.store(lock, h, ms, true)
 end
 

@@ -55,7 +55,7 @@ function Held.release(locks, who)
 
   h.exit = who.exit
   local lasted = batch.now - h.since
-  if who.long or (use 'ledger').is_memorable(h) then
+  if who.long or (use 'ending').is_memorable(h) then
     (use 'history').add(lock.key, h, 'released', batch.now, who.exit and '{"exit":' .. who.exit .. '}')
   end
   if who.job then (use 'job').record(lock, who) end

@@ -18,12 +18,18 @@ end
 
 local Hold = {}
 
+-- A hold's text is the same whenever it expires. Only the end is searched, which is far quicker.
+function Hold.without_expiry(value)
+  local at = value:find(',"expires":%d+}$', -27)
+  return at and value:sub(1, at - 1) .. '}' or value
+end
+
 -- Any string gives a hold. One of ours keeps its text, without the expiry, in "value".
 function Hold.decode(value)
   local ok, h = false, nil
   if #value <= 65536 then ok, h = pcall(cjson.decode, value) end
   if ok and type(h) == 'table' and h.dibs == 1 and is_ours(h) then
-    h.value = h.expires and value:gsub(',"expires":%d+}$', '}') or value
+    h.value = h.expires and Hold.without_expiry(value) or value
     h.left = nil
     return h
   end

@@ -63,7 +63,7 @@ local function settle(entry, expiry)
   call('ZREM', NAMES, by_name, by_owner)
   if not reachable then return end -- its slot has moved, and the new primary takes it in
   if lock.lapsed then call('DEL', key) end
-  (use 'ledger').changed(key)
+  (use 'ending').changed(key)
   h.value = entry:sub(#alive + 2)
   if h.kind == 'lease' and h.uid:sub(-9) == ':released' then return end
   (use 'history').add(key, h, 'expired', expiry)
@@ -111,7 +111,7 @@ end
 
 -- Whether the owner would have more than quota holds with count more.
 function Index.exceeds(owner, quota, count)
-  local prefix, made = 'o' .. owner .. '\n', (use 'ledger').made
+  local prefix, made = 'o' .. owner .. '\n', batch.made or {}
   batch.owned = batch.owned or catch_up(prefix) and {counted = 0, by = {}}
   local owned = batch.owned
   for i = owned.counted + 2, #made, 2 do -- those of this batch

@@ -6,7 +6,7 @@
 --             waiting     0 if nobody waits; otherwise nil until queue.lua has counted
 
 local call, try_call, format = redis.call, redis.pcall, string.format
-local batch, Ledger = use 'batch', use 'ledger'
+local batch = use 'batch'
 local now = batch.now
 
 -- The locks that this call has read. They are kept as they change.
@@ -70,7 +70,7 @@ end
 
 -- Makes the hold last ms from now. With is_new, its value has been made or changed.
 function Lock.store(lock, h, ms, is_new, granted)
-  local text = format('%d', ms)
+  local Ledger, text = use 'ledger', format('%d', ms)
   h.left = ms
   if lock.pool then (use 'pool').store(lock, h, ms, is_new) else Ledger.write(lock.key, h.value, text, is_new) end
   if not h.value then return end
@@ -80,18 +80,17 @@ end
 
 -- Keeps the newest entry of the index, which an earlier operation of this batch may have taken out.
 function Lock.keep_entry()
-  local entry, ended = Ledger.made[#Ledger.made], Ledger.ended
-  for i = #ended, 1, -1 do
-    if ended[i] == entry then table.remove(ended, i) end
+  local entry, removed = batch.made[#batch.made], batch.removed
+  for i = removed and #removed or 0, 1, -1 do
+    if removed[i] == entry then table.remove(removed, i) end
   end
 end
 
 -- Turns a request into a hold. The caller has checked admission.
 function Lock.grant(lock, who, ticket, ms, fence, since, waited)
-  fence = fence or Ledger.next_fence(lock.counter)
   local h = who
+  fence, h.value = (use 'ledger').mint(lock.counter, ticket:sub(1, -2), fence, since, waited)
   h.fence, h.since, h.waited = format('%d', fence), since or now, waited
-  h.value = Ledger.value(ticket:sub(1, -2), fence, since, waited)
   if h.limit then (use 'pool').admit(lock, h) else lock.hold = h end
   lock.held, lock.lapsed = lock.held + 1, nil
   Lock.store(lock, h, ms, true, true)
@@ -107,7 +106,7 @@ function Lock.remove(lock, h)
     call('DEL', lock.key)
     lock.hold = nil
   end
-  Ledger.changed(lock.key, lock.alive, h.value)
+  (use 'ending').changed(lock.key, lock.alive, h.value)
 end
 
 return Lock

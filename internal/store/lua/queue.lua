@@ -2,7 +2,7 @@
 -- tickets by arrival, and the "alive" key by when each stops counting.
 
 local call, format = redis.call, string.format
-local batch, Ledger, Lock, Side = use 'batch', use 'ledger', use 'lock', use 'side'
+local batch, Ending, Lock, Side = use 'batch', use 'ending', use 'lock', use 'side'
 local now = batch.now
 
 -- Readers beyond this enter on the calls that the first ones then make.
@@ -32,7 +32,7 @@ function Queue.join(lock, ticket)
   local last = lock.waiting > 0 and call('ZRANGE', lock.queue, '-1', '-1', 'WITHSCORES')[2] or 0
   call('ZADD', lock.queue, format('%d', math.max(last + 1, batch.now_us)), ticket)
   lock.waiting = lock.waiting + 1
-  Ledger.changed(lock.key)
+  Ending.changed(lock.key)
 end
 
 function Queue.stay(lock, ticket)
@@ -46,7 +46,7 @@ function Queue.leave(lock, ticket)
   if lock.waiting == 0 or call('ZREM', lock.queue, ticket) == 0 then return end
   lock.waiting = lock.waiting - 1
   call('ZREM', lock.alive, ticket)
-  Ledger.changed(lock.key)
+  Ending.changed(lock.key)
 end
 
 -- Hands the lock to the waiters at the front that it admits. Each gets it only until its
@@ -68,6 +68,14 @@ function Queue.hand_off(lock, own_ticket)
       if ticket ~= own_ticket then Side.notify(h, format(' %s %d %d %d', h.fence, now, deadline, waited)) end
     end
   end
+end
+
+-- Hands on a lock whose exclusive hold this call has just deleted, so that it need not be read.
+-- That release stands if this fails: the waiters' own requests will meet the error.
+function Queue.after_release(key, alive)
+  local counter = batch.cluster and select(2, (use 'slot').keys(alive)) or batch.sys .. 'fence'
+  local lock = {key = key, alive = alive, held = 0, counter = counter, queue = false}
+  if pcall(Queue.hand_off, lock) then batch.locks[key] = lock end
 end
 
 return Queue

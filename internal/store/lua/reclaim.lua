@@ -27,12 +27,12 @@ local function clear_way(lock, who, mine, fence)
   return true
 end
 
-local function prolong_pause()
+local Reclaim = {}
+
+function Reclaim.prolong_pause()
   local record = (use 'record').change()
   record.opens = math.min(math.max(record.opens, batch.now + AFTERWAIT), record.began + LONGEST_PAUSE)
 end
-
-local Reclaim = {}
 
 function Reclaim.reclaim(locks, who, ticket, more)
   local lock, fence = locks[1], tonumber(more.fence)
@@ -48,35 +48,9 @@ function Reclaim.reclaim(locks, who, ticket, more)
   if not batch.paused or over or lock.held > 0 and not clear_way(lock, who, mine, fence) then
     return View.lost(lock, who, true)
   end
-  (use 'ledger').next_fence(lock.counter, fence)
   Lock.grant(lock, who, ticket, lasts, fence, more.since, more.waited)
-  prolong_pause()
+  Reclaim.prolong_pause()
   return lasts
-end
-
--- A run of direct.lua, for leases of which the server has no trace. A client may have
--- 100,000 to bring back within the pause.
-function Reclaim.run(verb, kind, ms, first, n, replies, pass_on)
-  if not batch.paused then return end
-  local Ledger, Side, counter, lasts = use 'ledger', use 'side', batch.sys .. 'fence', tonumber(ms)
-  for k = first, first + n - 1 do
-    local key, alive, guard = ARGV[k], ARGV[k + n], ARGV[k]
-    if batch.cluster then guard, counter = (use 'slot').keys(alive) end
-    local note = Side.note_key({alive = alive}, {kind = kind, uid = ARGV[k + 3 * n]})
-    if not batch.locks[key] and redis.pcall('EXISTS', key, alive, note, guard) == 0 then
-      local more = cjson.decode(ARGV[k + 4 * n])
-      local fence = tonumber(more.fence)
-      local value = Ledger.value(ARGV[k + 2 * n], fence, more.since, more.waited)
-      Ledger.next_fence(counter, fence)
-      Ledger.write(key, value, ms, true)
-      Ledger.enter(key, alive, value, ms, true, true)
-      Lock.keep_entry()
-      prolong_pause()
-      replies[#replies + 1] = lasts
-    else
-      replies[#replies + 1] = pass_on(verb, k, n)
-    end
-  end
 end
 
 return Reclaim

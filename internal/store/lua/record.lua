@@ -8,7 +8,7 @@
 --         news    something for the record (epoch.lua)
 
 local batch = use 'batch'
-local caller, now = cjson.decode(ARGV[6]), batch.now
+local caller, now = cjson.decode(ARGV[5]), batch.now
 local record = batch.record_text and cjson.decode(batch.record_text) or {}
 
 local is_new = not record.epoch or caller.server and (caller.server ~= record.server or caller.term > tonumber(record.term))
@@ -21,7 +21,8 @@ if floor > batch.now_us and floor > tonumber(record.floor or 0) then record.floo
 
 -- The one place that decides whether grants are held back.
 batch.paused = not caller.hasty and now < record.opens
-batch.watched, batch.noted, batch.floor = (record.watched or 0) > now, (record.noted or 0) > now, tonumber(record.floor or 0)
+batch.changes = (record.watched or 0) > now and {}
+batch.noted, batch.floor = (record.noted or 0) > now, tonumber(record.floor or 0)
 
 local Record = {fields = record}
 

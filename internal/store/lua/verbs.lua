@@ -16,16 +16,16 @@ end
 -- These work for a user, or on a server, that cannot write.
 local READS = ' get check glance changes list count survey history retain '
 
-local function run(verb, ticket, more, ...)
+local function perform(verb, ticket, more, ...)
   if batch.unwritable and not READS:find(' ' .. verb .. ' ', 1, true) then error(batch.unwritable, 0) end
   local keys, locks = {...}, {nil}
   for i = 1, #keys / 2 do locks[i] = Lock.load(keys[2 * i - 1], keys[2 * i]) end
   return use(module_of(verb))[verb](locks, cjson.decode(ticket), ticket, more ~= '' and cjson.decode(more) or {})
 end
 
--- Takes the arguments of run, and gives the reply. An operation that fails, fails alone.
+-- Takes the arguments of perform, and gives the reply. An operation that fails, fails alone.
 local function answer(...)
-  local ok, reply = pcall(run, ...)
+  local ok, reply = pcall(perform, ...)
   if not ok then
     for key in pairs(batch.locks) do batch.locks[key] = nil end -- what is known of them may be half changed
     reply = {status = 'error', error = type(reply) == 'table' and reply.err or tostring(reply)}
@@ -42,4 +42,15 @@ local function single(a, replies)
   return last + 1
 end
 
-return {answer = answer, single = single}
+-- Answers the operation of a run of n (direct.lua) whose lock key is ARGV[k].
+local function of_run(verb, k, n)
+  local request, more = ARGV[k + 2 * n], ''
+  if verb == 'reclaim' then
+    more = ARGV[k + 3 * n]
+  elseif verb ~= 'wait' and verb ~= 'try' then
+    request = request .. ARGV[k + 3 * n]
+  end
+  return answer(verb, request .. '}', more, ARGV[k], ARGV[k + n])
+end
+
+return {single = single, of_run = of_run}

@@ -73,12 +73,12 @@ type Query struct {
 
 // Parse reads the script's ARGV.
 func Parse(args []string) (*Call, error) {
-	call := &Call{Header: Header{Channel: args[1], Cache: args[2] != ""}}
-	call.Header.Sweep, _ = strconv.ParseInt(args[4], 10, 64) // it is empty for none
-	err := json.Unmarshal([]byte(args[5]), &call.Header)
-	for args = args[8:]; err == nil && len(args) > 0; {
-		if args[0] == "direct" {
-			args, err = call.addRun(args)
+	call := &Call{Header: Header{Channel: args[0], Cache: args[1] != ""}}
+	call.Header.Sweep, _ = strconv.ParseInt(args[3], 10, 64) // it is empty for none
+	err := json.Unmarshal([]byte(args[4]), &call.Header)
+	for args = args[7:]; err == nil && len(args) > 0; {
+		if n, _ := strconv.Atoi(args[0]); n > 0 {
+			args, err = call.addRun(n, args[1], args[4:])
 			continue
 		}
 		count, _ := strconv.Atoi(args[3])
@@ -92,20 +92,19 @@ func Parse(args []string) (*Call, error) {
 }
 
 // addRun reads only what a single operation has too. The rest merely saves the script work.
-func (c *Call) addRun(args []string) (rest []string, err error) {
-	verb, columns := args[1], args[5:]
-	n, _ := strconv.Atoi(args[4])
+func (c *Call) addRun(n int, verb string, columns []string) (rest []string, err error) {
+	width := 3
 	for i := range n {
-		more := ""
-		if verb == "reclaim" {
-			more = columns[4*n+i]
+		request, more := columns[2*n+i], ""
+		switch verb {
+		case "reclaim":
+			width, more = 4, columns[3*n+i]
+		case "check", "renew", "release":
+			width, request = 5, request+columns[3*n+i]
 		}
-		err = errors.Join(err, c.add(verb, columns[2*n+i]+"}", more, columns[i]))
+		err = errors.Join(err, c.add(verb, request+"}", more, columns[i]))
 	}
-	if verb == "try" || verb == "wait" {
-		return columns[3*n:], err
-	}
-	return columns[5*n:], err
+	return columns[width*n:], err
 }
 
 func (c *Call) add(verb, ticket, more string, keys ...string) (err error) {
