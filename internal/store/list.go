@@ -128,10 +128,8 @@ func (l *Listing) readIndex(ctx context.Context, p *primary) (keys []string, nex
 	}
 	for _, entry := range o.reply.Lines {
 		key, _, _ := strings.Cut(entry[len(kind):], "\n")
-		// A lock whose slot has moved is listed by its new primary.
-		if next = key[len(prefix):]; l.store.link.PrimaryOf(Slot(key)) == p.node {
-			keys = append(keys, key)
-		}
+		// Also if its slot has moved away, since its new primary may have had its turn.
+		keys, next = append(keys, key), key[len(prefix):]
 	}
 	if len(o.reply.Lines) < listStep {
 		next = ""

@@ -13,12 +13,16 @@ import (
 func (p *primary) survey(ctx context.Context, eager bool) error {
 	s, keys := p.store, p.store.keys()
 	pattern, slots := globEscaper.Replace(strings.TrimSuffix(keys.sys, "sys:"))+"*", p.node.Shard().Checksum
+	whole := false // a walk that began earlier may have passed the keys of a new slot
 	for {
 		began := time.Now()
 		o, err := p.ask(ctx, "survey", fields{"pattern": pattern, "slots": slots, "eager": eager})
 		if err != nil && link.IsDenied(err) {
 			s.warnOnce("SCAN is not allowed, so holds that an older release stored, or that came with a slot, are not listed: add +scan to the user's ACL")
 			return nil
+		}
+		if err == nil && o.reply.Status == "again" {
+			continue
 		}
 		if err != nil || o.reply.To == "" {
 			return err
@@ -30,7 +34,7 @@ func (p *primary) survey(ctx context.Context, eager bool) error {
 			}
 		}
 		_, err = p.ask(ctx, "adopt", fields{"locks": locks, "from": o.reply.From, "to": o.reply.To, "slots": slots})
-		if err != nil || o.reply.To == "0" || eager && o.reply.Complete {
+		if whole = whole || o.reply.From == "0"; err != nil || whole && o.reply.To == "0" || eager && o.reply.Complete {
 			return err
 		}
 		if !eager {

@@ -105,6 +105,26 @@ local function catch_up(prefix)
   return unstored, false
 end
 
+-- Drops entries whose holds ended while their slot was with another primary, which would be
+-- taken for expired. It goes on from an expiry, and gives the next, or nothing at the end.
+function Index.prune(after)
+  catch_up('n')
+  after = '(' .. (after or string.format('%d', now + 1))
+  local last, gone = call('ZRANGEBYSCORE', EXPIRIES, after, '+inf', 'WITHSCORES', 'LIMIT', 500, 1)[2], {}
+  for _, entry in ipairs(call('ZRANGEBYSCORE', EXPIRIES, after, last or '+inf')) do
+    if entry:find('\n', 1, true) then
+      local _, _, h, key, alive = read(entry)
+      local reachable, lock = pcall((use 'lock').load, key, alive)
+      if reachable and not (use 'view').with_fence(lock, h.fence) then
+        gone[#gone + 1] = entry
+        call('ZREM', EXPIRIES, entry)
+      end
+    end
+  end
+  Index.forget_names(gone)
+  return last
+end
+
 local function starting_with(prefix, after, offset, most)
   return call('ZRANGE', NAMES, after and '(' .. after or '[' .. prefix, '(' .. prefix .. '\255', 'BYLEX', 'LIMIT', offset, most)
 end

@@ -3,8 +3,9 @@
 -- all clients share one walk.
 --
 -- The "survey" key has  finished, when the last walk ended, and for which slots;
---                       cursor and epoch, of the walk under way;
---                       small, if the last walk was a single step.
+--                       cursor, epoch and walking, the slots, of the walk under way;
+--                       small, if the last walk was a single step;
+--                       pruning, how far Index.prune has come, or pruned, for which slots it is through.
 
 local call = redis.call
 local batch, Lock, Index, Side = use 'batch', use 'lock', use 'index', use 'side'
@@ -47,6 +48,12 @@ function Survey.survey(_, ask)
   if batch.unwritable or batch.full or not due or ask.eager and complete and state.cursor then
     return {status = 'seen', complete = true}
   end
+  if state.finished and not complete and state.pruned ~= ask.slots then
+    state.pruning = Index.prune(state.pruning)
+    state.pruned = not state.pruning and ask.slots or nil
+    call('SET', KEY, cjson.encode(state))
+    return {status = 'again'}
+  end
   local step, keys = call('SCAN', state.cursor or '0', 'MATCH', ask.pattern, 'COUNT', 2000), {}
   for _, key in ipairs(step[2]) do
     if key:sub(1, #batch.sys) == batch.sys then pcall(adopt_side_key, key) else keys[#keys + 1] = key end
@@ -60,7 +67,8 @@ function Survey.adopt(_, ask)
   local state = load()
   if (state.cursor or '0') ~= ask.from then return 0 end
   state.cursor, state.epoch = ask.to, (use 'record').fields.epoch
-  if ask.to == '0' then state = {finished = now, slots = ask.slots, small = ask.from == '0'} end
+  if ask.from == '0' then state.walking = ask.slots end
+  if ask.to == '0' then state = {finished = now, slots = state.walking, small = ask.from == '0'} end
   call('SET', KEY, cjson.encode(state))
   return 0
 end

@@ -59,10 +59,15 @@ func (c *checker) checkRecords() {
 		Grant
 		followed bool
 	}
-	first := map[reading]Record{}
+	first, unsure := map[reading]Record{}, map[reading]bool{}
 	for _, r := range c.Records {
 		h := c.granted[r.Grant]
 		if h == nil {
+			continue
+		}
+		key := reading{r.Grant, r.Followed}
+		if c.cameBack(h, r) {
+			unsure[key] = true
 			continue
 		}
 		// After a loss a hold can end twice, or in another way than its holder saw. While
@@ -71,11 +76,10 @@ func (c *checker) checkRecords() {
 		intact := len(c.losses(h.Name, span)) == 0 && !slices.ContainsFunc(c.Faults, func(f Fault) bool {
 			return f.Loss != nil && f.Loss.Kind == Expired && f.Loss.Covers(h.Name) && f.meets(span)
 		})
-		earlier, again := first[reading{r.Grant, r.Followed}]
-		if again {
+		if earlier, again := first[key]; again {
 			c.judge(Remembered, !intact && earlier.Cursor != r.Cursor, h.Name, r.Read, "%v is there twice: %+v and %+v", h, earlier, r)
 		}
-		first[reading{r.Grant, r.Followed}] = r
+		first[key] = r
 		c.judge(Remembered, r.Owner == h.Owner && (!intact || c.mayEnd(h, r)), h.Name, r.Read, "%v, released at %d, is recorded as %+v", h, h.Released, r)
 	}
 	for i := range c.Holds {
@@ -85,11 +89,11 @@ func (c *checker) checkRecords() {
 		}
 		if len(c.losses(h.Name, Span{h.Asked, c.followedBy(h)})) == 0 {
 			_, ok := first[reading{h.grant(), true}]
-			c.judge(Remembered, ok, h.Name, h.To, "Follow left out %v, released at %d", h, h.Released)
+			c.judge(Remembered, ok || unsure[reading{h.grant(), true}], h.Name, h.To, "Follow left out %v, released at %d", h, h.Released)
 		}
 		if h.Asked > c.Complete && !slices.ContainsFunc(c.Faults, func(f Fault) bool { return f.Loss != nil && f.Loss.To > h.Asked }) {
 			_, ok := first[reading{h.grant(), false}]
-			c.judge(Remembered, ok, h.Name, h.To, "History left out %v, released at %d", h, h.Released)
+			c.judge(Remembered, ok || unsure[reading{h.grant(), false}], h.Name, h.To, "History left out %v, released at %d", h, h.Released)
 		}
 	}
 }
@@ -103,16 +107,34 @@ func (c *checker) isMemorable(h *Hold) bool {
 // mayHaveExpired counts a release that came too late, since a release by owner succeeds all the same.
 func (h *Hold) mayHaveExpired() bool { return h.Released == 0 || h.Released > h.Deadline }
 
+// moves gives those of the hold's slot that meet the span.
+func (c *checker) moves(h *Hold, span Span) (moves []Move) {
+	for _, f := range c.Faults {
+		for _, m := range f.Moves {
+			if m.meets(span) && m.Slot == slotOf(h.Name) {
+				moves = append(moves, m)
+			}
+		}
+	}
+	return moves
+}
+
 // expiredInMove reports whether the hold may have expired before the primary that
 // got its slot had found it. Neither primary can then tell how it ended.
 func (c *checker) expiredInMove(h *Hold) bool {
-	return h.mayHaveExpired() && slices.ContainsFunc(c.Faults, func(f Fault) bool {
-		if f.Moved == nil {
-			return false
+	return h.mayHaveExpired() && len(c.moves(h, Span{max(h.Asked, h.Deadline-followTime), h.Deadline + h.TTL})) > 0
+}
+
+// cameBack reports whether the hold's slot left and may have returned, so shortly before the hold
+// was due, or so soon, that its first primary had yet to notice. That one takes it for expired.
+func (c *checker) cameBack(h *Hold, r Record) bool {
+	moves := c.moves(h, Span{h.Asked, r.Read})
+	for i := 1; i < len(moves) && r.Ending == dibs.OutcomeExpired; i++ {
+		if moves[i].From < moves[i-1].To+followTime || r.Ended < moves[i].To+followTime {
+			return true
 		}
-		at, moved := f.Moved[slotOf(h.Name)]
-		return moved && (Span{h.Asked, h.Deadline + h.TTL}).meets(Span{f.From, at}) && h.Deadline < at+followTime
-	})
+	}
+	return false
 }
 
 // followedBy gives the time by which the auditor has had the record of the hold.

@@ -98,13 +98,12 @@ func stepClock(b blow) {
 // reshard moves the slots of three locks in use. Calls wait while a slot moves,
 // so only a move that takes long counts as an outage.
 func reshard(b blow) {
-	b.Moved = map[int]Instant{}
 	for _, name := range []string{b.name, pick(b.rng, mixer(0).names), pick(b.rng, raider.names)} {
 		b.servers.settle()
 		from, began := b.servers.shardOf(name).primary, now()
 		others := slices.DeleteFunc(b.servers.primaries(), func(s *testbed.Server) bool { return s == from })
 		b.servers.cluster.MoveSlot(slotOf(name), pick(b.rng, others), nil)
-		b.Moved[slotOf(name)] = now()
+		b.Moves = append(b.Moves, Move{slotOf(name), Span{began, now()}})
 		b.Outage = b.Outage || now()-began > 500*time.Millisecond
 	}
 }

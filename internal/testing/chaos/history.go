@@ -186,8 +186,14 @@ type Fault struct {
 	Lag bool
 	// Loss is set if what Redis had stored may be gone.
 	Loss *Loss
-	// Moved has the time at which each slot had come to another primary.
-	Moved map[int]Instant
+	// Moves are those of a Cluster's slots.
+	Moves []Move
+}
+
+// Move is the time in which a slot went to another primary.
+type Move struct {
+	Slot int
+	Span
 }
 
 // The kinds of fault that the checker knows by name.
