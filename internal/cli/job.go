@@ -44,7 +44,7 @@ func (j *job) do(ctx context.Context, locks *dibs.Client, opts []dibs.Option) er
 	opts = append(opts, dibs.OnWait(j.newWaitLine().update))
 	began := time.Now()
 	ran, err := j.attempt(waiting, locks, work, opts)
-	for !j.started && dueToOverload(err, time.Since(began), starvation()) {
+	for !j.started && hostLoad().explains(err, time.Since(began)) {
 		// Spread out, since the attempts of a crowd are themselves a load.
 		pause := rand.N(time.Since(began))
 		if j.wait > 0 {

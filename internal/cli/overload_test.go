@@ -7,21 +7,23 @@ import (
 	"github.com/dibs/dibs"
 )
 
-func TestOnlyAStarvedProcessGivesRedisMoreTime(t *testing.T) {
+func TestOnlyAnOverloadedHostGivesRedisMoreTime(t *testing.T) {
 	const s = time.Second
 	for name, c := range map[string]struct {
-		err              error
-		elapsed, starved time.Duration
-		want             bool
+		err     error
+		elapsed time.Duration
+		load    load
+		want    bool
 	}{
-		"a timeout on a busy host":  {dibs.ErrUnavailable, 5 * s, 2 * s, true},
-		"a timeout on an idle host": {dibs.ErrUnavailable, 4 * s, s / 100, false},
-		"a refusal":                 {dibs.ErrUnavailable, s / 2, s, false},
-		"a wrong setting":           {dibs.ErrMisconfigured, 5 * s, 2 * s, false},
-		"a busy lock":               {dibs.ErrBusy, 5 * s, 2 * s, false},
-		"an overload without end":   {dibs.ErrUnavailable, 180 * s, 170 * s, false},
+		"a timeout of a starved process": {dibs.ErrUnavailable, 5 * s, load{2 * s, 1}, true},
+		"a timeout in a crowd":           {dibs.ErrUnavailable, 5 * s, load{s / 100, 100}, true},
+		"a timeout on a busy host":       {dibs.ErrUnavailable, 4 * s, load{s / 100, 3}, false},
+		"a refusal":                      {dibs.ErrUnavailable, s / 2, load{s, 100}, false},
+		"a wrong setting":                {dibs.ErrMisconfigured, 5 * s, load{2 * s, 100}, false},
+		"a busy lock":                    {dibs.ErrBusy, 5 * s, load{2 * s, 100}, false},
+		"an overload without end":        {dibs.ErrUnavailable, 180 * s, load{170 * s, 500}, false},
 	} {
-		if got := dueToOverload(c.err, c.elapsed, c.starved); got != c.want {
+		if got := c.load.explains(c.err, c.elapsed); got != c.want {
 			t.Errorf("%s: got %v", name, got)
 		}
 	}
