@@ -85,6 +85,10 @@ func (c *checker) inDoubt(raid *Call) (until Instant, doubt bool) {
 			if raid.Outcome != OK && f.Outage { // an attempt may still be on its way
 				until = max(until, f.To)
 			}
+			// A late copy runs again if the receipt of the first has been lost.
+			if raid.Op == OpForceBreak && f.comesLate() && len(c.losses(raid.Names[0], Span{raid.From, f.To})) > 0 {
+				until, doubt = max(until, f.To), true
+			}
 		}
 	}
 	return until, doubt
@@ -122,3 +126,8 @@ func (c *checker) upset(worker int, span Span) bool {
 }
 
 func (f Fault) strikes(worker int) bool { return f.Worker == Everyone || f.Worker == worker }
+
+// comesLate reports whether a request may arrive after its call has returned.
+func (f Fault) comesLate() bool {
+	return f.Kind == "deliver-late" || f.Kind == "duplicate" || f.Kind == "duplicate-late"
+}
