@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/dibs/dibs"
+	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
 // portfolio takes leases of every kind from two clients, on names that depend only on stem.
@@ -90,7 +91,14 @@ func TestLeasesSurviveASnapshotThatIsSlowToLoad(t *testing.T) {
 }
 
 func TestLeasesSurviveAFailoverToAReplicaThatWasBehind(t *testing.T) {
-	each(t, replicated, func(s *site) { survives(s, 200, s.leaveBehind, s.handOver) })
+	each(t, replicated, func(s *site) {
+		// Sentinels beside the replicas lose the primary too. A failover of theirs could get the same
+		// epoch as handOver's, and the two winners would then follow each other, with no primary left.
+		for _, sentinel := range s.sentinels {
+			sentinel.Do("sentinel", "set", testbed.MasterName, "down-after-milliseconds", 60_000)
+		}
+		survives(s, 200, s.leaveBehind, s.handOver)
+	})
 }
 
 func TestFencesRiseAfterTheClockIsCorrectedAndRedisRestartsEmpty(t *testing.T) {
