@@ -37,9 +37,13 @@ func (c *checker) checkOrder(holds []*Hold) {
 	}
 }
 
-// keptPlace is false if the waiter may have been silent, or its hand-off broken.
+// keptPlace is false if the waiter may have been silent, or its hand-off may have been
+// broken or have expired before slow replicas let it count.
 func (c *checker) keptPlace(waiter *Hold) bool {
 	wait := Span{waiter.Asked, waiter.From}
+	if waiter.TTL < witnessTime && slices.ContainsFunc(c.times(waiter.Worker, func(f Fault) bool { return f.Lag }), wait.meets) {
+		return false
+	}
 	return !c.upset(waiter.Worker, wait) && !slices.ContainsFunc(c.raids[waiter.Name], func(raid *Call) bool {
 		until, _ := c.inDoubt(raid)
 		return raid.Outcome != Busy && wait.meets(Span{raid.From, until})

@@ -97,6 +97,7 @@ var (
 	claimOverlap = []Hold{held(1, 100, 900, claimed), held(2, 500, 600)}
 	slowReplica  = Fault{Kind: "lag-replica", Worker: Everyone, Span: span(0, 40000), Lag: true}
 	passed       = []Hold{held(1, 300, 400, asked(200)), held(2, 500, 600, queued(100))}
+	passedBrief  = []Hold{passed[0], held(2, 500, 600, queued(100), func(h *Hold) { h.TTL = time.Second })}
 )
 
 func TestEachRuleCatchesWhatBreaksIt(t *testing.T) {
@@ -127,6 +128,8 @@ func TestEachRuleCatchesWhatBreaksIt(t *testing.T) {
 		"increments out of order":         {NoLostWrite, History{Increments: increments(1, 0)}},
 		"a waiter that is passed":         {Order, History{Holds: passed}},
 		"passed while another is cut off": {Order, History{Holds: passed, Faults: []Fault{cut(1, 0, 900)}}},
+		"passed while a replica is slow":  {Order, History{Holds: passed, Faults: []Fault{slowReplica}}},
+		"passed with a short TTL":         {Order, History{Holds: passedBrief}},
 		"a free lock with a waiter":       {HandOff, History{Holds: []Hold{held(1, 10, 500)}, Calls: waited(Busy, 100, 3000, true)}},
 		"no lock after healing":           {Recovery, History{Calls: called(OpRecover, Unavailable, 0, 100)}},
 		"a slow recovery":                 {Recovery, History{Calls: called(OpRecover, OK, 0, 15500)}},
@@ -194,6 +197,7 @@ func TestWhatThePromisesAdmitPasses(t *testing.T) {
 		"a stale write that was refused": {"", History{Increments: append(increments(0), Increment{Name: "a", Span: span(0, 99)})}},
 		"a take-over before the queue":   {"", History{Holds: []Hold{held(1, 300, 400, by(OpTakeOver)), held(2, 500, 600, queued(100))}}},
 		"a silent waiter is passed":      {"", History{Holds: passed, Faults: []Fault{cut(2, 150, 450)}}},
+		"a short TTL and a slow replica": {"", History{Holds: passedBrief, Faults: []Fault{slowReplica}}},
 		"a long wait for a held lock":    {"", History{Holds: []Hold{held(1, 10, 2900)}, Calls: waited(Busy, 100, 3000, true)}},
 		"a lapse in a long outage":       {"", History{Holds: []Hold{held(1, 100, 30000, lapsed)}, Faults: []Fault{cut(1, 10000, 30000)}}},
 		"counters, and keys that expire": {"", History{Keys: []Key{{Name: "dibs:sys:fence", TTL: -1}, {Name: "dibs:sys:{7}fence", TTL: -1}, {Name: "dibs:sys:history:jobs", TTL: -1}, {Name: "dibs:sys:{7}dibs:lock:a:done", TTL: time.Second}}}},
