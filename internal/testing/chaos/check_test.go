@@ -204,6 +204,7 @@ func TestWhatThePromisesAdmitPasses(t *testing.T) {
 		"a break":                        {Displaced, History{Holds: overlap, Calls: called(OpBreak, OK, 300, 400, 1)}},
 		"a take-over with no answer":     {MaybeDisplaced, History{Holds: overlap, Calls: called(OpTakeOver, Unknown, 300, 400, 1)}},
 		"a forced break with no answer":  {MaybeDisplaced, History{Holds: overlap, Calls: called(OpForceBreak, Unknown, 300, 400)}},
+		"a break overtakes a release":    {"", History{Holds: []Hold{held(1, 100, 200, claimed, lostAt(250))}, Calls: called(OpForceBreak, Unknown, 210, 400)}},
 		"a claim in a restart":           {ClaimLost, History{Holds: claimOverlap, Faults: []Fault{wipe("a", 200, 300)}}},
 		"a holder cut off in a restart":  {LeaseLost, History{Holds: overlap, Faults: []Fault{wipe("a", 200, 300), cut(1, 250, 450)}}},
 		"a claim granted on a witness":   {ClaimLost, History{Holds: claimOverlap, Faults: []Fault{failover(50, 300)}}},
