@@ -4,6 +4,7 @@
 -- made, extended  entries for the index (index.lua), each after its score
 -- removed         entries to take out
 -- ended, changes  lines for history.lua and changes.lua
+-- ttls            for how many ms each key is to last
 
 local batch = use 'batch'
 local made, extended, removed = batch.made, batch.extended, batch.removed
@@ -32,3 +33,9 @@ end
 -- Neither of these may fail a lock.
 if batch.ended then pcall((use 'history').flush) end
 if batch.changes and batch.changes[1] and not batch.full then pcall((use 'changes').append, batch.changes) end
+
+-- Before 7.2, Redis counts a TTL from the live clock, and judges it by the script's start. If the
+-- clock steps back in between, the next look at the key deletes it. So nothing may follow these.
+if batch.ttls then
+  for key, ms in pairs(batch.ttls) do redis.call('PEXPIRE', key, string.format('%d', ms)) end
+end

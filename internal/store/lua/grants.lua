@@ -14,7 +14,7 @@ for k = first, first + n - 1 do
   local free = all_free or (n > 1 or batch.cluster) and try_call('EXISTS', key, alive, guard) == 0
   if free and not (batch.locks and batch.locks[key]) then
     local fence, value = Ledger.mint(counter, ARGV[k + 2 * n])
-    Ledger.write(key, value, ms, true)
+    Ledger.write(key, value, ms)
     Ledger.enter(key, alive, value, ms, true, true)
     replies[at + k] = fence
   else

@@ -22,26 +22,32 @@ local function mint(counter, request, fence, since, waited)
     .. (waited and string.format(',"waited":%d}', waited) or '}')
 end
 
--- Makes an exclusive hold last ms. Always a real write: WAIT ignores a script without one.
-local function write(key, value, ms, is_new)
-  if batch.cache and value then
-    redis.call('SET', key, value:sub(1, -2) .. string.format(',"expires":%d}', batch.now + ms))
-  elseif is_new then
-    redis.call('SET', key, value, 'PX', ms)
+-- Gives the time that is ms from now, as text.
+local function expiry(ms)
+  if ms ~= last_ms then last_ms, last_expiry = ms, string.format('%d', batch.now + ms) end
+  return last_expiry
+end
+
+-- Makes a lock key last ms. A foreign hold has no value of ours, and keeps its own.
+-- Always a real write: WAIT ignores a script without one.
+local function write(key, value, ms)
+  if not value then return (use 'side').expire_last(key, ms) end
+  if batch.ttls then batch.ttls[key] = nil end
+  if batch.cache then
+    redis.call('SET', key, value:sub(1, -2) .. ',"expires":' .. expiry(ms) .. '}')
   else
-    redis.call('PEXPIRE', key, ms)
+    redis.call('SET', key, value, 'PXAT', expiry(ms)) -- flush.lua says why not PX
   end
 end
 
--- Enters that a hold lasts ms from now, which is given as text. The entry has the whole
--- hold, so that the history can have it after it has expired. Watchers get a granted one,
--- since it may be over before they look.
+-- Enters that a hold lasts ms from now. The entry has the whole hold, so that the history
+-- can have it after it has expired. Watchers get a granted one, since it may be over before
+-- they look.
 local function enter(key, alive, value, ms, is_new, granted)
-  if ms ~= last_ms then last_ms, last_expiry = ms, string.format('%d', batch.now + ms) end
   local name = is_new and 'made' or 'extended'
   local list, changes = batch[name] or {nil, nil}, batch.changes
   local n = #list
-  batch[name], list[n + 1], list[n + 2] = list, last_expiry, alive .. '\n' .. value
+  batch[name], list[n + 1], list[n + 2] = list, expiry(ms), alive .. '\n' .. value
   if changes and is_new then changes[#changes + 1] = granted and key .. '\t' .. value or key end
 end
 

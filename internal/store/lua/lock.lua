@@ -70,11 +70,11 @@ end
 
 -- Makes the hold last ms from now. With is_new, its value has been made or changed.
 function Lock.store(lock, h, ms, is_new, granted)
-  local Ledger, text = use 'ledger', format('%d', ms)
+  local Ledger = use 'ledger'
   h.left = ms
-  if lock.pool then (use 'pool').store(lock, h, ms, is_new) else Ledger.write(lock.key, h.value, text, is_new) end
+  if lock.pool then (use 'pool').store(lock, h, ms, is_new) else Ledger.write(lock.key, h.value, ms) end
   if not h.value then return end
-  Ledger.enter(lock.key, lock.alive, h.value, text, is_new, granted)
+  Ledger.enter(lock.key, lock.alive, h.value, ms, is_new, granted)
   if is_new then Lock.keep_entry() end
 end
 

@@ -3,8 +3,8 @@
 -- someone deleted, are never read again.
 
 local call = redis.call
-local batch, Hold, Side = use 'batch', use 'hold', use 'side'
-local now = batch.now
+local Hold, Ledger, Side = use 'hold', use 'ledger', use 'side'
+local now = (use 'batch').now
 
 local function open(lock, marker)
   lock.pool = marker
@@ -14,11 +14,7 @@ end
 -- A pool's keys last as long as its last hold.
 local function stretch(lock)
   local left = math.max(call('ZRANGE', lock.expiries, -1, -1, 'WITHSCORES')[2] - now, 1)
-  if batch.cache then
-    call('SET', lock.key, lock.pool.value:sub(1, -2) .. string.format(',"expires":%d}', now + left))
-  else
-    call('SET', lock.key, lock.pool.value, 'PX', left)
-  end
+  Ledger.write(lock.key, lock.pool.value, left)
   Side.expire(lock.expiries, left + 1000)
   Side.expire(lock.holds, left + 1000)
 end

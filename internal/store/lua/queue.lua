@@ -37,9 +37,8 @@ end
 
 function Queue.stay(lock, ticket)
   call('ZADD', lock.alive, format('%d', now + LIVENESS), ticket)
-  local ms = format('%d', LIVENESS) -- Redis is slow to turn a number into text
-  Side.expire(lock.alive, ms)
-  Side.expire(lock.queue, ms)
+  Side.expire(lock.alive, LIVENESS)
+  Side.expire(lock.queue, LIVENESS)
 end
 
 function Queue.leave(lock, ticket)

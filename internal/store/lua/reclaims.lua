@@ -15,7 +15,7 @@ for k = first, first + n - 1 do
   if not batch.locks[key] and redis.pcall('EXISTS', key, alive, note, guard) == 0 then
     local more = cjson.decode(ARGV[k + 3 * n])
     local _, value = Ledger.mint(counter, request, tonumber(more.fence), more.since, more.waited)
-    Ledger.write(key, value, ms, true)
+    Ledger.write(key, value, ms)
     Ledger.enter(key, alive, value, ms, true, true)
     Lock.keep_entry();
     (use 'reclaim').prolong_pause()

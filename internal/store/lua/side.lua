@@ -14,15 +14,21 @@ function Side.lock_keys(alive)
   return alive:sub(alive:find('}', #batch.sys + 1, true) + 1, -7), alive
 end
 
+-- Has flush.lua give the key its TTL.
+function Side.expire_last(key, ms)
+  batch.ttls = batch.ttls or {}
+  batch.ttls[key] = ms
+end
+
 -- Where a key with a TTL may be evicted, the sweep removes it instead (index.lua).
 function Side.expire(key, ms)
-  if not batch.cache then return call('PEXPIRE', key, ms) end
+  if not batch.cache then return Side.expire_last(key, ms) end
   call('PERSIST', key)
   call('ZADD', batch.home .. 'expiries', batch.now + ms, key)
 end
 
 function Side.set(key, value, ms)
-  if not batch.cache then return call('SET', key, value, 'PX', ms) end
+  if not batch.cache then return call('SET', key, value, 'PXAT', string.format('%d', batch.now + ms)) end
   call('SET', key, value)
   call('ZADD', batch.home .. 'expiries', batch.now + ms, key)
 end

@@ -8,9 +8,15 @@ for _, key in ipairs(real.call('ZRANGE', 'expiries', 0, -1)) do
   if real.call('EXISTS', key) == 0 then real.call('ZREM', 'expiries', key) end
 end
 
+-- A look at a key that has just got a relative TTL would delete it, had the clock stepped back.
+local relative, looked = {}, nil
+
 local function with_clock(send)
   return function(command, key, ...)
     local args = {...}
+    for _, word in ipairs({key, ...}) do looked = looked or relative[word] and command .. ' ' .. word end
+    if looked then error('after its TTL was set: ' .. looked) end
+    if command == 'PEXPIRE' or command == 'SET' and args[#args - 1] == 'PX' then relative[key] = true end
     if command == 'TIME' then
       return {tostring(math.floor(virtual_now / 1000)), tostring(virtual_now % 1000 * 1000)}
     elseif command == 'PUBLISH' then
@@ -23,10 +29,10 @@ local function with_clock(send)
       return real.call('ZADD', 'expiries', virtual_now + args[1], key)
     elseif command == 'PERSIST' then
       return real.call('ZREM', 'expiries', key)
-    elseif command == 'SET' and args[#args - 1] == 'PX' then
-      assert(tonumber(args[#args]) > 0, 'SET would fail')
+    elseif command == 'SET' and args[#args - 1] == 'PXAT' then
+      assert(tonumber(args[#args]) > virtual_now, 'SET would delete')
       local set = send('SET', key, unpack(args, 1, #args - 2))
-      if set then real.call('ZADD', 'expiries', virtual_now + args[#args], key) end
+      if set then real.call('ZADD', 'expiries', args[#args], key) end
       return set
     elseif command == 'SET' then
       real.call('ZREM', 'expiries', key)
