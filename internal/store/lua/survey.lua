@@ -25,7 +25,8 @@ end
 -- A side key without a TTL that came with its slot would otherwise stay for ever.
 local function adopt_side_key(key)
   local kind, expiries = key:match('}.*:(%a+)$'), batch.home .. 'expiries'
-  if not SIDE_KEYS[kind] or call('PTTL', key) ~= -1 or call('ZSCORE', expiries, key) then return end
+  if not SIDE_KEYS[kind] or batch.ttls and batch.ttls[key] then return end
+  if call('PTTL', key) ~= -1 or call('ZSCORE', expiries, key) then return end
   call('ZADD', expiries, kind == 'once' and call('GET', key):match('^%d+') or now + MONTH, key)
 end
 
