@@ -2,6 +2,7 @@ package dibs_test
 
 import (
 	"context"
+	"runtime"
 	"testing"
 	"time"
 
@@ -165,4 +166,21 @@ func TestApplicationsFullPoolStarvesNothing(t *testing.T) {
 	for _, call := range blocked {
 		receive(t, call).must(t)
 	}
+}
+
+func TestLostRepliesAroundTheWitnessOnlyDelayATry(t *testing.T) {
+	server, _ := start(t)
+	replica := server.Replica()
+	proxy, locks := behindProxy(t, server)
+	got(locks.Claim(bg, "counts the replica", "ada")).must(t)
+	proxy.DropReplyTo("volunteer")
+	replica.Freeze()
+	try := later(func() (*dibs.Lease, error) { return locks.TryAcquire(bg, "job") })
+	for range 3 {
+		for end := time.Now().Add(time.Second); !proxy.Dropped() && time.Now().Before(end); {
+			runtime.Gosched() // the next request follows at once
+		}
+		proxy.DropReplyTo("volunteer")
+	}
+	receive(t, try).must(t)
 }

@@ -57,6 +57,8 @@ func (p *primary) confirm(t *trip) error {
 	switch reason := fmt.Errorf("%w: %d of %d acknowledged in time", lock.ErrUnconfirmed, t.acked, need); {
 	case policy.UsesWitness() && err == nil:
 		return errResend // the witness was for a later epoch, or took too long
+	case errors.Is(err, errBroken):
+		return err // as if the trip's own reply had been lost, so that it is sent again
 	case policy.UsesWitness():
 		t.unconfirmed = fmt.Errorf("%w, and no witness names this server as the primary: %s", reason, err.Error())
 		t.doubted = t.unconfirmed
@@ -71,16 +73,23 @@ func (p *primary) confirm(t *trip) error {
 	return nil
 }
 
+// errBroken marks a ping whose connection ended at once, which says nothing of the next.
+var errBroken = errors.New("the connection broke")
+
 // ping makes a round trip without operations.
 func (p *primary) ping(t *trip) (*trip, error) {
 	t.timeout = pingTime + t.waitTime
+	broke := func(err error) bool { return !link.IsAnswer(err) && time.Since(t.trust.Sent) < pingTime/2 }
 	err := p.travel(t)
-	// A refusal such as NOSCRIPT, or a connection that ends at once, says nothing of the next try.
-	if err != nil && (link.IsAnswer(err) || errors.Is(err, errResend) || time.Since(t.trust.Sent) < pingTime/2) {
+	if err != nil && (link.IsAnswer(err) || errors.Is(err, errResend) || broke(err)) { // the answer may be NOSCRIPT
 		err = p.travel(t)
 	}
-	if err != nil {
-		p.store.link.Reload()
+	if err == nil {
+		return t, nil
+	}
+	p.store.link.Reload()
+	if broke(err) {
+		err = fmt.Errorf("%w: %w", errBroken, err)
 	}
 	return t, err
 }
