@@ -65,8 +65,8 @@ func (c *checker) displaced(h *Hold, by Instant) (excuse Excuse) {
 			return Displaced
 		}
 		if named || raid.Op == OpForceBreak {
-			// A claim's life ends as its last call begins, and a break can overtake that call.
-			if until, doubt := c.inDoubt(raid); doubt && (named || h.Asked < until && raid.From < max(h.To, h.Lost)) {
+			// A hold's life ends as its last call begins, but a later break can overtake that call.
+			if until, doubt := c.inDoubt(raid); doubt && (named || h.Asked < until) {
 				excuse = MaybeDisplaced
 			}
 		}

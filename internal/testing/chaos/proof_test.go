@@ -43,14 +43,13 @@ func expect(t *testing.T, what string, got, want Outcome) {
 	}
 }
 
-// verdict has the rivals write before the holders do, and checks the history.
-func verdict(r *run, duels []duel) *Report {
+// letGo has the rivals write before the holders do.
+func letGo(duels []duel) {
 	for _, d := range duels {
 		d.rival.order(doLetGo, "")
 		d.holder.eachLink((*testbed.Proxy).Heal)
 		d.holder.order(doLetGo, "")
 	}
-	return Check(r.history())
 }
 
 // expectBroken compares the safety rules that were broken on a name. A lock
@@ -98,10 +97,11 @@ func TestCheckerCatchesGrantsThatAFailoverLoses(t *testing.T) {
 		expect(t, "a rival for the replicated hold", insist(t, d.rival, doTry, d.name("early")), Busy)
 		expect(t, "a rival for the other", insist(t, d.rival, doTry, d.name("late")), OK)
 	}
-	failover.To = now()
+	letGo(duels)
+	failover.To = now() // the holders were cut off until now
 	r.note(failover)
 
-	report := verdict(r, duels)
+	report := Check(r.history())
 	expectBroken(t, report, duels[0].name("late"), Exclusion, NoLostWrite)
 	expectBroken(t, report, duels[1].name("late"), Exclusion) // its fence saves the counter
 	expectClean(t, report, duels[2].name("early"), duels[2].name("late"))
@@ -125,8 +125,9 @@ func TestCheckerCatchesALockThatARestartLoses(t *testing.T) {
 	expect(t, "the claim's rival", insist(t, ours.rival, doClaim, ours.name("claim")), OK)
 	restart.To = now()
 	r.note(restart)
+	letGo(duels)
 
-	report := verdict(r, duels)
+	report := Check(r.history())
 	expectBroken(t, report, plain.name("lease"), Exclusion, NoLostWrite)
 	expectClean(t, report, ours.name("lease"), ours.name("claim"))
 	if report.Excused[ClaimLost] != 1 {

@@ -5,8 +5,6 @@ import (
 	"net/rpc"
 	"sync"
 	"testing"
-
-	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
 // Resource is storage outside Redis: a counter for each name. It remembers the
@@ -57,15 +55,16 @@ func (r *Resource) history() []Increment {
 // startResource serves a new Resource until the test ends.
 func startResource(t testing.TB) (r *Resource, addr string) {
 	t.Helper()
-	r, addr = &Resource{values: map[string]int{}, fences: map[string]int64{}}, testbed.FreeAddr(t)
+	r = &Resource{values: map[string]int{}, fences: map[string]int64{}}
 	server := rpc.NewServer()
 	if err := server.Register(r); err != nil {
 		t.Fatal(err)
 	}
-	listener, err := net.Listen("tcp", addr)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
+	addr = listener.Addr().String()
 	t.Cleanup(func() { _ = listener.Close() })
 	go func() {
 		for {
