@@ -2,7 +2,6 @@ package dibs_test
 
 import (
 	"context"
-	"runtime"
 	"testing"
 	"time"
 
@@ -173,14 +172,10 @@ func TestLostRepliesAroundTheWitnessOnlyDelayATry(t *testing.T) {
 	replica := server.Replica()
 	proxy, locks := behindProxy(t, server)
 	got(locks.Claim(bg, "counts the replica", "ada")).must(t)
-	proxy.DropReplyTo("volunteer")
+	proxy.DropRepliesTo("volunteer", 4)
 	replica.Freeze()
-	try := later(func() (*dibs.Lease, error) { return locks.TryAcquire(bg, "job") })
-	for range 3 {
-		for end := time.Now().Add(time.Second); !proxy.Dropped() && time.Now().Before(end); {
-			runtime.Gosched() // the next request follows at once
-		}
-		proxy.DropReplyTo("volunteer")
+	got(locks.TryAcquire(bg, "job")).must(t)
+	if !proxy.Dropped() {
+		t.Error("the try ended before four replies were lost")
 	}
-	receive(t, try).must(t)
 }

@@ -48,8 +48,8 @@ func (c *checker) mayFail(call *Call) bool {
 		if call.Queued != 0 && call.Op.queuesForOne() {
 			// A waiter rides out outages, and without one its wait ends as busy, unless its grant
 			// rests on a witness and is held back after an expired lease, or its replies are lost.
-			onWitness := slices.ContainsFunc(c.times(call.Worker, func(f Fault) bool { return f.Lag }), call.meets)
-			unanswered := slices.ContainsFunc(c.times(call.Worker, func(f Fault) bool { return f.Kind == dropReplies }), call.meets)
+			onWitness := c.lagged(call.Worker, call.Span)
+			unanswered := c.met(call.Worker, call.Span, func(f Fault) bool { return f.Kind == dropReplies })
 			return call.Impatient && (c.upset(call.Worker, call.Span) ||
 				onWitness && strings.Contains(call.Err, "held back") || unanswered && strings.Contains(call.Err, "no answer"))
 		}

@@ -41,7 +41,7 @@ func (c *checker) checkOrder(holds []*Hold) {
 // broken or have expired before slow replicas let it count.
 func (c *checker) keptPlace(waiter *Hold) bool {
 	wait := Span{waiter.Asked, waiter.From}
-	if waiter.TTL < witnessTime && slices.ContainsFunc(c.times(waiter.Worker, func(f Fault) bool { return f.Lag }), wait.meets) {
+	if waiter.TTL < witnessTime && c.lagged(waiter.Worker, wait) {
 		return false
 	}
 	return !c.upset(waiter.Worker, wait) && !slices.ContainsFunc(c.raids[waiter.Name], func(raid *Call) bool {

@@ -23,7 +23,7 @@ func (c *checker) checkListings() {
 		}
 	}
 	for _, l := range c.Listings {
-		if slices.ContainsFunc(c.times(l.Worker, func(f Fault) bool { return f.Loss != nil }), l.meets) {
+		if c.met(l.Worker, l.Span, func(f Fault) bool { return f.Loss != nil }) {
 			continue // holders are still reclaiming, or it read a deposed primary
 		}
 		candidates := lasting

@@ -116,14 +116,24 @@ func (c *checker) times(worker int, pick func(Fault) bool) (spans []Span) {
 	return spans
 }
 
+// met reports whether such a fault, or its aftermath, struck the worker in the span.
+func (c *checker) met(worker int, span Span, pick func(Fault) bool) bool {
+	return slices.ContainsFunc(c.times(worker, pick), span.meets)
+}
+
 // outage reports whether the worker may have been without Redis in the span.
 func (c *checker) outage(worker int, span Span) bool {
-	return slices.ContainsFunc(c.times(worker, func(f Fault) bool { return f.Outage }), span.meets)
+	return c.met(worker, span, func(f Fault) bool { return f.Outage })
+}
+
+// lagged reports whether a replica was in trouble in the span.
+func (c *checker) lagged(worker int, span Span) bool {
+	return c.met(worker, span, func(f Fault) bool { return f.Lag })
 }
 
 // upset is outage, or a loss of data.
 func (c *checker) upset(worker int, span Span) bool {
-	return slices.ContainsFunc(c.times(worker, func(f Fault) bool { return f.Outage || f.Loss != nil }), span.meets)
+	return c.met(worker, span, func(f Fault) bool { return f.Outage || f.Loss != nil })
 }
 
 func (f Fault) strikes(worker int) bool { return f.Worker == Everyone || f.Worker == worker }

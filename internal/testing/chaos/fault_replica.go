@@ -29,11 +29,7 @@ var replicaFaults = map[string]func(b blow, replica *testbed.Server, length time
 	},
 	loadReplica: func(b blow, replica *testbed.Server, length time.Duration) func() {
 		replica.ReloadUnder(b.primary, length)
-		return func() {
-			testbed.Eventually(b.t, "the replica has loaded", func() bool { // a sentinel may close the connection
-				return replica.Info("loading") == "0" && replica.Admin.ConfigSet(b.t.Context(), "key-load-delay", "0").Err() == nil
-			})
-		}
+		return replica.FinishLoading
 	},
 }
 

@@ -58,6 +58,14 @@ func (s *Server) ReloadUnder(primary *Server, d time.Duration) {
 	Eventually(s.t, "the replica loads", func() bool { return s.Info("loading") == "1" })
 }
 
+// FinishLoading waits for a slow load to end, and makes later loads quick.
+func (s *Server) FinishLoading() {
+	s.t.Helper()
+	Eventually(s.t, "the server has loaded", func() bool { // a sentinel may close the connection
+		return s.Info("loading") == "0" && s.Admin.ConfigSet(context.Background(), "key-load-delay", "0").Err() == nil
+	})
+}
+
 // LaggingReplica starts a replica, and gives the proxy between it and the server.
 // Stall that to leave the replica behind, or Delay it.
 func (s *Server) LaggingReplica() (*Server, *Proxy) {

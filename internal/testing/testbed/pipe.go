@@ -61,8 +61,8 @@ func (p *Proxy) passRequest(pipe *pipe, data []byte) ([]byte, time.Duration) {
 	f := &p.faults
 	pipe.subscribed = pipe.subscribed || bytes.Contains(data, []byte("\nsubscribe\r"))
 	p.scripts += bytes.Count(data, []byte("\nevalsha\r")) + bytes.Count(data, []byte("\neval\r"))
-	if f.dropReply != nil && bytes.Contains(data, f.dropReply) {
-		f.dropReply, pipe.doomed = nil, true
+	if f.drops > 0 && bytes.Contains(data, f.dropReply) {
+		f.drops, pipe.doomed = f.drops-1, true
 	}
 	if f.late != nil && bytes.Contains(data, f.late.text) {
 		pipe.late, f.late.pipe = f.late, pipe

@@ -31,6 +31,7 @@ type faults struct {
 	deaf                     bool // subscriptions hear nothing
 	requestDelay, replyDelay time.Duration
 	dropReply                []byte
+	drops                    int // that are still to come
 	duplicate                bool
 	lag                      time.Duration // of a duplicate
 	late                     *Late         // still to be caught
@@ -85,10 +86,15 @@ func (p *Proxy) DelayReplies(d time.Duration) { p.set(func(f *faults) { f.replyD
 
 // DropReplyTo lets the next request that contains the text through, and closes
 // its connection in place of the reply.
-func (p *Proxy) DropReplyTo(text string) { p.set(func(f *faults) { f.dropReply = []byte(text) }) }
+func (p *Proxy) DropReplyTo(text string) { p.DropRepliesTo(text, 1) }
 
-// Dropped reports whether the request for DropReplyTo has come.
-func (p *Proxy) Dropped() bool { return p.set(func(*faults) {}).dropReply == nil }
+// DropRepliesTo is DropReplyTo for the next n such requests.
+func (p *Proxy) DropRepliesTo(text string, n int) {
+	p.set(func(f *faults) { f.dropReply, f.drops = []byte(text), n })
+}
+
+// Dropped reports whether all of those requests have come.
+func (p *Proxy) Dropped() bool { return p.set(func(*faults) {}).drops == 0 }
 
 // Duplicate has script calls run a second time, on a connection of their own,
 // lag after their reply.

@@ -99,7 +99,7 @@ func (s *Server) Restart() {
 	Eventually(s.t, "the server has loaded", func() bool { return !redis.IsLoadingError(s.Admin.Ping(context.Background()).Err()) })
 	if s.nextArgs != nil {
 		s.nextArgs = nil
-		s.Do("config", "set", "key-load-delay", 0)
+		s.FinishLoading()
 	}
 }
 
