@@ -60,7 +60,7 @@ func (p *primary) Tick() {
 	p.mu.Unlock()
 
 	l, c, age := p.store.link, &p.chores, time.Since(p.chores.born)
-	if quiet > idlePing || backlog || resting && quiet > link.TickEvery {
+	if quiet > idlePing || backlog {
 		c.ping.every(l, 0, func() {
 			if _, err := p.ping(&trip{}); err == nil {
 				p.publishRoster()
@@ -72,7 +72,7 @@ func (p *primary) Tick() {
 		p.store.warnOnce("no witness can be asked, so where there are replicas, grants need one to acknowledge", "because", trouble)
 	case trouble != "" || p.node.Facts().Embedded:
 	case resting:
-		c.witness.every(l, 0, func() { _ = p.witness(authority.FreshWitness / 2) })
+		c.witness.every(l, 0, func() { _ = p.witness(choreWitness) })
 	case age > calmCheck:
 		c.witness.every(l, time.Second, func() { _ = p.witness(calmCheck) })
 	}

@@ -15,9 +15,6 @@ import (
 const (
 	// pingTime bounds a call that the client makes on its own account.
 	pingTime = time.Second
-	// turnTime is how long a client waits for another to ask the witness, looking every turnPoll.
-	turnTime = 300 * time.Millisecond
-	turnPoll = 40 * time.Millisecond
 	// countTime is how long replicas that INFO hides get to show themselves.
 	countTime    = 50 * time.Millisecond
 	everyReplica = 1000
@@ -43,7 +40,7 @@ func (p *primary) confirm(t *trip) error {
 	}
 	var err error
 	if policy.UsesWitness() {
-		if err = p.witness(authority.FreshWitness / 2); errors.Is(err, link.ErrDeposed) {
+		if err = p.witness(callWitness); errors.Is(err, link.ErrDeposed) {
 			return err
 		}
 	}
@@ -111,66 +108,6 @@ func (p *primary) publishRoster() {
 		p.chores.published = time.Time{}
 		p.mu.Unlock()
 	}
-}
-
-// witness returns once a witness at most age old has named the server. It takes another
-// client's answer from the record if it can, so that a fleet does not ask in a storm.
-func (p *primary) witness(age time.Duration) error {
-	called := time.Now()
-	state := func() (fresh bool, epoch string) {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		return called.Sub(p.session.Witnessed()) <= age, p.record.Epoch
-	}
-	if fresh, _ := state(); fresh {
-		return nil
-	}
-	p.witnessing <- struct{}{}
-	defer func() { <-p.witnessing }()
-	if last := p.chores.refusal; last.err != nil && called.Before(last.at.Add(turnPoll)) {
-		return last.err
-	}
-	err := p.askInTurn(state)
-	p.chores.refusal = refusal{err, time.Now()}
-	if err == nil {
-		p.publishRoster()
-	}
-	return err
-}
-
-type refusal struct {
-	err error
-	at  time.Time
-}
-
-func (p *primary) askInTurn(state func() (fresh bool, epoch string)) error {
-	for began := time.Now(); ; {
-		fresh, epoch := state()
-		if fresh {
-			return nil
-		}
-		t, err := p.ping(&trip{news: news{Epoch: epoch, Volunteer: true}})
-		if fresh, _ = state(); fresh || err != nil {
-			return err
-		}
-		if t.chosen || time.Since(began) > turnTime {
-			return p.askWitness(t)
-		}
-		if !p.store.link.Sleep(turnPoll) {
-			return lock.ErrClosed
-		}
-	}
-}
-
-// askWitness asks about the server that has just answered the trip, and stores the answer there.
-func (p *primary) askWitness(t *trip) error {
-	asked := time.Now()
-	if err := p.node.Witness(t.server); err != nil {
-		return err
-	}
-	t.trust.Session.Named(asked)
-	_, err := p.ping(&trip{news: news{Epoch: t.record.Epoch, Witnessed: t.now, By: p.node.Appointer()}})
-	return err
 }
 
 func (p *primary) canWait() bool {
