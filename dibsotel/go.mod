@@ -3,7 +3,7 @@ module github.com/dibs/dibs/dibsotel
 go 1.26.0
 
 require (
-	github.com/dibs/dibs v0.0.0-20270101061859-0bfe04bc0f81
+	github.com/dibs/dibs v0.0.0-20270101081042-3782b5c48a59
 	go.opentelemetry.io/otel v1.48.0
 	go.opentelemetry.io/otel/sdk v1.48.0
 	go.opentelemetry.io/otel/trace v1.48.0
