@@ -240,6 +240,24 @@ func TestDeadGroupWaiterCostsNoTTL(t *testing.T) {
 	got(locks.Acquire(bg, "a", dibs.Wait(4500*time.Millisecond))).must(t)
 }
 
+func TestOldDataFromAGroupsWaitIsNotTakenForItsClaim(t *testing.T) {
+	server, locks := start(t)
+	got(locks.Claim(bg, "b", "bob")).must(t)
+	group := later(func() ([]dibs.Hold, error) {
+		return locks.ClaimAll(bg, []string{"a", "b"}, "ada", dibs.TTL(time.Hour), dibs.Wait(dibs.Forever))
+	})
+	awaitWaiting(t, locks, "b", 1)
+	duringWait := server.Do("get", "dibs:lock:a")
+	noError(t, locks.Release(bg, "b", "bob"))
+	fence := dibs.Fence(receive(t, group).must(t)[0].Fence)
+	server.Do("set", "dibs:lock:a", duringWait, "px", 10_000)
+
+	got(locks.Check(bg, "a", "ada", fence)).fails(t, dibs.ErrLost)
+	got(locks.Renew(bg, "a", "ada", fence)).fails(t, dibs.ErrLost)
+	between(t, "time left", state(t, locks, "a").Holders[0].Left, 0, 10*time.Second)
+	equal(t, "time left when claimed again", got(locks.Claim(bg, "a", "ada", dibs.TTL(time.Hour))).must(t).Left, time.Hour)
+}
+
 func TestGroupThatWaitedGetsItsWholeTTLAndMinimum(t *testing.T) {
 	_, locks := start(t)
 	got(locks.Claim(bg, "b", "bob", dibs.TTL(2*time.Second))).must(t)

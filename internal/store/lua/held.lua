@@ -16,6 +16,13 @@ local function named_hold(lock, who)
   return h and (not who.fence or h.fence == who.fence) and h or nil
 end
 
+-- A provisional hold is not yet its owner's claim. Old data can bring one back in the claim's
+-- place, and it does not say what TTL was asked for.
+local function granted_hold(lock, who)
+  local h = named_hold(lock, who)
+  return h and not (h.kind == 'claim' and h.ttl == 0) and h or nil
+end
+
 -- Old data can bring back a claim that was over, so the pause confirms none.
 local function confirm(lock, h, who)
   if not who.req then return Lock.left(lock, h) end
@@ -25,15 +32,15 @@ end
 local Held = {}
 
 function Held.check(locks, who)
-  local h = named_hold(locks[1], who)
+  local h = granted_hold(locks[1], who)
   return h and confirm(locks[1], h, who) or (use 'view').lost(locks[1], who)
 end
 
 function Held.renew(locks, who)
   local lock = locks[1]
-  local h = named_hold(lock, who)
+  local h = granted_hold(lock, who)
   if not h then return (use 'view').lost(lock, who) end
-  local ms = math.max(Lock.left(lock, h), who.ttl or (h.ttl or 0) > 0 and h.ttl or DEFAULT_TTL)
+  local ms = math.max(Lock.left(lock, h), who.ttl or h.ttl or DEFAULT_TTL)
   if h.req then
     h.req = nil; -- no request may undo it now
     (use 'edit').save(lock, h, ms)

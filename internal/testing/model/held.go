@@ -23,12 +23,16 @@ func (l *lockState) named(who *Who) *Hold {
 // keep is a check or a renewal.
 func (r *run) keep(who *Who, l *lockState, renew bool) Reply {
 	h := l.named(who)
-	if h == nil {
+	if h == nil || h.Kind == "claim" && h.Fence != 0 && h.TTL == 0 { // a provisional hold is no claim yet
 		return r.lost(l, who)
 	}
 	if renew {
 		h.Req = ""
-		r.extend(l, h, max(r.left(h), cmp.Or(who.TTL, h.TTL, defaultTTL)))
+		own := h.TTL
+		if h.Fence == 0 { // PHP's names none
+			own = defaultTTL
+		}
+		r.extend(l, h, max(r.left(h), cmp.Or(who.TTL, own)))
 		r.handOff(l, "")
 	}
 	switch {
