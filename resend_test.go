@@ -151,6 +151,17 @@ func TestClaimKeepsItsTTLBesideItsOwnersGroupThatFails(t *testing.T) {
 	equal(t, "time left", got(locks.Renew(bg, "a", "ada")).must(t).Left, time.Minute)
 }
 
+// Some of these calls cross into the next millisecond while their script runs.
+func TestCallsThatKeepAnExpiryNeverBringItForward(t *testing.T) {
+	_, locks := start(t)
+	promised := got(locks.Claim(bg, "a", "ada", dibs.TTL(time.Hour))).must(t).Expires
+	for range 300 {
+		got(locks.Renew(bg, "a", "ada", dibs.TTL(time.Minute))).must(t)
+		got(locks.Claim(bg, "a", "ada")).must(t)
+	}
+	equal(t, "change of the expiry", state(t, locks, "a").Holders[0].Expires.Sub(promised), 0)
+}
+
 func TestApplicationsFullPoolStarvesNothing(t *testing.T) {
 	t.Parallel()
 	server := testbed.Start(t)

@@ -46,12 +46,11 @@ function Index.forget_names(entries)
   end
 end
 
--- Enters a hold as it is, without touching it. If the server has stood still since it read
--- the time, this expiry is too early, so it replaces no later one.
+-- Enters a hold as it is, without touching it.
 function Index.enter(lock, h)
   local left, entry = (use 'lock').left(lock, h), lock.alive .. '\n' .. h.value
   local by_name, by_owner = read(entry)
-  call('ZADD', EXPIRIES, 'GT', now + (left < 0 and 3600000 or left), entry)
+  call('ZADD', EXPIRIES, now + (left < 0 and 3600000 or left), entry)
   call('ZADD', NAMES, '0', by_name, '0', by_owner)
 end
 

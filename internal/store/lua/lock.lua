@@ -13,6 +13,20 @@ local now = batch.now
 local locks = {}
 batch.locks = locks
 
+-- PTTL as it was at the batch's time, from which expiries are written. Before 7.2, Redis counts
+-- it from the live clock, so this needs the millisecond in which it was read.
+local function ttl_of(key)
+  local at, ttl = now, nil
+  for _ = 1, 10 do
+    ttl = call('PTTL', key)
+    if ttl < 0 then return ttl end
+    local clock, before = call('TIME'), at
+    at = clock[1] * 1000 + math.floor(clock[2] / 1000)
+    if at == before then return math.max(ttl + at - now, 0) end
+  end
+  return ttl
+end
+
 local Lock = {}
 
 function Lock.load(key, alive)
@@ -34,7 +48,7 @@ function Lock.load(key, alive)
   end
   -- A TTL, where the key has one, overrides the expiry in the data.
   if h and h.expires then
-    h.left = call('PTTL', key)
+    h.left = ttl_of(key)
     if h.left == -1 then
       h.left = h.expires - now
       if h.left < 0 then h, lock.lapsed = nil, true end
@@ -64,7 +78,7 @@ end
 
 -- The ms until the hold expires, or -1 if it never does.
 function Lock.left(lock, h)
-  h.left = h.left or call('PTTL', lock.key)
+  h.left = h.left or ttl_of(lock.key)
   return h.left
 end
 
