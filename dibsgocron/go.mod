@@ -5,7 +5,7 @@ go 1.26.0
 require (
 	github.com/go-co-op/gocron/v2 v2.23.2
 	github.com/jonboulle/clockwork v0.5.0
-	github.com/dibs/dibs v0.0.0-20270101083009-44c8e8ab34fd
+	github.com/dibs/dibs v0.0.0-20270101084440-aca744826096
 )
 
 require (
