@@ -94,7 +94,7 @@ func (c *checker) index() {
 		}
 	}
 	for _, f := range c.Faults {
-		if f.Kind != stall && f.Kind != parted {
+		if f.Kind != stall && f.Kind != parted && f.Kind != RefusedCopy {
 			c.Made[f.Kind]++
 		}
 	}

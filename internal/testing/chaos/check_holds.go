@@ -94,7 +94,7 @@ func higher(a, b *Hold) *Hold {
 func (c *checker) checkLosses(holds []*Hold) {
 	for _, h := range holds {
 		if h.Lost != 0 && h.Lost < h.Deadline {
-			c.judge(NoFalseLoss, c.excuse(h, h.Lost) != "", h.Name, h.Lost, "%v was reported lost before its deadline, and nobody took it", h)
+			c.judge(NoFalseLoss, c.excuse(h, h.Lost) != "" || c.releaseRefused(h), h.Name, h.Lost, "%v was reported lost before its deadline, and nobody took it", h)
 		}
 		if h.Lost != 0 && h.Lost >= h.Deadline && h.To >= h.Deadline && !h.Claim && h.Op != OpFixed {
 			c.judge(NoFalseLoss, c.mayLapse(h), h.Name, h.Lost, "%v lapsed, though it could have been renewed", h)

@@ -95,6 +95,14 @@ func (c *checker) inDoubt(raid *Call) (until Instant, doubt bool) {
 	return until, doubt
 }
 
+// releaseRefused reports whether the hold may have gone by the copy of a release that was
+// refused. Its client takes the refusal as proof that nothing ran.
+func (c *checker) releaseRefused(h *Hold) bool {
+	return slices.ContainsFunc(c.Faults, func(f Fault) bool {
+		return f.Kind == RefusedCopy && f.Worker == h.Worker && h.To <= f.From && f.From < h.Lost
+	})
+}
+
 // outOfReach reports whether the holder was dead, or without Redis for a reason
 // of its own, at some time in the span. A server's fault is no such reason.
 func (c *checker) outOfReach(h *Hold, span Span) bool {

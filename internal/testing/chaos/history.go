@@ -201,9 +201,11 @@ const (
 	killClient = "kill-client"
 	// dropReplies comes every 50 ms, so on a busy machine it can strike each resend in turn.
 	dropReplies = "drop-replies"
-	// These two are not counted: one is only seen, and the other is part of a partition.
+	// The rest are not counted: a stall is only seen, and the others are part of another fault.
 	stall  = "stall"
 	parted = "parted"
+	// RefusedCopy is the moment at which a server refused a request whose copy is still to come.
+	RefusedCopy = "refused-copy"
 )
 
 // LossKind is what a Loss can take.

@@ -228,6 +228,9 @@ func awhile(d dice, undo func()) {
 func mishaps(mishap sim.Mishap, odds int) func(*round, *seat, dice) {
 	return func(r *round, s *seat, d dice) {
 		set(r, &s.host.Odds, odds)
+		set(r, &s.host.OnRefused, func() {
+			r.Note(chaos.Fault{Kind: chaos.RefusedCopy, Worker: s.number, Span: chaos.Span{From: chaos.Now(), To: chaos.Now()}})
+		})
 		end := set(r, &s.host.Mishap, mishap)
 		d.wait(time.Second, 4*time.Second)
 		if end(); mishap != sim.NoReply {

@@ -43,6 +43,8 @@ type Host struct {
 	// Mishap befalls one in Odds of its script calls.
 	Mishap Mishap
 	Odds   int
+	// OnRefused is called when a server refuses a call that is to arrive Twice.
+	OnRefused func()
 	// Deaf hosts get no notices.
 	Deaf bool
 
@@ -91,8 +93,10 @@ type conn struct {
 	process  string
 	up, down pipe
 
-	deadline                 time.Time
-	closed, broken, dropping bool
+	deadline       time.Time
+	closed, broken bool
+	// The mishap of the request that is being served.
+	mishap Mishap
 	// The server's side: its last write's place in the replication stream, and its subscription.
 	offset  int64
 	channel string
@@ -187,15 +191,13 @@ func (c *conn) Write(data []byte) (int, error) {
 	}
 	var extra time.Duration
 	if h := c.from; h.Mishap != NoMishap && bytes.Contains(data, []byte("evalsha")) && w.rng.IntN(h.Odds) == 0 {
-		switch h.Mishap {
+		switch c.mishap = h.Mishap; c.mishap {
 		case Late:
 			extra = w.between(2*time.Second, LatestArrival)
 		case Twice:
 			echo := w.connect(h, c.to)
 			echo.send(&echo.up, data, w.between(time.Millisecond, LatestArrival>>w.rng.IntN(8))) // never before the original
 			echo.closed = true
-		default:
-			c.dropping = true
 		}
 	}
 	c.send(&c.up, data, extra)

@@ -27,16 +27,20 @@ func (c *conn) serve() {
 			return
 		}
 		args[0] = strings.ToLower(args[0])
-		if replies = appendReply(replies, c.to.answer(c, args)); in.Buffered() > 0 {
+		reply := c.to.answer(c, args)
+		if _, refused := reply.(refusal); refused && c.mishap == Twice && args[0] == "evalsha" {
+			c.from.OnRefused()
+		}
+		if replies = appendReply(replies, reply); in.Buffered() > 0 {
 			continue
 		}
-		if c.dropping {
+		if c.mishap == NoReply {
 			return
 		}
 		if c.to.process() == c.process {
 			c.send(&c.down, replies, 0)
 		}
-		replies = replies[:0]
+		replies, c.mishap = replies[:0], NoMishap
 	}
 }
 
