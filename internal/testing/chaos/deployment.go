@@ -147,12 +147,14 @@ func (d *deployment) failOver(sh shard) (promoted *testbed.Server) {
 		if d.sentinel != nil {
 			promoted = d.sentinel.Elected()
 		}
-		if d.address != nil && promoted.Admin.ReplicaOf(context.Background(), "no", "one").Err() == nil {
-			d.address.MoveTo(promoted)
-			return true
+		if d.address != nil {
+			return promoted.Admin.ReplicaOf(context.Background(), "no", "one").Err() == nil
 		}
 		return slices.Contains(sh.replicas, promoted) && isPrimary(promoted)
 	})
+	if d.address != nil {
+		d.address.MoveTo(promoted)
+	}
 	return promoted
 }
 
