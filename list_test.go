@@ -90,7 +90,7 @@ func TestListingAndReleasingByOwnerDoNotWalkTheDatabase(t *testing.T) {
 	fresh := connect(t, server.Client())
 	equal(t, "by prefix", len(listed(t, fresh, dibs.Filter{Prefix: "user/"})), 10)
 	equal(t, "by owner", len(listed(t, fresh, dibs.Filter{Owner: "bob"})), 10)
-	equal(t, "locks read", calls(server, "pttl"), 20)
+	equal(t, "locks read", calls(server, "exists"), 20) // one for each lock
 	equal(t, "freed under a prefix", len(got(fresh.ReleaseOwnerUnder(bg, "ada", "order/00")).must(t)), 100)
 	equal(t, "freed", len(got(fresh.ReleaseOwner(bg, "ada")).must(t)), 900)
 	equal(t, "SCAN calls", calls(server, "scan"), 0)

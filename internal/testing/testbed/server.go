@@ -236,16 +236,17 @@ func (s *Server) AwaitReplicas(n int) {
 }
 
 func (s *Server) hasReplicas(n int) bool {
+	// This comes first, since WAIT also counts a replica that came online after the write.
+	for i := range n {
+		if replica := s.Info("slave" + strconv.Itoa(i)); !strings.Contains(replica, "state=online") {
+			return false
+		}
+	}
 	ctx, pipe := context.Background(), s.Admin.Pipeline()
 	pipe.ScriptLoad(ctx, "return 1") // replicated before 7.0
 	pipe.Publish(ctx, "testbed", "") // replicated outside a Cluster
 	acknowledged := pipe.Do(ctx, "wait", n, (100 * time.Millisecond).Milliseconds())
 	_, _ = pipe.Exec(ctx)
 	count, _ := acknowledged.Int()
-	for i := range n {
-		if replica := s.Info("slave" + strconv.Itoa(i)); !strings.Contains(replica, "state=online") {
-			return false
-		}
-	}
 	return count >= n
 }
