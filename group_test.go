@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -172,13 +173,18 @@ func TestOppositeOrdersDoNotDeadlock(t *testing.T) {
 func TestSeveralNamesTakeOneRoundTripOnOneServer(t *testing.T) {
 	server, _ := start(t)
 	proxy, locks := behindProxy(t, server)
-	all := numbered("order/", 1000)
-	got(locks.Claim(bg, all[0], "bob")).must(t)
-	before := proxy.Scripts()
-	got(locks.ClaimAny(bg, all, "ada")).must(t)
-	got(locks.ClaimAll(bg, all[1:], "ada")).must(t)
-	got(locks.Get(bg, all[:100]...)).must(t)
-	equal(t, "script calls", proxy.Scripts()-before, 3)
+	// The client's chores are script calls too, so the quietest round counts.
+	fewest := math.MaxInt
+	for round := 0; round < 10 && fewest > 3; round++ {
+		all := numbered(fmt.Sprint("order/", round, "/"), 1000)
+		got(locks.Claim(bg, all[0], "bob")).must(t)
+		before := proxy.Scripts()
+		got(locks.ClaimAny(bg, all, "ada")).must(t)
+		got(locks.ClaimAll(bg, all[1:], "ada")).must(t)
+		got(locks.Get(bg, all[:100]...)).must(t)
+		fewest = min(fewest, proxy.Scripts()-before)
+	}
+	equal(t, "script calls", fewest, 3)
 }
 
 func TestTwentyReviewersHandleEachRecordOnce(t *testing.T) {
