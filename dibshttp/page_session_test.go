@@ -48,6 +48,7 @@ func pageForgetsTheLastUser(t *testing.T, user *browser.Browser) {
 	hold(t, s.locks, "order/1", "bob")
 	tab := s.visitAs(user, grace)
 	tab.Click(row("payroll/1", ".name"))
+	tab.WaitText("h2", "payroll/1")
 	tab.Click("[data-view=locks]")
 	tab.Type("#search", "payroll")
 	awaitRows(tab, "payroll/1 payroll/2")
@@ -123,7 +124,7 @@ func pageSpeaksChinese(t *testing.T, user *browser.Browser) {
 	}
 	tab.Click("[data-view=locks]")
 	tab.Click(row("order/9", ".name"))
-	tab.Click("[data-action=break]")
+	tab.Click("#holders [data-action=break]")
 	tab.WaitText("#break-dialog", "将立即失去此锁")
 	looks(t, tab, "zh-break")
 	tab.Press("已下班" + kb.Enter)
