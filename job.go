@@ -15,7 +15,6 @@ const (
 	longestRemember = 10 * 366 * 24 * time.Hour
 	// lostReleaseTime is how long the release of a lease that is lost anyway is waited for.
 	lostReleaseTime = time.Second
-	day             = 24 * time.Hour
 )
 
 // Do waits for the lock, runs work under a lease, and releases it, also if work
@@ -54,33 +53,11 @@ func Job() Option {
 //
 // It takes [Remember], and the options of [Client.Do] but [Shared], [Limit] and [Reentrant].
 func (c *Client) Once(ctx context.Context, name, key string, work func(ctx context.Context, fence int64) error, opts ...Option) (ran bool, err error) {
-	return c.once(ctx, "Once", name, key, defaultRemember, work, opts)
-}
-
-// OncePer is [Client.Once] for the [Period] that it is now by the caller's clock,
-// which is the clock that fired the job.
-func (c *Client) OncePer(ctx context.Context, name string, period time.Duration, work func(ctx context.Context, fence int64) error, opts ...Option) (ran bool, err error) {
-	if period < time.Millisecond || period > longestRemember/2 {
-		return false, invalid("period", "must be from 1ms to 5 years, got %v", period)
+	o, err := c.leaseOptions("Once", useLeaseWait|useOnce, opts)
+	if err = cmp.Or(err, checkLabel("key", key, 1, lock.MaxOwner)); err != nil {
+		return false, err
 	}
-	return c.once(ctx, "OncePer", name, Period(time.Now(), period), 2*period, work, opts)
-}
-
-// Period gives the key of the period that t is in: its start. Periods of whole days
-// go by the date in t's zone, and weeks start on Monday. Others are counted in UTC, and
-// one also starts when summer time does, since that brings a schedule's next run forward.
-// So summer time skips no run.
-func Period(t time.Time, period time.Duration) string {
-	if period > 0 && period%day == 0 {
-		year, month, date := t.Date()
-		return time.Date(year, month, date, 0, 0, 0, 0, time.UTC).Truncate(period).Format(time.DateOnly)
-	}
-	start := t.Truncate(period)
-	_, was := start.Zone()
-	if _, is := t.Zone(); is > was {
-		start, _ = t.ZoneBounds()
-	}
-	return start.UTC().Format(time.RFC3339Nano)
+	return c.once(ctx, name, key, defaultRemember, work, o)
 }
 
 // Remember sets for how long the success of a key is recorded. The default is 30
@@ -94,11 +71,7 @@ func Remember(d time.Duration) Option {
 	}}
 }
 
-func (c *Client) once(ctx context.Context, call, name, key string, remember time.Duration, work func(context.Context, int64) error, opts []Option) (bool, error) {
-	o, err := c.leaseOptions(call, useLeaseWait|useOnce, opts)
-	if err = cmp.Or(err, checkLabel("key", key, 1, lock.MaxOwner)); err != nil {
-		return false, err
-	}
+func (c *Client) once(ctx context.Context, name, key string, remember time.Duration, work func(context.Context, int64) error, o *options) (bool, error) {
 	o.Role, o.Job, o.Remember = string(RoleJob), key, cmp.Or(o.Remember, remember)
 	ran, err := c.run(ctx, name, work, o)
 	if errors.Is(err, tenure.ErrDone) {

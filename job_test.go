@@ -66,36 +66,6 @@ func TestSuccessIsRecordedThroughALostReplyAndForgottenInTime(t *testing.T) {
 	testbed.Eventually(t, "it runs again", func() bool { return got(other.Once(bg, "job", "brief", nothing)).must(t) })
 }
 
-func TestWholeDaysGoByTheCallersZone(t *testing.T) {
-	berlin := got(time.LoadLocation("Europe/Berlin")).must(t)
-	for date := 25; date <= 31; date++ { // summer time begins on the 29th
-		at := time.Date(2026, time.March, date, 1, 30, 0, 0, berlin)
-		equal(t, "day", dibs.Period(at, 24*time.Hour), at.Format(time.DateOnly))
-	}
-	at := time.Date(2026, time.March, 29, 23, 59, 59, 0, berlin)
-	equal(t, "week", dibs.Period(at, 7*24*time.Hour), "2026-03-23")
-	equal(t, "quarter of an hour", dibs.Period(at, 15*time.Minute), "2026-03-29T21:45:00Z")
-}
-
-func TestSummerTimeSkipsNoRunOfASchedule(t *testing.T) {
-	for _, name := range []string{"Europe/London", "Europe/Berlin", "America/New_York", "Australia/Sydney"} {
-		zone := got(time.LoadLocation(name)).must(t)
-		for _, hours := range []int{1, 2, 3, 4, 6, 8, 12} {
-			last := ""
-			for at := time.Date(2027, time.January, 1, 0, 0, 0, 0, zone); at.Year() == 2027; at = at.Add(time.Hour) {
-				if at.Hour()%hours != 0 || hours > 1 && at.Add(-time.Hour).Hour() == at.Hour() {
-					continue // cron does not fire again in the hour that autumn repeats
-				}
-				key := dibs.Period(at, time.Duration(hours)*time.Hour)
-				if key == last {
-					t.Fatalf("every %d hours in %s: the run at %v has the key of the one before, %s", hours, name, at, key)
-				}
-				last = key
-			}
-		}
-	}
-}
-
 func TestFinishedJobUnderAMinimumHoldSaysSo(t *testing.T) {
 	_, locks := start(t)
 	wantError(t, locks.Do(bg, "cron", func(context.Context, int64) error { return exitError(2) }, dibs.Job(), dibs.MinHold(time.Second)), exitError(2))

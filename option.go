@@ -34,6 +34,7 @@ const (
 	useNested
 	useDo
 	useOnce
+	usePeriod
 	useDetached
 	useClaim
 	useClaimWait
@@ -52,6 +53,7 @@ type options struct {
 	anyTab    bool
 	reentrant bool
 	asRelease bool
+	at        time.Time
 }
 
 func asking(ask lock.Ask) *options { return &options{Want: tenure.Want{Ask: ask}} }
