@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"strings"
+	"unicode"
 
 	"github.com/dibs/dibs/internal/authority"
 	"github.com/dibs/dibs/internal/link"
@@ -54,7 +55,7 @@ func Namespace(namespace string) ClientOption {
 			return invalid("namespace", "must not contain braces, which Redis Cluster reads as a hash tag")
 		}
 		cfg.store.Namespace = namespace
-		return checkLabel("namespace", namespace, 1, maxPrefix)
+		return checkPrefix("namespace", namespace, 1)
 	}
 }
 
@@ -63,8 +64,25 @@ func Namespace(namespace string) ClientOption {
 func KeyPrefix(prefix string) ClientOption {
 	return func(cfg *config) error {
 		cfg.keyPrefix = &prefix
-		return checkLabel("key prefix", prefix, 0, maxPrefix)
+		return checkPrefix("key prefix", prefix, 0)
 	}
+}
+
+// checkPrefix also refuses what an env file leaves in a value, where a shell would have
+// removed it. The client would silently have other locks than its peers.
+func checkPrefix(field, text string, least int) error {
+	const consequence = "which would give it other locks than clients without"
+	isQuote := func(r rune) bool { return r == '`' || unicode.Is(unicode.Quotation_Mark, r) }
+	isUnseen := func(r rune) bool { return unicode.In(r, unicode.Z, unicode.Cf) }
+	switch {
+	case strings.TrimFunc(text, isQuote) != text:
+		return invalid(field, "%#q has quotes, %s; in an env file, write the value without quotes", text, consequence)
+	case strings.TrimFunc(text, isUnseen) != text:
+		return invalid(field, "%+q has a space or an invisible character at one end, %s", text, consequence)
+	case strings.Contains(text, " #"):
+		return invalid(field, "%q ends in a comment, %s; in an env file, give the comment a line of its own", text, consequence)
+	}
+	return checkLabel(field, text, least, maxPrefix)
 }
 
 // TLS gives [Open] the settings for a rediss:// URL, such as a private CA or a
