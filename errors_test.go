@@ -100,7 +100,7 @@ func TestBadInputNamesTheFieldAndWritesNothing(t *testing.T) {
 	got(connect(t, server.Client(), dibs.KeyPrefix("")).Claim(bg, "dibs:sys:fence", "ada")).fails(t, dibs.ErrInvalid)
 	equal(t, "keys", len(server.Keys("*")), 0)
 
-	got(locks.Claim(bg, long(512), long(256), dibs.Tab(long(256)), dibs.Note(long(1024)), dibs.TTL(30*24*time.Hour))).must(t)
+	got(locks.Claim(bg, long(512), long(256), dibs.Tab(long(256)), dibs.Note(long(1024)), dibs.TTL(115*24*time.Hour))).must(t)
 }
 
 func TestNewRefusesWhatCannotBeSafe(t *testing.T) {

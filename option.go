@@ -78,14 +78,14 @@ func (o *options) read(call string, uses use, opts []Option) error {
 	return nil
 }
 
-// TTL sets how long a hold lasts unless it is renewed: from 100 ms to 30 days.
+// TTL sets how long a hold lasts unless it is renewed: from 100 ms to 115 days.
 // The default is 30 s for a lease, 60 s for a claim, and the claim's own for
 // [Client.Renew].
 func TTL(d time.Duration) Option {
 	return Option{"TTL", useLease | useDetached | useClaim | useRenew, func(o *options) error {
 		o.TTL = d
 		if d < lock.MinTTL || d > lock.MaxTTL {
-			return invalid("ttl", "must be from 100ms to 30 days, got %v", d)
+			return invalid("ttl", "must be from 100ms to 115 days, got %v", d)
 		}
 		return nil
 	}}
@@ -260,7 +260,7 @@ func MinHold(d time.Duration) Option {
 	return Option{"MinHold", useLease, func(o *options) error {
 		o.MinHold = d
 		if d < 0 || d > lock.MaxTTL {
-			return invalid("minimum hold", "must be from 0 to 30 days, got %v", d)
+			return invalid("minimum hold", "must be from 0 to 115 days, got %v", d)
 		}
 		return nil
 	}}

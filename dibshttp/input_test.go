@@ -30,13 +30,13 @@ func TestBadBodiesNameTheCauseAndWriteNothing(t *testing.T) {
 		{"claim", `{"name":"` + strings.Repeat("é", 257) + `"}`, "name", "512"},
 		{"claim", `{"name":"a","ttl":5}`, "ttl", "ttl_ms"},
 		{"claim", `{"name":"a","Owner":"x"}`, "Owner", "unknown"},
-		{"claim", `{"name":"a","ttl_ms":0}`, "ttl_ms", "from 100 to 2592000000"},
+		{"claim", `{"name":"a","ttl_ms":0}`, "ttl_ms", "from 100 to 9936000000"},
 		{"claim", `{"name":"a","ttl_ms":-1}`, "ttl_ms", "from 100"},
 		{"claim", `{"name":"a","ttl_ms":1500.5}`, "ttl_ms", "whole"},
 		{"claim", `{"name":"a","ttl_ms":"5000"}`, "ttl_ms", "number"},
-		{"claim", `{"name":"a","ttl_ms":18446744074710}`, "ttl_ms", "2592000000"}, // a second, once it has overflowed
-		{"claim", `{"name":"a","ttl_ms":1e999}`, "ttl_ms", "2592000000"},
-		{"claim", `{"name":"a","ttl_ms":1000,"ttl_ms":1e30}`, "ttl_ms", "2592000000"},
+		{"claim", `{"name":"a","ttl_ms":18446744074710}`, "ttl_ms", "9936000000"}, // a second, once it has overflowed
+		{"claim", `{"name":"a","ttl_ms":1e999}`, "ttl_ms", "9936000000"},
+		{"claim", `{"name":"a","ttl_ms":1000,"ttl_ms":1e30}`, "ttl_ms", "9936000000"},
 		{"claim", `{"name":"a","wait_ms":-1}`, "wait_ms", "from 0 to 600000"},
 		{"claim", `{"name":"a","owner":""}`, "owner", "empty"},
 		{"claim", `{"name":"a","owner":1.0e+25}`, "owner", "exponent"},

@@ -29,7 +29,7 @@ func TestAUserMayHoldForADayAtMost(t *testing.T) {
 	} {
 		ada.post(route, `%s,"ttl_ms":86400001`, members).refused(400, "invalid", "86400000", "role user").has("field", "ttl_ms")
 	}
-	s.admin().post("claim", `"name":"b","ttl_ms":2592000000`).ok()
+	s.admin().post("claim", `"name":"b","ttl_ms":9936000000`).ok()
 }
 
 func TestTheDefaultTTLKeepsToAUsersLimit(t *testing.T) {

@@ -76,8 +76,8 @@ func MaxOpen(n int) Option {
 // MaxTTL sets the longest ttl_ms that a caller of [RoleUser] may ask for.
 func MaxTTL(d time.Duration) Option {
 	return func(h *Handler) error {
-		if d < time.Second || d > 30*24*time.Hour {
-			return fmt.Errorf("a user's longest TTL must be from 1s to 30 days, got %v", d)
+		if d < time.Second || d > 115*24*time.Hour {
+			return fmt.Errorf("a user's longest TTL must be from 1s to 115 days, got %v", d)
 		}
 		h.maxTTL = d
 		return nil

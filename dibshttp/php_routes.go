@@ -27,14 +27,14 @@ type phpOwnerRequest struct {
 
 type phpLockExRequest struct {
 	target
-	TTL     whole `json:"ttl_ms" minimum:"100" maximum:"2592000000"`
+	TTL     whole `json:"ttl_ms" minimum:"100" maximum:"9936000000"`
 	Numeric bool  `json:"numeric,omitempty" doc:"Store the owner as a number, which the PHP classes tell from a string."`
 }
 
 type phpExpireRequest struct {
 	target
 	Tab id    `json:"tab"`
-	TTL whole `json:"ttl_ms" minimum:"100" maximum:"2592000000"`
+	TTL whole `json:"ttl_ms" minimum:"100" maximum:"9936000000"`
 }
 
 // needPHP refuses a name that would be granted where the PHP classes do not look.

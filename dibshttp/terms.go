@@ -18,7 +18,7 @@ type (
 		Tab id `json:"tab,omitempty" doc:"Tells apart the places where the owner works. It is never shown."`
 	}
 	lifetime struct {
-		TTL *whole `json:"ttl_ms,omitempty" minimum:"100" maximum:"2592000000" doc:"The default is 60,000 for a claim and 30,000 for a lease, or in a renewal the hold's own. The role user may ask for a day, unless the operator says otherwise."`
+		TTL *whole `json:"ttl_ms,omitempty" minimum:"100" maximum:"9936000000" doc:"The default is 60,000 for a claim and 30,000 for a lease, or in a renewal the hold's own. The role user may ask for a day, unless the operator says otherwise."`
 	}
 	terms struct {
 		actor

@@ -17,7 +17,8 @@ const (
 	MaxLimit = 1_000_000
 	MaxFence = 1<<53 - 1
 	MinTTL   = 100 * time.Millisecond
-	MaxTTL   = 30 * 24 * time.Hour
+	// MaxTTL stays below 1e10 ms: to a client of format 1, a hold with a longer TTL is another program's.
+	MaxTTL = 115 * 24 * time.Hour
 )
 
 // These bound each other: see the table in docs/architecture.md.

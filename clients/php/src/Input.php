@@ -11,6 +11,9 @@ namespace Dibs;
  */
 final class Input
 {
+    /** The longest TTL, in seconds. */
+    public const LONGEST = 115 * 86400;
+
     /** Text that identifies something. A number becomes its digits, so 3 and "3" are one owner. */
     public static function label(string $field, int|string $value, int $most, int $least = 1): string
     {
@@ -24,12 +27,12 @@ final class Input
         return $text;
     }
 
-    /** Gives seconds as milliseconds, up to 30 days. */
+    /** Gives seconds as milliseconds, up to 115 days. */
     public static function milliseconds(string $field, float $seconds, float $least): int
     {
-        if (!($seconds >= $least && $seconds <= 2592000)) {
+        if (!($seconds >= $least && $seconds <= self::LONGEST)) {
             $given = var_export($seconds, true);
-            throw InvalidException::of($field, "must be from $least seconds to 30 days, got $given");
+            throw InvalidException::of($field, "must be from $least seconds to 115 days, got $given");
         }
         return (int) round($seconds * 1000);
     }
