@@ -23,10 +23,6 @@ func forbidden(format string, args ...any) error {
 	return refuse(http.StatusForbidden, "forbidden", format, args...)
 }
 
-func invalid(field, format string, args ...any) error {
-	return &dibs.InvalidError{Field: field, Problem: fmt.Sprintf(format, args...)}
-}
-
 var errClosing = fmt.Errorf("%w: this instance is shutting down: ask again", dibs.ErrUnavailable)
 
 func problemOf(err error) *wire.Problem {

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
+
+	"github.com/dibs/dibs/dibshttp/internal/library"
 )
 
 // Role says what a [Caller] may do.
@@ -44,22 +44,12 @@ func (c Caller) check() error {
 	if !slices.Contains([]Role{RoleUser, RoleService, RoleAdmin}, c.role()) {
 		return fmt.Errorf("the role must be user, service or admin, got %q", c.Role)
 	}
-	err := cmp.Or(checkLine("the owner (sub)", c.Owner, 1, maxOwner), checkLine("the name", c.Name, 0, maxOwner))
+	err := cmp.Or(library.CheckLine("the owner (sub)", c.Owner, 1, library.MaxOwner), library.CheckLine("the name", c.Name, 0, library.MaxOwner))
 	for _, prefix := range c.Prefixes {
 		// An empty one is more likely an unset variable than a wish for every name.
-		err = cmp.Or(err, checkLine("a prefix", prefix, 1, maxName))
+		err = cmp.Or(err, library.CheckLine("a prefix", prefix, 1, library.MaxName))
 	}
 	return err
-}
-
-func checkLine(what, text string, least, most int) error {
-	switch {
-	case len(text) < least || len(text) > most:
-		return fmt.Errorf("%s must be from %d to %d bytes, got %d", what, least, most, len(text))
-	case !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl):
-		return fmt.Errorf("%s must be UTF-8 without control characters, got %q", what, text)
-	}
-	return nil
 }
 
 func (c Caller) sees(name string) bool {
@@ -109,7 +99,7 @@ func (c Caller) actAs(named *id, names ...string) (string, error) {
 	}
 	switch {
 	case owner == "":
-		return "", invalid("owner", "must not be empty: leave it out to act as yourself")
+		return "", library.Invalid("owner", "must not be empty: leave it out to act as yourself")
 	case owner != c.Owner && c.role() == RoleUser:
 		return "", forbidden("the role user acts only as itself, %q: naming another owner needs the role service or admin", c.Owner)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/dibs/dibs"
+	"github.com/dibs/dibs/dibshttp/internal/library"
 	"github.com/dibs/dibs/internal/wire"
 )
 
@@ -34,7 +35,7 @@ func (r heldRequest) resolve(c call) (string, []dibs.Option, error) {
 	owner, err := c.actAs(r.Owner, string(r.Name))
 	opts := []dibs.Option{dibs.Tab(string(r.Tab))}
 	if r.Lease != nil && r.Tab != "" {
-		return "", nil, invalid("tab", "cannot be combined with lease: only a claim has a tab")
+		return "", nil, library.Invalid("tab", "cannot be combined with lease: only a claim has a tab")
 	} else if r.Lease != nil {
 		opts = []dibs.Option{dibs.Secret(*r.Lease)}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/dibs/dibs"
+	"github.com/dibs/dibs/dibshttp/internal/library"
 	"github.com/dibs/dibs/internal/wire"
 )
 
@@ -27,7 +28,7 @@ func (h *Handler) takeOver(ctx context.Context, c call, r takeOverRequest) (_ wi
 	var seen []dibs.Hold
 	owner, opts, err := h.resolveNow(c, r.claimTerms, name)
 	defer func() {
-		h.auditDisplacement(c, "take-over", name, r.Reason, seen, err, "owner", clip(owner, maxOwner), "fence", fence)
+		h.auditDisplacement(c, "take-over", name, r.Reason, seen, err, "owner", clip(owner, library.MaxOwner), "fence", fence)
 	}()
 	if err != nil {
 		return wire.Hold{}, err
@@ -64,7 +65,7 @@ func (h *Handler) breakHold(ctx context.Context, c call, r breakRequest) (_ wire
 	by := []dibs.Option{dibs.Owner(c.Owner), dibs.OwnerName(c.Name)}
 	switch {
 	case r.Force == (r.Fence != nil):
-		err = invalid("fence", "give either the fence of the hold that you saw, or force")
+		err = library.Invalid("fence", "give either the fence of the hold that you saw, or force")
 	case r.Force:
 		ended, err = h.locks.ForceBreak(ctx, name, r.Reason, by...)
 	default:
@@ -92,5 +93,5 @@ func (h *Handler) auditDisplacement(c call, what, name, reason string, from []di
 	for _, hold := range from {
 		owners = append(owners, hold.Owner)
 	}
-	h.audit(c, what, slog.String("name", clip(name, maxName)), err, append([]any{"from", owners, "reason", clip(reason, maxText)}, more...)...)
+	h.audit(c, what, slog.String("name", clip(name, library.MaxName)), err, append([]any{"from", owners, "reason", clip(reason, library.MaxText)}, more...)...)
 }

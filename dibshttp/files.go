@@ -3,7 +3,6 @@ package dibshttp
 import (
 	"bytes"
 	"crypto/sha256"
-	"embed"
 	"encoding/json"
 	"fmt"
 	"io/fs"
@@ -13,10 +12,8 @@ import (
 	"time"
 
 	"github.com/dibs/dibs/clients/js"
+	"github.com/dibs/dibs/dibshttp/internal/console"
 )
-
-//go:embed page/*.html page/*.css page/*.js page/*.svg
-var pageFiles embed.FS
 
 const pagePolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
@@ -38,11 +35,11 @@ func (h *Handler) addFiles() error {
 	}
 	h.routes["/openapi.json"] = file(".json", spec)
 	h.routes["/dibs.js"] = file(".js", []byte(js.Module))
-	return fs.WalkDir(pageFiles, "page", func(name string, entry fs.DirEntry, err error) error {
+	return fs.WalkDir(console.Files, "page", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
-		body, err := pageFiles.ReadFile(name)
+		body, err := console.Files.ReadFile(name)
 		h.routes["/"+strings.TrimPrefix(name, "page/index.html")] = file(path.Ext(name), body)
 		return err
 	})

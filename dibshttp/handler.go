@@ -14,11 +14,13 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/dibs/dibs"
+	"github.com/dibs/dibs/dibshttp/internal/console"
+	"github.com/dibs/dibs/dibshttp/internal/routing"
 )
 
 // Handler is the service. Mount it with [http.StripPrefix].
 type Handler struct {
-	locks        *router
+	locks        *routing.Router
 	authenticate func(*http.Request) (Caller, error)
 	log          *slog.Logger
 	origins      map[string]bool
@@ -33,12 +35,11 @@ type Handler struct {
 	open      openRequests
 	readiness readiness
 
-	view     *view
-	digest   *digest
+	console  *console.Console
 	listings singleflight.Group
 
 	life context.Context
-	end  context.CancelFunc
+	end  context.CancelCauseFunc
 }
 
 // statusCallerGone is nginx's. It keeps abandoned waits from counting as an outage.
@@ -58,7 +59,7 @@ func New(locks *dibs.Client, authenticate func(*http.Request) (Caller, error), o
 		return nil, errors.New("the handler needs a client and an authentication function")
 	}
 	h := &Handler{
-		locks: &router{Client: locks}, authenticate: authenticate, log: slog.Default(), origins: map[string]bool{},
+		locks: &routing.Router{Client: locks}, authenticate: authenticate, log: slog.Default(), origins: map[string]bool{},
 		maxWait: DefaultMaxWait, routes: map[string]route{}, spec: newSpec(),
 	}
 	h.open.most, h.open.users = DefaultMaxOpen, map[string]*usage{}
@@ -69,20 +70,19 @@ func New(locks *dibs.Client, authenticate func(*http.Request) (Caller, error), o
 			return nil, err
 		}
 	}
+	h.life, h.end = context.WithCancelCause(context.Background())
+	h.console = console.New(h.life, h.locks)
 	h.addAPI()
 	h.addPHP()
 	if err := h.addFiles(); err != nil {
 		return nil, err
 	}
-	h.life, h.end = context.WithCancel(context.Background())
-	h.view = &view{locks: h.locks, life: h.life, turn: make(chan struct{}, 1)}
-	h.digest = &digest{locks: h.locks, life: h.life, view: h.view, settled: make(chan struct{})}
 	return h, nil
 }
 
 // Close ends waits with the status 503, ends event streams, and refuses new ones,
 // so that [http.Server.Shutdown] need not wait for them. It leaves the client open.
-func (h *Handler) Close() { h.end() }
+func (h *Handler) Close() { h.end(errClosing) }
 
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Cache-Control", "no-store")

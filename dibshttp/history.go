@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/dibs/dibs"
+	"github.com/dibs/dibs/dibshttp/internal/library"
 	"github.com/dibs/dibs/internal/wire"
 )
 
@@ -59,16 +60,16 @@ func historyQuery(c Caller, query url.Values) (q dibs.Query, err error) {
 		return q, err
 	}
 	if q.Ended, err = strconv.ParseBool(cmp.Or(query.Get("ended"), "false")); err != nil {
-		return q, invalid("ended", "must be true or false, got %.40q", query.Get("ended"))
+		return q, library.Invalid("ended", "must be true or false, got %.40q", query.Get("ended"))
 	}
 	switch {
 	case !query.Has("name"):
 		q.Prefix, err = c.narrow(query.Get("prefix"))
 		return q, err
 	case q.Name == "":
-		return q, invalid("name", "must not be empty: leave it out for every name")
+		return q, library.Invalid("name", "must not be empty: leave it out for every name")
 	case query.Has("prefix"):
-		return q, invalid("name", "cannot be combined with prefix")
+		return q, library.Invalid("name", "cannot be combined with prefix")
 	}
 	return q, c.checkNames(q.Name)
 }
@@ -83,5 +84,5 @@ func parseSince(text string) (time.Time, error) {
 	if ago, err := wire.ParseDuration(text); err == nil {
 		return time.Now().Add(-ago), nil
 	}
-	return time.Time{}, invalid("since", "must be a duration such as 90m or 7d, or a time such as 2026-01-31T09:00:00Z, with any + sent as %%2B: got %.60q", text)
+	return time.Time{}, library.Invalid("since", "must be a duration such as 90m or 7d, or a time such as 2026-01-31T09:00:00Z, with any + sent as %%2B: got %.60q", text)
 }

@@ -14,6 +14,8 @@ import (
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/dibs/dibs/dibshttp/internal/library"
 )
 
 const maxBody = 1 << 20
@@ -38,7 +40,7 @@ func (h *Handler) readBody(c call, schema *huma.Schema, into any) error {
 	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return refuse(http.StatusRequestEntityTooLarge, "invalid", "invalid body: must be at most %d bytes", tooLarge.Limit)
 	} else if err != nil {
-		return invalid("body", "did not arrive whole: %v", err)
+		return library.Invalid("body", "did not arrive whole: %v", err)
 	}
 	if c.r.ContentLength < 0 { // and so not yet paid for
 		if err := h.shares.spend(c.r.Context(), c.Caller, len(body)/bytesPerCost); err != nil {
@@ -48,9 +50,9 @@ func (h *Handler) readBody(c call, schema *huma.Schema, into any) error {
 	var fields map[string]json.RawMessage
 	err = json.Unmarshal(body, &fields)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return invalid("body", "is not JSON: %v, at byte %d", syntax, syntax.Offset)
+		return library.Invalid("body", "is not JSON: %v, at byte %d", syntax, syntax.Offset)
 	} else if err != nil || fields == nil {
-		return invalid("body", "must be a JSON object")
+		return library.Invalid("body", "must be a JSON object")
 	}
 	for _, field := range slices.Sorted(maps.Keys(fields)) {
 		if schema.Properties[field] == nil {
@@ -64,7 +66,7 @@ func (h *Handler) readBody(c call, schema *huma.Schema, into any) error {
 	}
 	for _, field := range schema.Required {
 		if fields[field] == nil {
-			return invalid(field, "is required")
+			return library.Invalid(field, "is required")
 		}
 	}
 	// From what was checked: of a field that is given twice, that is the last.
@@ -72,24 +74,24 @@ func (h *Handler) readBody(c call, schema *huma.Schema, into any) error {
 		err = json.Unmarshal(body, into)
 	}
 	if err != nil {
-		return invalid("body", "%v", err)
+		return library.Invalid("body", "%v", err)
 	}
 	return nil
 }
 
 func unknown(kind, given string, known []string) error {
-	return invalid(clip(given, 64), "unknown %s: this route takes %s", kind, cmp.Or(strings.Join(known, ", "), "none"))
+	return library.Invalid(clip(given, 64), "unknown %s: this route takes %s", kind, cmp.Or(strings.Join(known, ", "), "none"))
 }
 
 func (h *Handler) checkField(field string, schema *huma.Schema, raw json.RawMessage) error {
 	if !wellFormed(raw) {
-		return invalid(field, "must be valid UTF-8, with no lone surrogate")
+		return library.Invalid(field, "must be valid UTF-8, with no lone surrogate")
 	}
 	var value any
 	decoder := json.NewDecoder(bytes.NewReader(raw))
 	decoder.UseNumber()
 	if err := decoder.Decode(&value); err != nil {
-		return invalid(field, "%v", err)
+		return library.Invalid(field, "%v", err)
 	}
 	var result huma.ValidateResult
 	huma.Validate(h.spec.Components.Schemas, schema, huma.NewPathBuffer(nil, 0), huma.ModeWriteToServer, asValidated(schema, value), &result)
@@ -97,13 +99,13 @@ func (h *Handler) checkField(field string, schema *huma.Schema, raw json.RawMess
 	case len(result.Errors) == 0:
 		return nil
 	case schema.Maximum != nil:
-		return invalid(field, "must be a whole number from %.0f to %.0f, got %.40s", *schema.Minimum, *schema.Maximum, raw)
+		return library.Invalid(field, "must be a whole number from %.0f to %.0f, got %.40s", *schema.Minimum, *schema.Maximum, raw)
 	case schema.Items != nil:
-		return invalid(field, "must be a list of 1 to %d strings or numbers without an exponent", *schema.MaxItems)
+		return library.Invalid(field, "must be a list of 1 to %d strings or numbers without an exponent", *schema.MaxItems)
 	case schema.AnyOf != nil:
-		return invalid(field, "must be a string, or a number without an exponent, got %.40s", raw)
+		return library.Invalid(field, "must be a string, or a number without an exponent, got %.40s", raw)
 	}
-	return invalid(field, "must be a %s, got %.40s", schema.Type, raw)
+	return library.Invalid(field, "must be a %s, got %.40s", schema.Type, raw)
 }
 
 // asValidated turns the numbers that are ids into the text that they stand for.
@@ -130,16 +132,16 @@ func asValidated(schema *huma.Schema, value any) any {
 func readQuery(r *http.Request, params []*huma.Param) (url.Values, error) {
 	query, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {
-		return nil, invalid("query", "%v", err)
+		return nil, library.Invalid("query", "%v", err)
 	}
 	var known []string
 	for _, param := range params {
 		known = append(known, param.Name)
 		if len(query[param.Name]) > 1 && param.Schema.Items == nil {
-			return nil, invalid(param.Name, "must be given once")
+			return nil, library.Invalid(param.Name, "must be given once")
 		}
 		if param.Required && !query.Has(param.Name) {
-			return nil, invalid(param.Name, "is required")
+			return nil, library.Invalid(param.Name, "is required")
 		}
 	}
 	for _, given := range slices.Sorted(maps.Keys(query)) {

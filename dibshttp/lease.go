@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/dibs/dibs"
+	"github.com/dibs/dibs/dibshttp/internal/library"
 	"github.com/dibs/dibs/internal/wire"
 )
 
@@ -21,7 +22,7 @@ type acquired struct {
 
 func (h *Handler) acquire(ctx context.Context, c call, r acquireRequest) (acquired, error) {
 	name := string(r.Name)
-	owner, opts, err := h.resolve(c, r.terms, defaultLeaseTTL, name)
+	owner, opts, err := h.resolve(c, r.terms, library.DefaultLeaseTTL, name)
 	if err != nil {
 		return acquired{}, err
 	}

@@ -8,13 +8,14 @@ import (
 	"time"
 
 	"github.com/dibs/dibs"
+	"github.com/dibs/dibs/dibshttp/internal/library"
 	"github.com/dibs/dibs/internal/wire"
 )
 
 func (h *Handler) readLocks(ctx context.Context, c call, query url.Values) (wire.Locks, error) {
 	if names := query["name"]; names != nil {
 		if len(query) > 1 {
-			return wire.Locks{}, invalid("name", "cannot be combined with prefix, owner or cursor")
+			return wire.Locks{}, library.Invalid("name", "cannot be combined with prefix, owner or cursor")
 		}
 		if err := c.checkNames(names...); err != nil {
 			return wire.Locks{}, err

@@ -4,6 +4,8 @@ import (
 	"context"
 	"net/http"
 	"sync"
+
+	"github.com/dibs/dibs/dibshttp/internal/library"
 )
 
 // mostOpenNames bounds the load of waits and streams, whose names are read again and again.
@@ -61,8 +63,8 @@ func (o *openRequests) count(n int, c Caller, names []string) error {
 
 // admit counts a wait or a stream against the limits, and gives it a context that Close ends.
 func (h *Handler) admit(ctx context.Context, c call, names []string) (_ context.Context, done func(), _ error) {
-	if len(names) > maxNames {
-		return nil, nil, invalid("names", "must be from 1 to %d, got %d", maxNames, len(names))
+	if len(names) > library.MaxNames {
+		return nil, nil, library.Invalid("names", "must be from 1 to %d, got %d", library.MaxNames, len(names))
 	}
 	if h.life.Err() != nil {
 		return nil, nil, errClosing

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 
 	"github.com/dibs/dibs"
+	"github.com/dibs/dibs/dibshttp/internal/library"
 	"github.com/dibs/dibs/internal/wire"
 )
 
@@ -18,7 +19,7 @@ func (h *Handler) releaseOwner(ctx context.Context, c call, r releaseOwnerReques
 	var ended []dibs.Hold
 	owner, err := c.actAs(r.Owner)
 	defer func() {
-		h.audit(c, "release-owner", slog.String("owner", clip(cmp.Or(r.Owner.text(), c.Owner), maxOwner)), err, "prefix", clip(r.Prefix, maxName), "released", len(ended))
+		h.audit(c, "release-owner", slog.String("owner", clip(cmp.Or(r.Owner.text(), c.Owner), library.MaxOwner)), err, "prefix", clip(r.Prefix, library.MaxName), "released", len(ended))
 	}()
 	if err != nil {
 		return wire.Holds{}, err

@@ -37,17 +37,6 @@ type phpExpireRequest struct {
 	TTL whole `json:"ttl_ms" minimum:"100" maximum:"9936000000"`
 }
 
-// needPHP refuses a name that would be granted where the PHP classes do not look.
-func (r *router) needPHP(name string) error {
-	switch {
-	case r.php == nil:
-		return invalid("name", "this service does not share locks with the PHP lock classes: start it with --php")
-	case !r.isPHP(name):
-		return invalid("name", "the service does not know %.512q as a named lock of the PHP classes: give it the start of that name with --php-named", name)
-	}
-	return nil
-}
-
 // admitPHP keeps these routes to applications' servers: a user has limits that they do not apply.
 func (c call) admitPHP(name id) error {
 	if c.role() == RoleUser {
@@ -57,19 +46,16 @@ func (c call) admitPHP(name id) error {
 }
 
 func (h *Handler) phpLock(ctx context.Context, c call, r claimRequest) (wire.Hold, error) {
-	if err := cmp.Or(c.admitPHP(r.Name), h.locks.needPHP(string(r.Name))); err != nil {
+	if err := cmp.Or(c.admitPHP(r.Name), h.locks.NeedPHP(string(r.Name))); err != nil {
 		return wire.Hold{}, err
 	}
 	return h.claim(ctx, c, r)
 }
 
 func (h *Handler) phpLockEx(ctx context.Context, c call, r phpLockExRequest) (wire.Hold, error) {
-	name, ttl, client := string(r.Name), dibs.TTL(r.TTL.millis()), h.locks.php
-	if err := cmp.Or(c.admitPHP(r.Name), h.locks.needPHP(name)); err != nil {
+	name, ttl, client := string(r.Name), dibs.TTL(r.TTL.millis()), h.locks.PHPClient(r.Numeric)
+	if err := cmp.Or(c.admitPHP(r.Name), h.locks.NeedPHP(name)); err != nil {
 		return wire.Hold{}, err
-	}
-	if r.Numeric {
-		client = h.locks.phpNumeric
 	}
 	hold, err := client.Claim(ctx, name, c.Owner, ttl, dibs.OwnerName(c.Name))
 	if busy, ok := errors.AsType[*dibs.BusyError](err); ok && busy.Elsewhere {

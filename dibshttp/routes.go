@@ -21,7 +21,7 @@ func (h *Handler) addAPI() {
 	get(h, "locks", "Read locks by name, or list those that are held", h.readLocks,
 		namesParam(false), param("prefix", "Of the names to list."), param("owner", "Of any holder."),
 		param("cursor", "The next_cursor of the page before."))
-	get(h, "overview", "Search the held locks as the web page does, from a list that all callers share", h.overview,
+	get(h, "overview", "Search the held locks as the web page does, from a list that all callers share", viewed(h.console.Overview),
 		param("search", "Words that the name, or a holder's or waiter's owner, host or note, must contain, in any case."),
 		param("owner", "The exact id of a holder or waiter."),
 		param("only", `"mine", or "queued" for the locks that someone waits for.`), param("offset", "How many to skip."))
@@ -29,9 +29,9 @@ func (h *Handler) addAPI() {
 		param("name", "Of one lock."), param("prefix", "Of the names, in place of name."), param("owner", "Of the holds."),
 		param("since", "An RFC 3339 time, or a duration back from now such as 90m or 7d."),
 		param("ended", `"true" leaves out the holds that last.`), param("cursor", "The next_cursor of the page before."))
-	get(h, "jobs", "List jobs and leaders, with how their runs ended", h.listJobs,
+	get(h, "jobs", "List jobs and leaders, with how their runs ended", viewed(h.console.Jobs),
 		param("search", "Words that the name must contain, in any case."), param("offset", "How many to skip."))
-	get(h, "top", "List the locks that were most waited for", h.top, param("hours", "How far back to count: 1 to 168, and 24 by default."))
+	get(h, "top", "List the locks that were most waited for", viewed(h.console.Top), param("hours", "How far back to count: 1 to 168, and 24 by default."))
 	get(h, "me", "Ask who the service takes the caller for", h.me)
 
 	events := h.add(http.MethodGet, "events", "Follow locks", []*huma.Param{namesParam(true)}, h.events)

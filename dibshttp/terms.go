@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/dibs/dibs"
+	"github.com/dibs/dibs/dibshttp/internal/library"
 )
 
 // The parts that requests are made of.
@@ -37,7 +38,7 @@ type (
 func (h *Handler) ttl(c call, l lifetime, usual time.Duration) ([]dibs.Option, error) {
 	switch limited := c.role() == RoleUser; {
 	case l.TTL != nil && limited && l.TTL.millis() > h.maxTTL:
-		return nil, invalid("ttl_ms", "must be at most %d for the role user, got %.0f", h.maxTTL.Milliseconds(), *l.TTL)
+		return nil, library.Invalid("ttl_ms", "must be at most %d for the role user, got %.0f", h.maxTTL.Milliseconds(), *l.TTL)
 	case l.TTL != nil:
 		return []dibs.Option{dibs.TTL(l.TTL.millis())}, nil
 	case limited && usual > h.maxTTL:
@@ -67,14 +68,14 @@ func (h *Handler) resolve(c call, t terms, usualTTL time.Duration, names ...stri
 }
 
 func (h *Handler) resolveClaim(c call, t claimTerms, names ...string) (string, []dibs.Option, error) {
-	owner, opts, err := h.resolve(c, t.terms, defaultClaimTTL, names...)
+	owner, opts, err := h.resolve(c, t.terms, library.DefaultClaimTTL, names...)
 	return owner, append(opts, dibs.Tab(string(t.Tab))), err
 }
 
 // resolveNow is resolveClaim for a route that cannot wait.
 func (h *Handler) resolveNow(c call, t claimTerms, names ...string) (string, []dibs.Option, error) {
 	if t.Wait != 0 {
-		return "", nil, invalid("wait_ms", "must be 0 or absent: this route never waits")
+		return "", nil, library.Invalid("wait_ms", "must be 0 or absent: this route never waits")
 	}
 	return h.resolveClaim(c, t, names...)
 }

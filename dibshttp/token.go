@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
+
+	"github.com/dibs/dibs/dibshttp/internal/library"
 )
 
 // DefaultAudience is what the claim aud must name, unless [Audience] says otherwise.
@@ -97,7 +99,7 @@ func OldSecret(secret []byte) TokenOption {
 func Audience(audience string) TokenOption {
 	return func(t *Tokens) error {
 		t.audience = audience
-		return checkLine("the audience", audience, 1, 1024)
+		return library.CheckLine("the audience", audience, 1, 1024)
 	}
 }
 
@@ -106,7 +108,7 @@ func Audience(audience string) TokenOption {
 func Issuer(issuer string) TokenOption {
 	return func(t *Tokens) error {
 		t.issuer = issuer
-		return checkLine("the issuer", issuer, 1, 1024)
+		return library.CheckLine("the issuer", issuer, 1, 1024)
 	}
 }
 

@@ -1,4 +1,4 @@
-package dibshttp
+package routing
 
 import (
 	"iter"

@@ -1,4 +1,4 @@
-package dibshttp
+package console
 
 import (
 	"context"
@@ -8,12 +8,14 @@ import (
 	"time"
 
 	"github.com/dibs/dibs"
+	"github.com/dibs/dibs/dibshttp/internal/library"
 	"github.com/dibs/dibs/internal/wire"
 )
 
 const mostInRow = 20 // holders, and waiters
 
-type overview struct {
+// Overview is a page of the held locks.
+type Overview struct {
 	Locks   []wire.Lock `json:"locks" nullable:"false" doc:"Up to 50, each with up to 20 holders and 20 waiters. Exact matches come first, and the rest by name."`
 	Offset  int         `json:"offset" doc:"As asked, or that of the last 50 if there are too few."`
 	Found   int         `json:"found" doc:"How many fit the query."`
@@ -29,20 +31,21 @@ type overviewQuery struct {
 	only, owner string
 }
 
-func (h *Handler) overview(ctx context.Context, c call, query url.Values) (answer overview, err error) {
+// Overview searches the held locks.
+func (c *Console) Overview(ctx context.Context, viewer Viewer, query url.Values) (answer Overview, err error) {
 	q := overviewQuery{only: query.Get("only"), owner: query.Get("owner")}
 	if q.search, err = readSearch(query); err != nil {
-		return overview{}, err
+		return Overview{}, err
 	}
 	if q.only != "" && q.only != "mine" && q.only != "queued" {
-		return overview{}, invalid("only", `must be "mine" or "queued", got %.40q`, q.only)
+		return Overview{}, library.Invalid("only", `must be "mine" or "queued", got %.40q`, q.only)
 	}
-	err = h.view.look(ctx, func(rows []*row, confirmed time.Time) []*row {
-		answer = overview{Locks: []wire.Lock{}, Partial: confirmed.IsZero()}
+	err = c.view.look(ctx, func(rows []*row, confirmed time.Time) []*row {
+		answer = Overview{Locks: []wire.Lock{}, Partial: confirmed.IsZero()}
 		if !answer.Partial {
 			answer.ListAge = new(time.Since(confirmed).Milliseconds())
 		}
-		found := answer.count(rows, c.Caller, q)
+		found := answer.count(rows, viewer, q)
 		answer.Found = len(found)
 		found, answer.Offset = pageOf(found, q.offset)
 		for _, r := range found {
@@ -55,14 +58,14 @@ func (h *Handler) overview(ctx context.Context, c call, query url.Values) (answe
 
 // count sets the totals, and gives the rows that fit the query: first the lock that
 // has the searched name, then those with another field that is just what was searched.
-func (o *overview) count(rows []*row, c Caller, q overviewQuery) []*row {
+func (o *Overview) count(rows []*row, viewer Viewer, q overviewQuery) []*row {
 	var named, exact, others []*row
 	field := "\n" + q.phrase + "\n"
 	for _, r := range rows {
-		if r.lock.Held == 0 || !c.sees(r.lock.Name) {
+		if r.lock.Held == 0 || !viewer.Sees(r.lock.Name) {
 			continue
 		}
-		queued, mine := r.lock.Waiting > 0, r.heldBy(c.Owner)
+		queued, mine := r.lock.Waiting > 0, r.heldBy(viewer.Owner)
 		o.Held++
 		if queued {
 			o.Queued++

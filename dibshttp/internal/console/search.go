@@ -1,4 +1,4 @@
-package dibshttp
+package console
 
 import (
 	"cmp"
@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/dibs/dibs/dibshttp/internal/library"
 )
 
 const rowsInView = 50
@@ -22,9 +24,9 @@ func readSearch(query url.Values) (search, error) {
 	offset, err := strconv.Atoi(cmp.Or(query.Get("offset"), "0"))
 	switch {
 	case err != nil || offset < 0:
-		return search{}, invalid("offset", "must be a whole number from 0, got %.40q", query.Get("offset"))
-	case len(text) > maxName:
-		return search{}, invalid("search", "must be at most %d bytes, got %d", maxName, len(text))
+		return search{}, library.Invalid("offset", "must be a whole number from 0, got %.40q", query.Get("offset"))
+	case len(text) > library.MaxName:
+		return search{}, library.Invalid("search", "must be at most %d bytes, got %d", library.MaxName, len(text))
 	}
 	phrase := strings.ToLower(strings.TrimSpace(text))
 	return search{phrase, slices.Compact(slices.Sorted(strings.FieldsSeq(phrase))), offset}, nil

@@ -1,4 +1,4 @@
-package dibshttp
+package console
 
 import (
 	"cmp"
@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/dibs/dibs"
+	"github.com/dibs/dibs/dibshttp/internal/library"
+	"github.com/dibs/dibs/dibshttp/internal/routing"
 )
 
 const (
@@ -20,7 +22,7 @@ const (
 	// A row that is on a page is read again by name after rowLife, up to mostRereads
 	// in that time. That bounds the load on Redis, however many look.
 	rowLife     = time.Second
-	mostRereads = maxNames
+	mostRereads = library.MaxNames
 )
 
 var errViewBehind = fmt.Errorf("%w: Redis has not confirmed the list of locks for %v", dibs.ErrUnavailable, viewFreshFor)
@@ -31,7 +33,7 @@ var errViewBehind = fmt.Errorf("%w: Redis has not confirmed the list of locks fo
 // WatchPrefix feeds it. Rows are also read by name, for two things that the feed
 // lacks: it reports no renewals, and it is up to a second behind a caller's own write.
 type view struct {
-	locks *router
+	locks *routing.Router
 	life  context.Context
 	turn  chan struct{} // for one rereading at a time
 
@@ -56,13 +58,13 @@ type view struct {
 	rereads int
 }
 
-// changed makes the next look at the view show what a call has done, unless the call failed.
-func (h *Handler) changed(err error, names ...string) {
-	v := h.view
+// Changed makes the next look at the view show what a call has done to these names.
+func (c *Console) Changed(names ...string) {
+	v := c.view
 	v.writtenMu.Lock()
 	defer v.writtenMu.Unlock()
 	for _, name := range names {
-		if err == nil && v.written != nil && len(v.written) < mostRereads {
+		if v.written != nil && len(v.written) < mostRereads {
 			v.written[name] = true
 		}
 	}
@@ -169,7 +171,7 @@ func (v *view) due(onPage []*row) []string {
 func (v *view) trouble() error {
 	switch {
 	case v.life.Err() != nil:
-		return errClosing
+		return context.Cause(v.life)
 	case v.err == nil && !v.confirmed.IsZero() && time.Since(v.confirmed) > viewFreshFor:
 		return errViewBehind
 	}

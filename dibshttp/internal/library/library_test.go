@@ -1,4 +1,4 @@
-package dibshttp
+package library
 
 import (
 	"testing"
@@ -9,8 +9,10 @@ import (
 	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
+func TestMain(m *testing.M) { testbed.Main(m) }
+
 func TestTheLimitsAreTheLibrarys(t *testing.T) {
-	ours, theirs := [...]int{maxName, maxOwner, maxText, maxNames}, [...]int{lock.MaxName, lock.MaxOwner, lock.MaxText, lock.MaxNames}
+	ours, theirs := [...]int{MaxName, MaxOwner, MaxText, MaxNames}, [...]int{lock.MaxName, lock.MaxOwner, lock.MaxText, lock.MaxNames}
 	if ours != theirs {
 		t.Errorf("the service has %v, and the library %v", ours, theirs)
 	}
@@ -23,22 +25,17 @@ func check(t *testing.T, err error) {
 	}
 }
 
-func clientOf(t *testing.T, server *testbed.Server, opts ...dibs.ClientOption) *dibs.Client {
-	locks, err := dibs.Open(server.URL(), append(opts, dibs.NoRestartPause())...)
-	check(t, err)
-	t.Cleanup(func() { _ = locks.Close() })
-	return locks
-}
-
 func TestTheDefaultTTLsAreTheLibrarys(t *testing.T) {
 	t.Parallel()
-	locks := clientOf(t, testbed.Start(t))
+	locks, err := dibs.Open(testbed.Start(t).URL(), dibs.NoRestartPause())
+	check(t, err)
+	defer func() { _ = locks.Close() }()
 	claim, err := locks.Claim(t.Context(), "claim", "ada")
 	check(t, err)
 	lease, _, err := locks.AcquireDetached(t.Context(), "lease", "ada")
 	check(t, err)
 	ttl := func(h dibs.Hold) time.Duration { return h.Expires.Sub(h.Since).Round(time.Second) }
-	if ttl(claim) != defaultClaimTTL || ttl(lease) != defaultLeaseTTL {
+	if ttl(claim) != DefaultClaimTTL || ttl(lease) != DefaultLeaseTTL {
 		t.Errorf("the library gives a claim %v, and a lease %v", ttl(claim), ttl(lease))
 	}
 }

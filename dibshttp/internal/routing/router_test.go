@@ -1,4 +1,4 @@
-package dibshttp
+package routing
 
 import (
 	"context"
@@ -7,6 +7,22 @@ import (
 	"github.com/dibs/dibs"
 	"github.com/dibs/dibs/internal/testing/testbed"
 )
+
+func TestMain(m *testing.M) { testbed.Main(m) }
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func clientOf(t *testing.T, server *testbed.Server, opts ...dibs.ClientOption) *dibs.Client {
+	locks, err := dibs.Open(server.URL(), append(opts, dibs.NoRestartPause())...)
+	check(t, err)
+	t.Cleanup(func() { _ = locks.Close() })
+	return locks
+}
 
 func TestACallerWhoLeavesWhileClaimingAgainKeepsTheClaimBesidePHP(t *testing.T) {
 	t.Parallel()
@@ -18,7 +34,7 @@ func TestACallerWhoLeavesWhileClaimingAgainKeepsTheClaimBesidePHP(t *testing.T) 
 	ctx, leave := context.WithCancel(t.Context())
 	defer leave()
 	leaveAtTheGrant := dibs.Observe(func(dibs.Event) { leave() })
-	r := router{Client: clientOf(t, server, leaveAtTheGrant), php: clientOf(t, server, dibs.KeyPrefix(""))}
+	r := Router{Client: clientOf(t, server, leaveAtTheGrant), php: clientOf(t, server, dibs.KeyPrefix(""))}
 	_, _ = r.ClaimAll(ctx, []string{"order/9"}, "ada") // nobody is there to read the answer
 
 	_, err = other.Check(t.Context(), "order/9", "ada", dibs.Fence(held.Fence))

@@ -1,4 +1,6 @@
-package dibshttp
+// Package routing sends each call to the client that has its names, for a service that
+// shares locks with the PHP lock classes.
+package routing
 
 import (
 	"context"
@@ -7,14 +9,15 @@ import (
 	"strings"
 
 	"github.com/dibs/dibs"
+	"github.com/dibs/dibs/dibshttp/internal/library"
 )
 
-// router is the handler's client. It gives each name exactly one place in Redis:
-// with [PHP], a key of the PHP lock classes is its own name, and every other name
+// Router is the service's client. It gives each name exactly one place in Redis:
+// after [Router.SharePHP], a key of the PHP lock classes is its own name, and every other name
 // lies under the key prefix of the embedded client.
 //
-// It must override each method of the client that the handler calls with a name or a prefix.
-type router struct {
+// It must override each method of the client that the service calls with a name or a prefix.
+type Router struct {
 	*dibs.Client
 	// php has the empty key prefix, so only the router keeps it from other keys.
 	php *dibs.Client
@@ -23,11 +26,11 @@ type router struct {
 	phpPrefixes []string // none starts with another
 }
 
-func (r *router) isPHP(name string) bool {
+func (r *Router) isPHP(name string) bool {
 	return slices.ContainsFunc(r.phpPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
-func (r *router) clientOf(name string) *dibs.Client {
+func (r *Router) clientOf(name string) *dibs.Client {
 	if r.isPHP(name) {
 		return r.php
 	}
@@ -35,7 +38,7 @@ func (r *router) clientOf(name string) *dibs.Client {
 }
 
 // split keeps the order within each part.
-func (r *router) split(names []string) (own, php []string) {
+func (r *Router) split(names []string) (own, php []string) {
 	for _, name := range names {
 		if r.isPHP(name) {
 			php = append(php, name)
@@ -47,18 +50,19 @@ func (r *router) split(names []string) (own, php []string) {
 }
 
 // clientToHold gives the client through which these names are granted or confirmed.
-func (r *router) clientToHold(ctx context.Context, names ...string) (*dibs.Client, error) {
+func (r *Router) clientToHold(ctx context.Context, names ...string) (*dibs.Client, error) {
 	switch own, php := r.split(names); {
 	case len(php) == 0:
 		return r.Client, r.refuseTwins(ctx, own...)
 	case len(own) == 0:
 		return r.php, nil
 	default:
-		return nil, invalid("names", "cannot mix keys of the PHP lock classes, such as %.512q, with other names, such as %.512q", php[0], own[0])
+		return nil, library.Invalid("names", "cannot mix keys of the PHP lock classes, such as %.512q, with other names, such as %.512q", php[0], own[0])
 	}
 }
 
-func (r *router) ClaimAll(ctx context.Context, names []string, owner string, opts ...dibs.Option) ([]dibs.Hold, error) {
+// ClaimAll claims names of one client.
+func (r *Router) ClaimAll(ctx context.Context, names []string, owner string, opts ...dibs.Option) ([]dibs.Hold, error) {
 	client, err := r.clientToHold(ctx, names...)
 	if err != nil {
 		return nil, err
@@ -78,7 +82,8 @@ func (r *router) ClaimAll(ctx context.Context, names []string, owner string, opt
 	return holds, nil
 }
 
-func (r *router) AcquireDetached(ctx context.Context, name, owner string, opts ...dibs.Option) (dibs.Hold, string, error) {
+// AcquireDetached takes a lease through the name's client.
+func (r *Router) AcquireDetached(ctx context.Context, name, owner string, opts ...dibs.Option) (dibs.Hold, string, error) {
 	client, err := r.clientToHold(ctx, name)
 	if err != nil {
 		return dibs.Hold{}, "", err
@@ -94,7 +99,8 @@ func (r *router) AcquireDetached(ctx context.Context, name, owner string, opts .
 	return hold, secret, nil
 }
 
-func (r *router) ClaimAny(ctx context.Context, names []string, owner string, opts ...dibs.Option) (dibs.Hold, error) {
+// ClaimAny claims one of the names, which must be of one client.
+func (r *Router) ClaimAny(ctx context.Context, names []string, owner string, opts ...dibs.Option) (dibs.Hold, error) {
 	client, err := r.clientToHold(ctx, names...)
 	if err != nil {
 		return dibs.Hold{}, err
@@ -102,7 +108,8 @@ func (r *router) ClaimAny(ctx context.Context, names []string, owner string, opt
 	return client.ClaimAny(ctx, names, owner, opts...)
 }
 
-func (r *router) TakeOver(ctx context.Context, name, owner string, fence int64, reason string, opts ...dibs.Option) (dibs.Hold, error) {
+// TakeOver goes to the name's client.
+func (r *Router) TakeOver(ctx context.Context, name, owner string, fence int64, reason string, opts ...dibs.Option) (dibs.Hold, error) {
 	client, err := r.clientToHold(ctx, name)
 	if err != nil {
 		return dibs.Hold{}, err
@@ -110,7 +117,8 @@ func (r *router) TakeOver(ctx context.Context, name, owner string, fence int64, 
 	return client.TakeOver(ctx, name, owner, fence, reason, opts...)
 }
 
-func (r *router) Renew(ctx context.Context, name, owner string, opts ...dibs.Option) (dibs.Hold, error) {
+// Renew goes to the name's client.
+func (r *Router) Renew(ctx context.Context, name, owner string, opts ...dibs.Option) (dibs.Hold, error) {
 	client, err := r.clientToHold(ctx, name)
 	if err != nil {
 		return dibs.Hold{}, err
@@ -118,7 +126,8 @@ func (r *router) Renew(ctx context.Context, name, owner string, opts ...dibs.Opt
 	return client.Renew(ctx, name, owner, opts...)
 }
 
-func (r *router) Check(ctx context.Context, name, owner string, opts ...dibs.Option) (dibs.Hold, error) {
+// Check goes to the name's client.
+func (r *Router) Check(ctx context.Context, name, owner string, opts ...dibs.Option) (dibs.Hold, error) {
 	client, err := r.clientToHold(ctx, name)
 	if err != nil {
 		return dibs.Hold{}, err
@@ -126,11 +135,13 @@ func (r *router) Check(ctx context.Context, name, owner string, opts ...dibs.Opt
 	return client.Check(ctx, name, owner, opts...)
 }
 
-func (r *router) Release(ctx context.Context, name, owner string, opts ...dibs.Option) error {
+// Release goes to the name's client.
+func (r *Router) Release(ctx context.Context, name, owner string, opts ...dibs.Option) error {
 	return r.clientOf(name).Release(ctx, name, owner, opts...)
 }
 
-func (r *router) ReleaseOwnerUnder(ctx context.Context, owner, prefix string) (freed []dibs.Hold, err error) {
+// ReleaseOwnerUnder frees the owner's claims in every area under the prefix.
+func (r *Router) ReleaseOwnerUnder(ctx context.Context, owner, prefix string) (freed []dibs.Hold, err error) {
 	for _, area := range r.areas(prefix) {
 		holds, err := area.client.ReleaseOwnerUnder(ctx, owner, area.prefix)
 		if freed = append(freed, holds...); err != nil {
@@ -141,17 +152,19 @@ func (r *router) ReleaseOwnerUnder(ctx context.Context, owner, prefix string) (f
 }
 
 // Ready asks both clients, since only the one with the PHP keys needs a Redis that evicts nothing.
-func (r *router) Ready(ctx context.Context) error {
+func (r *Router) Ready(ctx context.Context) error {
 	if err := r.Client.Ready(ctx); err != nil || r.php == nil {
 		return err
 	}
 	return r.php.Ready(ctx)
 }
 
-func (r *router) Break(ctx context.Context, name string, fence int64, reason string, opts ...dibs.Option) error {
+// Break goes to the name's client.
+func (r *Router) Break(ctx context.Context, name string, fence int64, reason string, opts ...dibs.Option) error {
 	return r.clientOf(name).Break(ctx, name, fence, reason, opts...)
 }
 
-func (r *router) ForceBreak(ctx context.Context, name, reason string, opts ...dibs.Option) ([]dibs.Hold, error) {
+// ForceBreak goes to the name's client.
+func (r *Router) ForceBreak(ctx context.Context, name, reason string, opts ...dibs.Option) ([]dibs.Hold, error) {
 	return r.clientOf(name).ForceBreak(ctx, name, reason, opts...)
 }

@@ -1,4 +1,4 @@
-package dibshttp
+package console
 
 import (
 	"cmp"
@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/dibs/dibs"
+	"github.com/dibs/dibs/dibshttp/internal/routing"
 )
 
 // These bound the digest's memory, also if every name is new.
@@ -27,7 +28,7 @@ var errDigestBehind = fmt.Errorf("%w: the history is still being read", dibs.Err
 // digest sums up the history: how each job's runs ended, and who had to wait. From
 // its first use it reads the history once, and then follows it until the handler is closed.
 type digest struct {
-	locks *router
+	locks *routing.Router
 	view  *view
 	life  context.Context
 
@@ -174,7 +175,7 @@ func (d *digest) follow(from *resumption) error {
 			observe(entry)
 		}
 	}
-	return errClosing
+	return cmp.Or(context.Cause(d.life), dibs.ErrClosed)
 }
 
 func (d *digest) add(entry dibs.Entry) {

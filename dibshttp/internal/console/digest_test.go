@@ -1,4 +1,4 @@
-package dibshttp
+package console
 
 import (
 	"fmt"

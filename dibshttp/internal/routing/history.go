@@ -1,4 +1,4 @@
-package dibshttp
+package routing
 
 import (
 	"context"
@@ -6,12 +6,13 @@ import (
 	"net/url"
 
 	"github.com/dibs/dibs"
+	"github.com/dibs/dibs/dibshttp/internal/library"
 )
 
 type entries = iter.Seq2[dibs.Entry, error]
 
 // History merges the two clients' histories: holds that last first, then the newest.
-func (r *router) History(ctx context.Context, q dibs.Query) entries {
+func (r *Router) History(ctx context.Context, q dibs.Query) iter.Seq2[dibs.Entry, error] {
 	return r.readHistory(ctx, q, (*dibs.Client).History, func(_ func(), yield func(int, dibs.Entry, error) bool, sequences ...entries) {
 		var next [2]func() (dibs.Entry, error, bool)
 		var heads [2]dibs.Entry
@@ -50,7 +51,8 @@ func listedBefore(a, b dibs.Entry) bool {
 	return a.Outcome == "" || b.Outcome != "" && a.Ended.After(b.Ended)
 }
 
-func (r *router) Follow(ctx context.Context, q dibs.Query) entries {
+// Follow follows both clients' histories.
+func (r *Router) Follow(ctx context.Context, q dibs.Query) iter.Seq2[dibs.Entry, error] {
 	return r.readHistory(ctx, q, (*dibs.Client).Follow, interleave)
 }
 
@@ -59,7 +61,7 @@ var cursorParts = [2]string{"own", "php"}
 
 // readHistory reads through both clients where the query needs both. It keeps each
 // to its own names, and gives each entry a cursor that says how far both have come.
-func (r *router) readHistory(ctx context.Context, q dibs.Query, read func(*dibs.Client, context.Context, dibs.Query) entries,
+func (r *Router) readHistory(ctx context.Context, q dibs.Query, read func(*dibs.Client, context.Context, dibs.Query) entries,
 	merge func(stop func(), yield func(int, dibs.Entry, error) bool, sequences ...entries),
 ) entries {
 	if q.Name != "" {
@@ -70,7 +72,7 @@ func (r *router) readHistory(ctx context.Context, q dibs.Query, read func(*dibs.
 	return func(yield func(dibs.Entry, error) bool) {
 		cursor, err := url.ParseQuery(q.Cursor)
 		if err != nil || q.Cursor != "" && !cursor.Has(cursorParts[0]) && !cursor.Has(cursorParts[1]) {
-			yield(dibs.Entry{}, invalid("cursor", "is not from this history"))
+			yield(dibs.Entry{}, library.Invalid("cursor", "is not from this history"))
 			return
 		}
 		ctx, stop := context.WithCancel(ctx)

@@ -1,4 +1,4 @@
-package dibshttp
+package routing
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/dibs/dibs"
+	"github.com/dibs/dibs/dibshttp/internal/library"
 )
 
 // An area is the names under a prefix, as one of the router's clients has them.
@@ -17,7 +18,7 @@ type area struct {
 }
 
 // areas gives the places where the names under a prefix lie.
-func (r *router) areas(prefix string) []area {
+func (r *Router) areas(prefix string) []area {
 	if r.isPHP(prefix) {
 		return []area{{r.php, prefix}}
 	}
@@ -30,7 +31,8 @@ func (r *router) areas(prefix string) []area {
 	return areas
 }
 
-func (r *router) Get(ctx context.Context, names ...string) ([]dibs.Lock, error) {
+// Get reads each name through its client, and keeps their order.
+func (r *Router) Get(ctx context.Context, names ...string) ([]dibs.Lock, error) {
 	ownNames, phpNames := r.split(names)
 	own, err := r.Client.Get(ctx, ownNames...)
 	if err != nil || len(phpNames) == 0 {
@@ -53,7 +55,7 @@ func (r *router) Get(ctx context.Context, names ...string) ([]dibs.Lock, error) 
 
 // Page goes through the areas in turn. Its cursor is an area's number, a dot, and
 // that area's own cursor.
-func (r *router) Page(ctx context.Context, filter dibs.Filter, cursor string) (locks []dibs.Lock, next string, err error) {
+func (r *Router) Page(ctx context.Context, filter dibs.Filter, cursor string) (locks []dibs.Lock, next string, err error) {
 	areas, i := r.areas(filter.Prefix), 0
 	if len(areas) == 1 {
 		return areas[0].client.Page(ctx, filter, cursor)
@@ -62,7 +64,7 @@ func (r *router) Page(ctx context.Context, filter dibs.Filter, cursor string) (l
 		var number string
 		number, next, _ = strings.Cut(cursor, ".")
 		if i, err = strconv.Atoi(number); err != nil || i < 0 || i >= len(areas) {
-			return nil, "", invalid("cursor", "is not from this listing")
+			return nil, "", library.Invalid("cursor", "is not from this listing")
 		}
 	}
 	for ; i < len(areas); i++ {
@@ -83,7 +85,8 @@ func (r *router) Page(ctx context.Context, filter dibs.Filter, cursor string) (l
 	return locks, "", nil
 }
 
-func (r *router) Watch(ctx context.Context, names ...string) iter.Seq2[dibs.Lock, error] {
+// Watch follows each name through its client.
+func (r *Router) Watch(ctx context.Context, names ...string) iter.Seq2[dibs.Lock, error] {
 	own, php := r.split(names)
 	switch {
 	case len(php) == 0:
@@ -102,7 +105,7 @@ func (r *router) Watch(ctx context.Context, names ...string) iter.Seq2[dibs.Lock
 // WatchPrefix confirms that it is up to date, with an empty Lock, once every area has. From
 // then on it waits for two from each area, so that all the readings behind a confirmation
 // began after the one before.
-func (r *router) WatchPrefix(ctx context.Context, prefix string) iter.Seq2[dibs.Lock, error] {
+func (r *Router) WatchPrefix(ctx context.Context, prefix string) iter.Seq2[dibs.Lock, error] {
 	areas := r.areas(prefix)
 	if len(areas) == 1 {
 		return areas[0].client.WatchPrefix(ctx, prefix)

@@ -1,4 +1,4 @@
-package dibshttp
+package console
 
 import (
 	"cmp"
@@ -85,22 +85,24 @@ type jobSummary struct {
 	Recent      []wire.Entry `json:"recent" nullable:"false" doc:"Up to 12 runs that have ended, newest first."`
 }
 
-type jobList struct {
+// JobList is a page of the jobs.
+type JobList struct {
 	Jobs   []jobSummary `json:"jobs" nullable:"false" doc:"Up to 50: first those whose last run failed, then by name."`
 	Offset int          `json:"offset" doc:"As asked, or that of the last 50 if there are too few."`
 	Found  int          `json:"found" doc:"How many fit the query."`
 }
 
-func (h *Handler) listJobs(ctx context.Context, c call, query url.Values) (jobList, error) {
+// Jobs searches the jobs and leaders.
+func (c *Console) Jobs(ctx context.Context, viewer Viewer, query url.Values) (JobList, error) {
 	q, err := readSearch(query)
 	if err != nil {
-		return jobList{}, err
+		return JobList{}, err
 	}
-	jobs, err := h.digest.jobs(ctx)
+	jobs, err := c.digest.jobs(ctx)
 	if err != nil {
-		return jobList{}, err
+		return JobList{}, err
 	}
-	jobs = slices.DeleteFunc(jobs, func(j job) bool { return !c.sees(j.name) || !q.finds(strings.ToLower(j.name)) })
+	jobs = slices.DeleteFunc(jobs, func(j job) bool { return !viewer.Sees(j.name) || !q.finds(strings.ToLower(j.name)) })
 	for i, j := range jobs {
 		rank := "1"
 		if len(j.recent) > 0 && failed(j.recent[0]) && j.role == dibs.RoleJob {
@@ -110,7 +112,7 @@ func (h *Handler) listJobs(ctx context.Context, c call, query url.Values) (jobLi
 	}
 	slices.SortFunc(jobs, func(a, b job) int { return cmp.Compare(a.order, b.order) })
 
-	list := jobList{Jobs: []jobSummary{}, Found: len(jobs)}
+	list := JobList{Jobs: []jobSummary{}, Found: len(jobs)}
 	jobs, list.Offset = pageOf(jobs, q.offset)
 	for _, j := range jobs {
 		list.Jobs = append(list.Jobs, j.summary())
