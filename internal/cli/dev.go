@@ -46,6 +46,9 @@ Without $` + secretVariable + ` it makes a secret that lasts until it stops.`,
 		if chosen && a.onCommandLine("redis") {
 			return invalid("store", "cannot be combined with --redis: the embedded store stands in for Redis")
 		}
+		if !s.listening.hasPort() {
+			return invalid("listen", "must include a HOST:PORT, for the page")
+		}
 		if a.logger = slog.New(slog.NewTextHandler(a.stderr, nil)); a.json {
 			a.logger = slog.New(slog.NewJSONHandler(a.stderr, nil))
 		}
@@ -71,7 +74,8 @@ Without $` + secretVariable + ` it makes a secret that lasts until it stops.`,
 		if w.Token, err = tokens.Sign(dibshttp.Caller{Owner: "dev", Role: dibshttp.RoleAdmin, Expires: time.Now().Add(devTokenLife)}); err != nil {
 			return err
 		}
-		w.URL, w.Link = s.url, s.url+"/#token="+w.Token
+		w.URL = s.endpoints[0].url
+		w.Link = w.URL + "/#token=" + w.Token
 		if err := a.print(w, a.welcomeText(w)); err != nil {
 			return err
 		}

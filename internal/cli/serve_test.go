@@ -176,7 +176,7 @@ func (u *user) TestServeLimitsUsersAndReportsOnOtherProgramsJobs() {
 func (u *user) TestServeDoesNotStartUnsafely() {
 	u.dibs("serve").exits(64).says("DIBS_SECRET", "not set")
 	u.withEnv("DIBS_SECRET=hunter2", "serve").exits(64).says("32 bytes").omits("hunter2")
-	u.dibs("serve", "--help").exits(0).prints(`default "127.0.0.1:`)
+	u.dibs("serve", "--help").exits(0).prints(`default [127.0.0.1:`)
 
 	away := "--redis=" + testbed.FreeAddr(u)
 	for flag, cause := range map[string]string{

@@ -3,11 +3,8 @@ package cli
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
-	"fmt"
 	"log/slog"
-	"net"
 	"net/http"
 	"time"
 
@@ -19,17 +16,13 @@ import (
 	"github.com/dibs/dibs/dibsprom"
 )
 
-const (
-	defaultListen = "127.0.0.1:7380"
-	// drainTime is how long a shutdown lets requests finish. Waits and streams end at once.
-	drainTime = 10 * time.Second
-)
+// drainTime is how long a shutdown lets requests finish. Waits and streams end at once.
+const drainTime = 10 * time.Second
 
 // service is what serve and dev have in common.
 type service struct {
-	address   string
+	listening listenFlags
 	origins   []string
-	cert, key string
 	maxWait   time.Duration
 	maxOpen   int
 	maxTTL    time.Duration
@@ -39,10 +32,9 @@ type service struct {
 	php       phpFlags
 	*tokenFlags
 
-	locks    *dibs.Client
-	listener net.Listener
-	server   *http.Server
-	url      string
+	locks     *dibs.Client
+	endpoints []endpoint
+	server    *http.Server
 }
 
 func newService(f *pflag.FlagSet) *service {
@@ -50,10 +42,8 @@ func newService(f *pflag.FlagSet) *service {
 		maxWait: dibshttp.DefaultMaxWait, maxOpen: dibshttp.DefaultMaxOpen,
 		maxTTL: dibshttp.DefaultMaxTTL, maxClaims: dibshttp.DefaultMaxClaims, maxRate: dibshttp.DefaultMaxRate,
 	}
-	f.StringVar(&s.address, "listen", defaultListen, "`HOST:PORT` to listen on")
+	s.listening.add(f)
 	f.StringSliceVar(&s.origins, "allow-origin", nil, "let pages from this `ORIGIN`, such as https://shop.example, call the service; may be repeated")
-	f.StringVar(&s.cert, "https-cert", "", "serve HTTPS with the certificate chain in this PEM `FILE`")
-	f.StringVar(&s.key, "https-key", "", "PEM `FILE` of its key")
 	f.Var(duration(&s.maxWait), "max-wait", "the longest that a request may wait for a lock")
 	f.Var(decimal(&s.maxOpen), "max-open", "how many waits and event streams may be open; one user may have a tenth")
 	f.Var(duration(&s.maxTTL), "max-ttl", "the longest TTL that the role user may ask for")
@@ -82,7 +72,7 @@ func (s *service) open(a *app, tokens *dibshttp.Tokens, redisURL string) (err er
 	if err != nil {
 		return err
 	}
-	api, err := dibshttp.New(s.locks, tokens.Authenticate, append(opts,
+	api, err := dibshttp.New(s.locks, authenticator(tokens), append(opts,
 		dibshttp.AllowOrigins(s.origins...), dibshttp.MaxWait(s.maxWait), dibshttp.MaxOpen(s.maxOpen), dibshttp.Logger(a.logger),
 		dibshttp.MaxTTL(s.maxTTL), dibshttp.MaxClaims(s.maxClaims), dibshttp.MaxRate(s.maxRate))...)
 	if err != nil {
@@ -93,69 +83,24 @@ func (s *service) open(a *app, tokens *dibshttp.Tokens, redisURL string) (err er
 		return invalid("usage", "%v", err)
 	}
 	s.server = &http.Server{
-		Handler:           withMetrics(api, calls, state),
+		Handler:           withMetrics(withSocketBodies(api), calls, state),
 		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 30 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
 		MaxHeaderBytes: 2 << 20, // a query of 1,000 names at their longest, escaped
 		ErrorLog:       slog.NewLogLogger(a.logger.Handler(), slog.LevelWarn),
 	}
 	s.server.RegisterOnShutdown(api.Close)
-	return s.listen(a)
-}
-
-func (s *service) listen(a *app) error {
-	scheme := "http"
-	if (s.cert == "") != (s.key == "") {
-		return invalid("https-cert", "give both --https-cert and --https-key, or neither")
-	} else if s.cert != "" {
-		pair, err := tls.LoadX509KeyPair(s.cert, s.key)
-		if err != nil {
-			return invalid("https-cert", "%v", err)
-		}
-		scheme, s.server.TLSConfig = "https", &tls.Config{Certificates: []tls.Certificate{pair}}
-	}
-	address, err := hostPort("listen", s.address)
-	if err != nil {
-		return err
-	}
-	if s.listener, err = net.Listen("tcp", address.String()); err != nil {
-		return fmt.Errorf("%w (choose another address with --listen)", err)
-	}
-	a.closers = append(a.closers, s.listener)
-	reachable := *s.listener.Addr().(*net.TCPAddr)
-	if reachable.IP.IsUnspecified() {
-		reachable.IP = net.IPv4(127, 0, 0, 1)
-	}
-	s.url = scheme + "://" + reachable.String()
-	if scheme == "http" && !address.IP.IsLoopback() {
-		a.logger.Warn("tokens cross the network in the clear unless a proxy adds TLS: see --https-cert", "listen", s.address)
-	}
-	return nil
-}
-
-func hostPort(flag, text string) (*net.TCPAddr, error) {
-	// An empty port or address would resolve, to one that nobody asked for.
-	if _, port, _ := net.SplitHostPort(text); port == "" {
-		return nil, invalid(flag, "must be HOST:PORT, such as 127.0.0.1:8080, got %q", text)
-	}
-	address, err := net.ResolveTCPAddr("tcp", text)
-	if err != nil {
-		return nil, invalid(flag, "%v", err)
-	}
-	return address, nil
+	s.endpoints, err = s.listening.listen(a)
+	return err
 }
 
 // run serves until ctx ends, or the first answer of Redis shows a wrong setting.
 func (s *service) run(ctx context.Context, logger *slog.Logger) (err error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	failed := make(chan error, 2)
-	go func() {
-		if s.cert != "" {
-			failed <- s.server.ServeTLS(s.listener, "", "")
-		} else {
-			failed <- s.server.Serve(s.listener)
-		}
-	}()
+	failed := make(chan error, len(s.endpoints)+1)
+	for _, listener := range s.endpoints {
+		go func() { failed <- s.server.Serve(listener) }()
+	}
 	go func() {
 		if err := s.awaitRedis(ctx, logger); err != nil {
 			failed <- err
