@@ -69,7 +69,7 @@ func serve(t *testing.T, rdb *redis.Client) string {
 	}
 	locks, authenticate := must(open()), must(dibshttp.NewTokens([]byte(secret))).Authenticate
 	own := must(dibshttp.New(locks, authenticate, dibshttp.Logger(quiet)))
-	api := must(dibshttp.New(locks, authenticate, dibshttp.Logger(quiet), dibshttp.PHP(open, "lock_"), dibshttp.MaxWait(2*time.Minute)))
+	api := must(dibshttp.New(locks, authenticate, dibshttp.Logger(quiet), dibshttp.PHP(open, "lock"), dibshttp.MaxWait(2*time.Minute)))
 
 	var cutOff atomic.Bool
 	mux := http.NewServeMux()

@@ -89,7 +89,7 @@ $cases["the claim of a user's edit page is that user's, in old code and new"] = 
         same([true, false], [$records->lockEx('order', $id, 'ada', 900), $records->lockEx('order', $id, 'sam')]);
         same(true, $dibs->check(...$page, fence: $fence, tab: 'one')->left > 800);
         same([false, true], [$records->unlockEx('order', $id, 'sam'), $records->unlockEx('order', $id, 'ada')]);
-        same(null, $records->getLockInfo('order', $id));
+        same(false, $records->getLockInfo('order', $id));
     }
 };
 
@@ -97,7 +97,7 @@ $cases['the faults of the old classes are gone'] = function (Client $dibs): void
     $records = new RecordLocks($dibs);
     foreach (["o'brien", 'a\\b', 'a/b', '"]]--', '007', 9007199254740993] as $text) {
         same(true, $records->lockEx('order', $text, $text));
-        same($text, $records->getLockInfo('order', $text)['uid']);
+        same($text, $records->getLockInfo('order', $text)->uid);
     }
     same(false, $records->unlockEx('order', 9007199254740993, 9007199254740992));
     same([true, true], [$records->lockEx('order', 1, 3), $records->isHoldLock('order', 1, '3')]);
@@ -115,9 +115,27 @@ $cases['a named lock is freed only by the object that took it, while it has it']
     same([true, false], [$one->unlock('lock_1'), $one->unlock('lock_1')]);
     same([true, true], [$one->lock('lock_1', 0.2), $two->lock('lock_1', 60, 600, 50_000)]);
     same([false, true], [$one->unlock('lock_1'), $two->unlock('lock_1')]);
-    // Microseconds that are taken for seconds are refused, and not waited for.
-    $refusal = throws(InvalidException::class, fn () => $one->lock('lock_1', 30, 10, 100_000));
-    same(true, str_contains($refusal->getMessage(), 'sleepUnit'));
+};
+
+$cases['a named lock has the old defaults, and waits for longer than one request may'] = function (Client $dibs): void {
+    [$old, $new] = [new Old\NamedLocks(redis(), 'token'), new NamedLocks($dibs)];
+    same([true, false], [$new->lock(), $old->lock(retry: 0)]);
+    same(true, redis()->ttl('lock') <= 30);
+    same([true, true, false], [$new->unlock(), $old->lock(exp: 1), $new->unlock()]);
+    same(true, $new->lock('lock', 30, 3600));
+};
+
+$cases['getLockInfo gives what the old class gives'] = function (Client $dibs): void {
+    $info = function (object $records, int|string $id, int|string $uid): array {
+        same([false, true], [$records->getLockInfo('order', $id), $records->lockEx('order', $id, $uid)]);
+        $info = $records->getLockInfo('order', $id);
+        same([true, true], [is_int($info->localTime), abs($info->localTime - time()) < 60]);
+        $records->unlockEx('order', $id, $uid);
+        return [$info::class, ['localTime' => 0] + (array) $info];
+    };
+    foreach ([[9, 3], ['9', '3'], ['a', 'ada'], [9, '007'], [9, -1]] as $call) {
+        same($info(new Old\RecordLocks(redis()), ...$call), $info(new RecordLocks($dibs), ...$call));
+    }
 };
 
 run($cases, $argv[1]);

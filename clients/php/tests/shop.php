@@ -27,15 +27,15 @@ $actions = [
             return 'yours';
         }
         $info = $records->getLockInfo('audit_narrator', $order);
-        $when = time() - $info['localTime'] < 300 ? 'just now' : 'long ago';
-        return "{$info['uid']} opened {$info['biz']} {$info['id']} $when";
+        $when = time() - $info->localTime < 300 ? 'just now' : 'long ago';
+        return "$info->uid opened $info->biz $info->recordID $when";
     },
     'save' => fn (int $order, int|string $user, string $text): string
         => $records->isHoldLock('audit_narrator', $order, $user) && $data->set("text:$order", $text)
             ? 'saved' : 'refused',
     'close' => fn (int $order, int|string $user): string
         => $records->unlockEx('audit_narrator', $order, $user) ? 'closed' : 'refused',
-    'status' => fn (int $order): string => $records->getLockInfo('audit_narrator', $order) === null ? 'free' : 'open',
+    'status' => fn (int $order): string => $records->getLockInfo('audit_narrator', $order) === false ? 'free' : 'open',
     'start export' => fn (int $order): string => $records->lock('export', $order) ? 'started' : 'running',
     'end export' => fn (int $order): string => $records->unlock('export', $order) ? 'ended' : 'not running',
     'sell' => function (int $times) use ($named, $data): string {

@@ -4,7 +4,7 @@ declare(strict_types=1);
 
 namespace Dibs\Legacy;
 
-use Dibs\{BusyException, Client, Input, InvalidException, Service};
+use Dibs\{BusyException, Client, Hold, Input, InvalidException, Service, Waiting};
 
 /**
  * Stands in for the old class of named locks, on the same keys. It needs
@@ -24,29 +24,22 @@ final class NamedLocks
     }
 
     /** Takes a lock for $exp seconds. It queues for as long as $retry sleeps would take. */
-    public function lock(string $name, float $exp = 30, int $retry = 10, float $sleep = 1): bool
+    public function lock(string $name = 'lock', float $exp = 30, int $retry = 10, float $sleep = 1): bool
     {
-        $wait = $retry * $sleep * $this->sleepUnit;
-        $body = [
-            'name' => $name,
-            'ttl_ms' => Input::milliseconds('exp', $exp, 0.1),
-            'wait_ms' => Input::milliseconds('retry × sleep', $wait, 0),
-            'tab' => Service::newTab(),
-        ];
+        $body = ['name' => $name, 'ttl_ms' => Input::milliseconds('exp', $exp, 0.1), 'tab' => Service::newTab()];
+        $ask = fn (float $wait): Hold
+            => $this->dibs->service->hold('php/lock', $body + ['wait_ms' => (int) ($wait * 1000)], Service::process());
         try {
-            $hold = $this->dibs->service->hold('php/lock', $body, Service::process());
+            $hold = Waiting::upTo($retry * $sleep * $this->sleepUnit, $ask);
         } catch (BusyException) {
             return false;
-        } catch (InvalidException $invalid) {
-            $problem = "is $wait seconds, above the service's --max-wait: if sleep is not in seconds, set sleepUnit";
-            throw $invalid->field === 'wait_ms' ? InvalidException::of('retry × sleep', $problem) : $invalid;
         }
         $this->taken[$name] = [(string) $hold->owner, $hold->fence];
         return true;
     }
 
     /** Frees a lock that this object took and still has. */
-    public function unlock(string $name): bool
+    public function unlock(string $name = 'lock'): bool
     {
         $freed = isset($this->taken[$name]) && $this->dibs->service->release($name, ...$this->taken[$name]);
         unset($this->taken[$name]);

@@ -30,7 +30,8 @@ final class RecordLocks
             'ttl_ms' => Input::milliseconds('ttl', $ttl, 0.1),
             'numeric' => is_int($uid), // the old class tells 3 from "3"
         ];
-        return $this->take('php/lock-ex', $body, $uid);
+        // The service gives every owner as text. A name that repeats it tells getLockInfo() that it was a string.
+        return $this->take('php/lock-ex', $body, $uid, is_string($uid) ? $uid : '');
     }
 
     /** Frees the user's record. It succeeds on a free one too. */
@@ -45,18 +46,22 @@ final class RecordLocks
     }
 
     /**
-     * Says who has a record and since when, or gives null. A uid that is an integer's digits is an int.
+     * Says who has a record and since when, or gives false.
      *
-     * @return ?array{localTime: ?int, uid: int|string|null, biz: string, id: int|string}
+     * @return false|object{uid: int|string|null, localTime: ?int, recordID: int|string, biz: string}&\stdClass
      */
-    public function getLockInfo(string $biz, int|string $id): ?array
+    public function getLockInfo(string $biz, int|string $id): \stdClass|false
     {
         $hold = $this->dibs->get(self::name($biz, $id))->holders[0] ?? null;
-        return $hold === null ? null : [
+        if ($hold === null) {
+            return false;
+        }
+        $numeric = (string) (int) $hold->owner === $hold->owner && $hold->ownerName !== $hold->owner;
+        return (object) [
             'localTime' => $hold->since?->getTimestamp(),
-            'uid' => (string) (int) $hold->owner === $hold->owner ? (int) $hold->owner : $hold->owner,
+            'uid' => $numeric ? (int) $hold->owner : $hold->owner,
+            'recordID' => $id,
             'biz' => $biz,
-            'id' => $id,
         ];
     }
 
@@ -78,10 +83,10 @@ final class RecordLocks
     }
 
     /** @param array<string, mixed> $body */
-    private function take(string $path, array $body, int|string $owner): bool
+    private function take(string $path, array $body, int|string $owner, string $ownerName = ''): bool
     {
         try {
-            $this->dibs->service->hold($path, $body, $owner);
+            $this->dibs->service->hold($path, $body, $owner, $ownerName);
             return true;
         } catch (BusyException) {
             return false;

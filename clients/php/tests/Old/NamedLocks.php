@@ -11,7 +11,7 @@ final class NamedLocks
     {
     }
 
-    public function lock(string $name, int $exp = 30, int $retry = 10, float $sleep = 1): bool
+    public function lock(string $name = 'lock', int $exp = 30, int $retry = 10, float $sleep = 1): bool
     {
         while (!$this->redis->set($name, $this->token, ['nx', 'ex' => $exp])) {
             if ($retry-- === 0) {
@@ -22,7 +22,7 @@ final class NamedLocks
         return true;
     }
 
-    public function unlock(string $name): bool
+    public function unlock(string $name = 'lock'): bool
     {
         $script = "return redis.call('GET', KEYS[1]) == ARGV[1] and redis.call('DEL', KEYS[1]) or 0";
         return $this->redis->eval($script, [$name, $this->token], 1) === 1;

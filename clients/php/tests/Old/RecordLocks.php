@@ -37,10 +37,12 @@ final class RecordLocks
         return $this->asOwner('return mine and 1 or 0', "{$biz}_$id", $uid);
     }
 
-    public function getLockInfo(string $biz, int|string $id): ?array
+    public function getLockInfo(string $biz, int|string $id): object|false
     {
         $value = $this->redis->get("str_exlock_{$biz}_$id");
-        return $value === false ? null : json_decode($value, true, 8, JSON_THROW_ON_ERROR) + compact('biz', 'id');
+        return $value === false
+            ? false
+            : (object) (json_decode($value, true, 8, JSON_THROW_ON_ERROR) + ['recordID' => $id, 'biz' => $biz]);
     }
 
     public function lock(string $biz, int|string $id, int $ttl = 60): bool
