@@ -33,7 +33,7 @@ type phpLockExRequest struct {
 
 type phpExpireRequest struct {
 	target
-	Tab id    `json:"tab"`
+	Tab id    `json:"tab,omitempty" doc:"Without it, the claim may be in any tab."`
 	TTL whole `json:"ttl_ms" minimum:"100" maximum:"9936000000"`
 }
 
@@ -91,14 +91,18 @@ func (h *Handler) phpRelease(ctx context.Context, c call, r phpOwnerRequest) (re
 	return released{}, err
 }
 
-// phpExpire is for Symfony, which takes a lock first and names its TTL afterwards.
+// phpExpire is for the frameworks, whose locks can be given less time than they have.
 // Nothing shortens a hold, so a shorter one takes its place, ahead of the queue.
 func (h *Handler) phpExpire(ctx context.Context, c call, r phpExpireRequest) (wire.Hold, error) {
 	if err := c.admitPHP(r.Name); err != nil {
 		return wire.Hold{}, err
 	}
 	name, tab, ttl := string(r.Name), dibs.Tab(string(r.Tab)), dibs.TTL(r.TTL.millis())
-	hold, err := h.locks.Renew(ctx, name, c.Owner, tab, ttl)
+	where := tab
+	if r.Tab == "" {
+		where = dibs.AnyTab()
+	}
+	hold, err := h.locks.Renew(ctx, name, c.Owner, where, ttl)
 	if err == nil && hold.Left > r.TTL.millis() {
 		hold, err = h.locks.TakeOver(ctx, name, c.Owner, hold.Fence, "its holder asked for a shorter TTL", tab, ttl, dibs.AsRelease())
 		h.changed(err, name)

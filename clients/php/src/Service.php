@@ -99,6 +99,18 @@ final class Service
         }
     }
 
+    /** Sets the time left of the owner's claim, also to less. Without a tab, it may be in any. */
+    public function expire(string $name, string $owner, float $ttl, ?string $tab = null): bool
+    {
+        $body = ['name' => $name, 'tab' => $tab, 'ttl_ms' => Input::milliseconds('ttl', $ttl, 0.1)];
+        try {
+            $this->hold('php/expire', $body, $owner);
+            return true;
+        } catch (LostException) {
+            return false;
+        }
+    }
+
     /** Frees a lock for whoever holds it, as a release and not as a break. It says whether anyone did. */
     public function unlock(string $name): bool
     {

@@ -4,7 +4,8 @@ declare(strict_types=1);
 
 use Dibs\{Client, UnavailableException};
 use Dibs\Symfony\LockStore;
-use Symfony\Component\Lock\Exception\{LockAcquiringException, LockConflictedException};
+use Symfony\Component\Lock\Exception\{InvalidTtlException, LockAcquiringException, LockConflictedException};
+use Symfony\Component\Lock\Exception\{LockExpiredException, LockReleasingException, LockStorageException};
 use Symfony\Component\Lock\{Key, LockFactory};
 
 require __DIR__ . '/support.php';
@@ -28,7 +29,7 @@ $cases['one lock object has a resource at a time'] = function (Client $dibs): vo
 };
 
 $cases['a lock lasts for its TTL, long or short'] = function (Client $dibs): void {
-    foreach ([[null, 300], [60, 60], [1000, 1000]] as [$ttl, $want]) {
+    foreach ([[null, 300], [60, 60], [1000, 1000], [31 * 86400, 31 * 86400], [INF, 115 * 86400]] as [$ttl, $want]) {
         $lock = factory()->createLock("report $want", $ttl);
         $lock->acquire();
         foreach ([$dibs->get("report $want")->holders[0]->left, $lock->getRemainingLifetime()] as $left) {
@@ -62,10 +63,33 @@ $cases['a serialized key holds the lock in another process'] = function (Client 
     same([], $dibs->get('report')->holders);
 };
 
-$cases['an outage is an exception, and never a busy lock'] = function (): void {
+$cases['a key whose time is up holds nothing, and says so'] = function (Client $dibs): void {
+    $store = new LockStore($dibs);
+    $key = new Key('report');
+    $store->save($key);
+    throws(LockExpiredException::class, fn () => $store->putOffExpiration($key, 1e-6));
+    throws(LockExpiredException::class, fn () => $store->save($key));
+    same([], $dibs->get('report')->holders);
+    throws(InvalidTtlException::class, fn () => new LockStore($dibs, 0));
+};
+
+$cases['any string names a resource'] = function (): void {
+    $names = ['', "a\nb", "a\nc", "\xff", "\xfe", str_repeat('é', 300), str_repeat('é', 300) . 'x'];
+    $locks = array_map(factory()->createLock(...), $names);
+    foreach ($names as $i => $name) {
+        same([true, false], [$locks[$i]->acquire(), factory()->createLock($name)->acquire()]);
+    }
+};
+
+$cases["an outage is an exception of Symfony's, and never a busy lock"] = function (): void {
+    $lock = factory()->createLock('report', autoRelease: false);
+    $lock->acquire();
     cutOff();
-    $failure = throws(LockAcquiringException::class, fn () => factory()->createLock('report')->acquire());
+    $failure = throws(LockStorageException::class, $lock->isAcquired(...));
     same(UnavailableException::class, $failure->getPrevious()::class);
+    throws(LockAcquiringException::class, $lock->refresh(...));
+    throws(LockReleasingException::class, $lock->release(...));
+    throws(LockAcquiringException::class, factory()->createLock('other')->acquire(...));
 };
 
 if ($argv[1] === '--wait') {

@@ -4,21 +4,20 @@ declare(strict_types=1);
 
 namespace Dibs\Laravel;
 
-use Dibs\{BusyException, Client, Hold, Service, Waiting, Work};
+use Dibs\{BusyException, Client, Fit, Hold, Service, Waiting, Work};
 use Illuminate\Cache\Lock;
 use Illuminate\Contracts\Cache\LockTimeoutException;
 
 /** What Cache::lock() gives: a claim whose owner is Laravel's owner token. */
 final class CacheLock extends Lock
 {
-    // Laravel's 0 seconds means for ever, and this is the longest that dibs holds anything.
-    private const LONGEST_TTL = 30 * 86400;
+    // Laravel's token, as the service has it.
+    private readonly string $holder;
 
-    private ?int $fence = null;
-
-    public function __construct(private readonly Client $dibs, string $name, float $seconds, int|string|null $owner)
+    public function __construct(private readonly Client $dibs, string $name, float $seconds, ?string $owner)
     {
-        parent::__construct($name, $seconds, $owner === null ? null : (string) $owner);
+        parent::__construct(Fit::name($name), $seconds, $owner);
+        $this->holder = Fit::owner($this->owner);
     }
 
     public function acquire(): bool
@@ -44,13 +43,18 @@ final class CacheLock extends Lock
         return $this->acquire() ? $this->run($callback) : false;
     }
 
+    /** Sets the time left, to more or to less. It is false if the lock is not this owner's. */
+    public function refresh(mixed $seconds = null): bool
+    {
+        $ttl = self::ttl((float) ($seconds ?? $this->seconds));
+        return $this->dibs->service->expire($this->name, $this->holder, $ttl);
+    }
+
     public function release(): bool
     {
-        $service = $this->dibs->service;
-        $fence = $this->fence ?? $service->claimOf($this->name, $this->owner)?->fence;
-        $freed = $fence !== null && $service->release($this->name, $this->owner, $fence);
-        $this->fence = null;
-        return $freed;
+        // Without the fence, the release of a free lock would count as one.
+        $hold = $this->dibs->service->claimOf($this->name, $this->holder);
+        return $hold !== null && $this->dibs->service->release($this->name, $this->holder, $hold->fence);
     }
 
     public function forceRelease(): void
@@ -64,20 +68,36 @@ final class CacheLock extends Lock
         return $this->dibs->get($this->name)->holders !== [];
     }
 
+    public function isOwnedByCurrentProcess(): bool
+    {
+        return $this->isOwnedBy($this->owner);
+    }
+
+    public function isOwnedBy(mixed $owner): bool
+    {
+        return $this->getCurrentOwner() === ($owner === null ? null : Fit::owner((string) $owner));
+    }
+
     protected function getCurrentOwner(): ?string
     {
         return $this->dibs->get($this->name)->holders[0]->owner ?? null;
     }
 
+    /** To Laravel, 0 seconds means for ever. */
+    private static function ttl(float $seconds): float
+    {
+        return Fit::ttl($seconds > 0 ? $seconds : INF);
+    }
+
     private function take(float $wait): bool
     {
-        $ttl = $this->seconds > 0 ? $this->seconds : self::LONGEST_TTL;
+        $ttl = self::ttl($this->seconds);
         // With a new tab the same owner is refused a second time, as by Laravel's own locks.
         $tab = Service::newTab();
         $ask = fn (float $wait): Hold
-            => $this->dibs->claim($this->name, $this->owner, $ttl, $wait, $tab, ownerName: Service::process());
+            => $this->dibs->claim($this->name, $this->holder, $ttl, $wait, $tab, ownerName: Service::process());
         try {
-            $this->fence = Waiting::upTo($wait, $ask)->fence;
+            Waiting::upTo($wait, $ask);
             return true;
         } catch (BusyException) {
             return false;

@@ -7,6 +7,7 @@ namespace Dibs\Laravel;
 use Dibs\{Client, InvalidException};
 use Illuminate\Cache\{CacheManager, Repository};
 use Illuminate\Console\Scheduling\EventMutex as EventMutexContract;
+use Illuminate\Contracts\Cache\Store;
 use Illuminate\Contracts\Container\Container;
 use Illuminate\Support\ServiceProvider;
 
@@ -29,12 +30,30 @@ final class DibsServiceProvider extends ServiceProvider
      */
     public static function repository(CacheManager $cache, Container $app, array $config): Repository
     {
-        $values = $config['values'] ?? '';
-        if (in_array($app->make('config')->get("cache.stores.$values.driver"), [null, 'dibs'], true)) {
+        $name = $config['values'] ?? '';
+        $values = $app->make('config')->get("cache.stores.$name");
+        if (in_array($values['driver'] ?? null, [null, 'dibs'], true)) {
             throw InvalidException::of('values', 'must name the cache store that keeps the values, such as "redis"');
         }
         $dibs = new Client($config['url'] ?? '', $config['secret'] ?? '');
-        $prefix = $config['prefix'] ?? $app->make('config')->get('cache.prefix') ?? '';
-        return $cache->repository(new CacheStore($dibs, $cache->store($values), $prefix));
+        // The store that the manager remembers may date from before a change of the configuration.
+        $store = Subclass::of((fn (): Repository => $this->resolve($name))->call($cache)->getStore());
+        $configured = (string) ($values['prefix'] ?? $app->make('config')->get('cache.prefix'));
+        $prefix = isset($config['prefix']) ? fn (): string => $config['prefix'] : self::prefixOf($store, $configured);
+        $store->useDibs($dibs, $prefix);
+        return $cache->repository($store, $config + $values);
+    }
+
+    /**
+     * Follows the store's prefix, which an application with tenants changes as it runs.
+     *
+     * @return \Closure(): string
+     */
+    private static function prefixOf(Store $store, string $configured): \Closure
+    {
+        // Before Laravel 11 some stores add a colon, and a lock's name must not depend on the version.
+        $length = $store->getPrefix() === "$configured:" ? -1 : null;
+        // A store of files has no prefix, but its locks share the service with other applications'.
+        return fn (): string => $store->getPrefix() ? substr($store->getPrefix(), 0, $length) : $configured;
     }
 }

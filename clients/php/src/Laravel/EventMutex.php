@@ -7,13 +7,13 @@ namespace Dibs\Laravel;
 use Illuminate\Console\Scheduling\{CacheEventMutex, Event};
 
 /**
- * Makes the scheduler's withoutOverlapping() a lock of the dibs store. Laravel 8 would
- * keep it as a cached value. With any other store this changes nothing.
+ * Makes the scheduler's withoutOverlapping() a lock of the dibs store, which a run frees only
+ * while it is that run's. With any other store this changes nothing.
  */
 final class EventMutex extends CacheEventMutex
 {
-    /** @var array<string, CacheLock> */
-    private array $taken = [];
+    /** @var array<string, string> the owner token of each task's last run in this process */
+    private array $owners = [];
 
     public function create(Event $event): bool
     {
@@ -21,11 +21,15 @@ final class EventMutex extends CacheEventMutex
         if ($lock === null) {
             return parent::create($event);
         }
-        $granted = $lock->acquire();
-        if ($granted) {
-            $this->taken[$event->mutexName()] = $lock;
+        if (!$lock->acquire()) {
+            return false;
         }
-        return $granted;
+        $this->owners[$event->mutexName()] = $lock->owner();
+        if ($event->runInBackground) {
+            // The run ends in `schedule:finish`, another process, which inherits this.
+            $_ENV[self::variable($event)] = $lock->owner();
+        }
+        return true;
     }
 
     public function exists(Event $event): bool
@@ -35,20 +39,25 @@ final class EventMutex extends CacheEventMutex
 
     public function forget(Event $event): void
     {
-        $lock = $this->lockOf($event);
+        $owner = $this->owners[$event->mutexName()] ?? (getenv(self::variable($event)) ?: null);
+        $lock = $this->lockOf($event, $owner);
         if ($lock === null) {
             parent::forget($event);
-        } elseif (isset($this->taken[$event->mutexName()])) {
-            // Laravel forgets a second time at shutdown, when the lock may be the next run's.
-            $this->taken[$event->mutexName()]->release();
+        } elseif ($owner !== null) {
+            $lock->release();
         } else {
-            $lock->forceRelease(); // a run in the background ends in another process
+            $lock->forceRelease(); // `schedule:clear-cache`, or a run whose environment sudo has cleared
         }
     }
 
-    private function lockOf(Event $event): ?CacheLock
+    private static function variable(Event $event): string
+    {
+        return 'DIBS_MUTEX_' . sha1($event->mutexName());
+    }
+
+    private function lockOf(Event $event, ?string $owner = null): ?CacheLock
     {
         $store = $this->cache->store($this->store)->getStore();
-        return $store instanceof CacheStore ? $store->lock($event->mutexName(), $event->expiresAt * 60) : null;
+        return $store instanceof CacheStore ? $store->lock($event->mutexName(), $event->expiresAt * 60, $owner) : null;
     }
 }

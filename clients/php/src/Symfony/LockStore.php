@@ -4,18 +4,22 @@ declare(strict_types=1);
 
 namespace Dibs\Symfony;
 
-use Dibs\{BusyException, Client, Hold, Input, LostException, Service, Waiting};
-use Symfony\Component\Lock\BlockingStoreInterface;
-use Symfony\Component\Lock\Exception\LockConflictedException;
-use Symfony\Component\Lock\Key;
+use Dibs\{BusyException, Client, DibsException, Fit, Hold, LostException, Service, Waiting};
+use Symfony\Component\Lock\{BlockingStoreInterface, Key};
+use Symfony\Component\Lock\Exception\{InvalidTtlException, LockConflictedException, LockStorageException};
+use Symfony\Component\Lock\Store\ExpiringStoreTrait;
 
 /** A store for Symfony's Lock component. A blocking acquire() waits in the lock's queue. */
 final class LockStore implements BlockingStoreInterface
 {
+    use ExpiringStoreTrait;
+
     /** @param float $initialTtl the seconds that a lock lasts if it was made with no TTL */
     public function __construct(private readonly Client $dibs, private readonly float $initialTtl = 300)
     {
-        Input::milliseconds('initialTtl', $initialTtl, 0.1);
+        if (!($initialTtl > 0)) {
+            throw new InvalidTtlException('initialTtl must be above 0, got ' . var_export($initialTtl, true));
+        }
     }
 
     public function save(Key $key): void
@@ -30,53 +34,60 @@ final class LockStore implements BlockingStoreInterface
 
     public function putOffExpiration(Key $key, float $ttl): void
     {
-        [$owner, $tab] = self::holder($key);
-        $body = ['name' => (string) $key, 'tab' => $tab, 'ttl_ms' => Input::milliseconds('ttl', $ttl, 0.1)];
-        $key->reduceLifetime($ttl);
-        try {
-            $this->dibs->service->hold('php/expire', $body, $owner);
-        } catch (LostException $lost) {
-            throw new LockConflictedException($lost->getMessage(), 0, $lost);
+        $key->reduceLifetime(min($ttl, Fit::ttl($ttl)));
+        $expire = fn (string $name, string $owner, string $tab): bool
+            => $this->dibs->service->expire($name, $owner, Fit::ttl($ttl), $tab);
+        if (!self::call($key, $expire)) {
+            throw new LockConflictedException("The lock \"$key\" has run out, or is not this key's.");
         }
+        $this->checkNotExpired($key);
     }
 
     public function delete(Key $key): void
     {
-        [$owner, $tab] = self::holder($key);
-        try {
-            $this->dibs->release((string) $key, $owner, tab: $tab);
-        } catch (LostException) {
-            // It is another's now, and Symfony asks only that it not be ours.
-        }
+        self::call($key, function (string $name, string $owner, string $tab): void {
+            try {
+                $this->dibs->release($name, $owner, tab: $tab);
+            } catch (LostException) {
+                // It is another's, and Symfony asks only that it not be ours.
+            }
+        });
     }
 
     public function exists(Key $key): bool
     {
-        [$owner, $tab] = self::holder($key);
-        return $this->dibs->holds((string) $key, $owner, tab: $tab);
+        return self::call($key, fn (string $name, string $owner, string $tab): bool
+            => $this->dibs->holds($name, $owner, tab: $tab));
     }
 
     private function take(Key $key, float $wait): void
     {
-        [$owner, $tab] = self::holder($key);
-        $ask = fn (float $wait): Hold => $this->dibs->claim((string) $key, $owner, $this->initialTtl, $wait, $tab);
-        try {
-            $key->reduceLifetime((float) Waiting::upTo($wait, $ask)->left);
-        } catch (BusyException $busy) {
-            throw new LockConflictedException($busy->getMessage(), 0, $busy);
-        }
+        $ttl = Fit::ttl($this->initialTtl);
+        $hold = self::call($key, fn (string $name, string $owner, string $tab): Hold
+            => Waiting::upTo($wait, fn (float $wait): Hold => $this->dibs->claim($name, $owner, $ttl, $wait, $tab)));
+        $key->reduceLifetime(min((float) $hold->left, $this->initialTtl));
+        $this->checkNotExpired($key);
     }
 
     /**
-     * The key carries its holder, so a serialized key holds the lock in another process.
+     * Makes a call as the key's holder, and throws only Symfony's exceptions. The key carries its
+     * holder, so a serialized key holds the lock in another process.
      *
-     * @return array{string, string} an owner and a tab
+     * @template T
+     * @param \Closure(string, string, string): T $call takes the lock's name, an owner and a tab
+     * @return T
      */
-    private static function holder(Key $key): array
+    private static function call(Key $key, \Closure $call): mixed
     {
         if (!$key->hasState(self::class)) {
             $key->setState(self::class, [Service::process(), Service::newTab()]);
         }
-        return $key->getState(self::class);
+        try {
+            return $call(Fit::name((string) $key), ...$key->getState(self::class));
+        } catch (BusyException $busy) {
+            throw new LockConflictedException($busy->getMessage(), 0, $busy);
+        } catch (DibsException $failure) {
+            throw new LockStorageException($failure->getMessage(), 0, $failure);
+        }
     }
 }
