@@ -90,21 +90,47 @@ func (f family) signal(sig syscall.Signal) {
 	}
 }
 
-// relay passes on a signal that was meant for the job. Those that ask it to end
-// go to the whole family.
-func (f family) relay(sig syscall.Signal) {
-	if slices.Contains(endSignals, sig) {
+// askToEnd sends sig to the command, and then to the others: when commandGone is
+// closed, or after patience.
+//
+// Many commands pass such a signal on to their children, and some programs take a
+// second one as an order to quit without cleaning up. So the command gets time to end
+// its children in its own way. A shell that waits for a child passes nothing on, and
+// so the others cannot be left out for good.
+func (f family) askToEnd(sig syscall.Signal, patience time.Duration, commandGone <-chan struct{}) {
+	present := pids()
+	if present == nil || isClosed(commandGone) {
 		f.signal(sig)
-	} else {
-		send(f.group, sig)
+		return
+	}
+	_ = unix.Kill(f.group, sig)
+	go func() {
+		select {
+		case <-commandGone:
+			f.signal(sig)
+		case <-time.After(patience):
+			f.signalOthers(sig, present)
+		}
+	}()
+}
+
+// signalOthers sends sig to the members among pids and to their descendants, but not to
+// the command. What that has started since is its clean-up, and is spared as well.
+func (f family) signalOthers(sig syscall.Signal, pids []int) {
+	signalled := map[int]bool{}
+	for _, p := range f.members(processes()) { // parents come first
+		if p.pid == f.group || p.nested {
+			continue
+		}
+		if signalled[p.parent] || slices.Contains(pids, p.pid) {
+			signalled[p.pid] = true
+			_ = unix.Kill(p.pid, sig)
+		}
 	}
 }
 
-// terminate also wakes the family, since a stopped process cannot act on TERM.
-func (f family) terminate() {
-	f.signal(unix.SIGTERM)
-	f.signal(unix.SIGCONT)
-}
+// wake lets members that are stopped act on the signals that they were sent.
+func (f family) wake() { f.signal(unix.SIGCONT) }
 
 // killAfter sends KILL after d, and again until gone is closed, because a member
 // may start a new group between the look and the signal.

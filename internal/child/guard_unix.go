@@ -8,6 +8,7 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"slices"
 	"strconv"
 	"syscall"
 	"time"
@@ -60,6 +61,8 @@ func notifyRelayed(ch chan<- os.Signal) {
 	signal.Notify(ch, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGWINCH)
 }
 
+func asksToEnd(sig os.Signal) bool { return slices.Contains(endSignals, sig.(syscall.Signal)) }
+
 // Guard does the guard's work and returns true, if this process was started as
 // one. The program must call it before anything else.
 func Guard() bool {
@@ -98,15 +101,21 @@ func guard(socket *os.File) {
 	}
 	tell(report{Started: pid})
 
-	f, gone := family{os.Getpid(), pid}, make(chan struct{})
+	f := family{os.Getpid(), pid}
+	commandGone, gone := make(chan struct{}), make(chan struct{})
 	go func() { // both end with this process
 		for sig := range signals {
-			f.relay(sig.(syscall.Signal))
+			if asksToEnd(sig) {
+				f.askToEnd(sig.(syscall.Signal), l.Order.Grace/2, commandGone)
+			} else {
+				send(f.group, sig.(syscall.Signal))
+			}
 		}
 	}()
 	go func() {
 		o := lastOrder(socket, l.Order)
-		f.terminate()
+		f.askToEnd(unix.SIGTERM, (o.Kill-clock())/2, commandGone)
+		f.wake()
 		f.killAfter(o.Kill-clock(), gone)
 	}()
 	f.wait(true, func(child int, status unix.WaitStatus) {
@@ -115,14 +124,20 @@ func guard(socket *os.File) {
 			if group, _ := unix.Getpgid(child); group == pid {
 				tell(report{Stopped: status.StopSignal()})
 			}
-		case child == pid && status.Signaled():
-			tell(report{Ended: &Result{128 + int(status.Signal()), true}})
-		case child == pid:
-			tell(report{Ended: &Result{Status: status.ExitStatus()}})
+		case child == pid && !isClosed(commandGone):
+			close(commandGone)
+			tell(report{Ended: resultOf(status)})
 		}
 	})
 	close(gone)
 	tell(report{Gone: true})
+}
+
+func resultOf(status unix.WaitStatus) *Result {
+	if status.Signaled() {
+		return &Result{Status: 128 + int(status.Signal()), Signalled: true}
+	}
+	return &Result{Status: status.ExitStatus()}
 }
 
 func (l launch) start() (pid int, err error) {

@@ -202,17 +202,22 @@ func (j *job) supervise(reports <-chan report, onLinger func([]string)) {
 // endOrphans stops a family that nothing would stop if dibs died too.
 func (j *job) endOrphans() {
 	_, _ = j.guard.Wait() // only then have its children become this process's
-	j.orphans().terminate()
+	j.orphans().signal(unix.SIGTERM)
+	j.orphans().wake()
 	close(j.unguarded)
 	j.orphans().wait(false, func(int, unix.WaitStatus) {})
 }
 
 func (j *job) relay(sig syscall.Signal) {
-	switch sig {
-	case unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU:
+	switch {
+	case sig == unix.SIGTSTP || sig == unix.SIGTTIN || sig == unix.SIGTTOU:
 		j.terminal.onJobStop(sig)
+	case !asksToEnd(sig):
+		send(j.family.group, sig)
+	case j.terminal != nil && sig != unix.SIGTERM:
+		j.family.signal(sig) // a terminal sends Ctrl-C and a hang-up to a whole job at once
 	default:
-		j.family.relay(sig)
+		_ = j.guard.Signal(sig) // as the command's parent, it knows when that has gone
 	}
 }
 

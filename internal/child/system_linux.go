@@ -21,19 +21,25 @@ func adoptOrphans() { _ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }
 // setName replaces "exe" as the name that ps and [processes] give for this process.
 func setName(name string) { _ = os.WriteFile("/proc/self/comm", []byte(name), 0) }
 
-// processes lists those that can be seen.
-func processes() (all []process) {
+// pids lists the processes that can be seen.
+func pids() (all []int) {
 	// The /proc of another PID namespace has numbers that mean other processes here.
 	if self, _ := os.Readlink("/proc/self"); self != strconv.Itoa(os.Getpid()) {
 		return nil
 	}
 	entries, _ := os.ReadDir("/proc")
 	for _, entry := range entries {
-		pid, err := strconv.Atoi(entry.Name())
-		if err != nil {
-			continue
+		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+			all = append(all, pid)
 		}
-		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
+	}
+	return all
+}
+
+// processes describes each of [pids].
+func processes() (all []process) {
+	for _, pid := range pids() {
+		stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
 		// The name is in brackets, and may have brackets of its own.
 		from, to := bytes.IndexByte(stat, '('), bytes.LastIndexByte(stat, ')')
 		if from < 0 || to < from {

@@ -20,6 +20,8 @@ func setName(string) {}
 // adoptOrphans a list would not show whose descendant an orphan is.
 func processes() []process { return nil }
 
+func pids() []int { return nil }
+
 // sendStop sends STOP, because os/signal cannot give a signal that it has caught
 // its default effect back. It spares a session's first group, which no shell
 // could continue.

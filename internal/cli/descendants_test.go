@@ -73,9 +73,38 @@ func (u *user) TestDaemonIsNeitherWaitedForNorStopped() {
 }
 
 func (u *user) TestNestedRunPassesASignalOnOnce() {
-	p := u.run(`trap : TERM; dibs run $L/inner -- sh -c 'trap "echo got" TERM; echo ready; until read line; do :; done'`).prints("ready")
+	p := u.run(`trap : TERM; dibs run $L/inner -- sh -c 'trap "echo got" TERM; echo ready; until read line; do :; done'`, "--kill-after", "0.4").prints("ready")
 	fmt.Fprintln(p.signal(syscall.SIGTERM).prints("got").stdin)
 	u.equal("stdout", p.exits(0).stdout.String(), "ready\ngot\n")
+}
+
+// passesOn is a command that passes a signal on to its child, and waits for the child's clean-up.
+func (u *user) passesOn(signal string, flags ...string) *process {
+	u.Helper()
+	u.install("tool", "trap 'echo got; left=20' "+signal+"; echo ready; left=-1; while test $left != 0; do sleep 0.02; left=$((left - 1)); done")
+	script := "sh tool & trap 'kill -" + signal + " $!' " + signal + "; echo set; wait; wait"
+	return u.run(script, append(flags, "--ttl", "10m", "--kill-after", "2m")...).prints("ready", "set")
+}
+
+func (u *user) TestChildGetsOneSignalWhenTheCommandPassesItOn() {
+	count := func(p *process) int { return strings.Count(p.stdout.String(), "got") }
+	u.equal("TERMs", count(u.passesOn("TERM").signal(syscall.SIGTERM).exits(0).isSilent()), 1)
+	u.equal("HUPs", count(u.passesOn("HUP").signal(syscall.SIGHUP).exits(0).isSilent()), 1)
+	broken := u.passesOn("TERM")
+	u.dibs("break", u.lock, "--force").exits(0)
+	u.equal("TERMs after a break", count(broken.exits(76).omits("Terminated")), 1)
+}
+
+func (u *user) TestThoseLeftGetTermAsSoonAsTheCommandHasGone() {
+	p := u.run("sleep 600 & echo ready; wait", "--ttl", "3h", "--kill-after", "1h").prints("ready")
+	p.signal(syscall.SIGTERM).exits(128 + int(syscall.SIGTERM))
+}
+
+func (u *user) TestTermSparesTheCleanUpOfTheCommand() {
+	p := u.run(`trap 'head -n 1; exit' TERM
+		sh -c 'trap "echo got; exit" TERM; echo ready; while sleep 0.02; do :; done; sleep 60' & echo set; wait`, "--kill-after", "2").prints("ready", "set")
+	fmt.Fprintln(p.signal(syscall.SIGTERM).prints("got").stdin, "cleaned up")
+	p.prints("cleaned up")
 }
 
 func (u *user) TestCtrlCReachesWhatTheCommandLeftBehind() {
