@@ -2,6 +2,8 @@ package cli
 
 import (
 	"context"
+	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -11,28 +13,63 @@ import (
 
 func (a *app) checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:               "check NAME --owner ID",
+		Use:               "check NAME... --owner ID",
 		Short:             "Tell whether an owner still holds a claim",
 		Long:              "Show the owner's claim and who is waiting for it, or exit with 76. This renews nothing.",
 		Example:           "  dibs check staging --owner ada && ./deploy staging",
-		Args:              oneName,
+		Args:              heldNames,
 		ValidArgsFunction: a.completeNames,
 	}
-	cmd.RunE = a.reportClaim(newHeldFlags(cmd), (*dibs.Client).Check)
+	cmd.RunE = a.reportClaims(newHeldFlags(cmd), (*dibs.Client).Check)
 	return cmd
 }
 
 type claimCall func(locks *dibs.Client, ctx context.Context, name, owner string, opts ...dibs.Option) (dibs.Hold, error)
 
-// reportClaim makes the call, and prints the claim with its waiters.
-func (a *app) reportClaim(c *claimFlags, call claimCall) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, args []string) error {
-		hold, err := ask(a, func(locks *dibs.Client) (dibs.Hold, error) {
-			return call(locks, cmd.Context(), args[0], c.owner, c.heldOptions(cmd)...)
+// reportClaims makes the call for each name, and prints the claims. One alone has its waiters.
+func (a *app) reportClaims(c *claimFlags, call claimCall) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, names []string) error {
+		var holds []dibs.Hold
+		err := a.withClient(func(locks *dibs.Client) error {
+			return eachHeld(names, func(name string) error {
+				hold, err := call(locks, cmd.Context(), name, c.owner, c.heldOptions(cmd)...)
+				if err == nil {
+					holds = append(holds, hold)
+				}
+				return err
+			})
 		})
-		if err != nil {
+		switch {
+		case len(holds) == 0:
+			return err
+		case len(names) == 1:
+			return a.print(wire.CheckedOf(holds[0]), holdTable(holds...)+queueTable(holds[0].Waiters))
+		}
+		return a.printPart(wire.HoldsOf(holds), holdTable(holds...), err)
+	}
+}
+
+// heldNames checks the names of a command about claims that exist.
+func heldNames(cmd *cobra.Command, args []string) error {
+	if len(args) > 1 && cmd.Flags().Changed("fence") {
+		return errors.New("--fence is that of one hold, so want one NAME")
+	}
+	return someNames(cmd, args)
+}
+
+// eachHeld calls act once for each name. It goes on past a claim that is lost, and
+// stops at any other error.
+func eachHeld(names []string, act func(name string) error) error {
+	var losses []error
+	for i, name := range names {
+		if slices.Contains(names[:i], name) {
+			continue
+		}
+		err := act(name)
+		if err != nil && !errors.Is(err, dibs.ErrLost) {
 			return err
 		}
-		return a.print(wire.CheckedOf(hold), holdTable(hold)+queueTable(hold.Waiters))
+		losses = append(losses, err)
 	}
+	return errors.Join(losses...)
 }

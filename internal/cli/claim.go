@@ -68,12 +68,13 @@ its TTL is over. Claiming it again gives the same hold, with a later expiry.`,
 		}
 		ctx := cmd.Context()
 		holds, err := ask(a, func(locks *dibs.Client) ([]dibs.Hold, error) {
+			line := a.startWaitLine(ctx, locks)
+			defer line.end()
 			if *firstFree {
 				hold, err := locks.ClaimAny(ctx, names, c.owner, c.options(cmd)...)
 				return []dibs.Hold{hold}, err
 			}
-			defer a.eraseWaitLine()
-			return locks.ClaimAll(ctx, names, c.owner, append(c.options(cmd), dibs.Wait(c.wait), dibs.OnWait(a.newWaitLine().update))...)
+			return locks.ClaimAll(ctx, names, c.owner, append(c.options(cmd), dibs.Wait(c.wait), dibs.OnWait(line.update))...)
 		})
 		switch {
 		case err != nil:

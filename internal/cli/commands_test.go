@@ -42,6 +42,27 @@ func (u *user) TestClaimIsRenewedCheckedAndReleasedByItsOwnerAlone() {
 	u.as("bob", "release").exits(0)
 }
 
+func (u *user) TestSeveralClaimsAreRenewedAndReleasedTogether() {
+	a, b, theirs, misspelt := u.lock+"/a", u.lock+"/b", u.lock+"/theirs", u.lock+"/bb"
+	u.dibs("claim", a, b, "--owner", "ada").exits(0)
+	u.dibs("claim", theirs, "--owner", "bob").exits(0)
+	for _, h := range answer[wire.Holds](u.dibs("renew", a, b, "--owner", "ada", "--ttl", "1w", "--json"), 0).Holds[:2] {
+		u.equal("days left", (*h.TTL+3_600_000)/86_400_000, int64(7))
+	}
+	u.dibs("renew", misspelt, a, theirs, "--owner", "ada").exits(76).prints(a).says(misspelt, "bob").omits(`\n`)
+	u.dibs("release", misspelt, "--owner", "ada").exits(0).prints(misspelt + " was not held").omits("released")
+	u.dibs("release", misspelt, "--owner", "ada", "--json").exits(0).says("was not held")
+	u.dibs("release", a, theirs, b, a, "--owner", "ada").exits(76).prints("released "+a, "released "+b).omits("was not held")
+	u.dibs("claim", a, b, "--owner", "bob").exits(0)
+}
+
+func (u *user) TestVariableWithTheQuotesOfAnEnvFileIsRefused() {
+	for _, variable := range []string{`DIBS_NAMESPACE="dibs"`, `DIBS_KEY_PREFIX=''`, `DIBS_REDIS="redis://:hunter2@` + u.server.Addr + `"`} {
+		name, _, _ := strings.Cut(variable, "=")
+		u.withEnv(variable, "run", u.lock, "--", "true").exits(64).says(name, "quotes").omits("hunter2")
+	}
+}
+
 func (u *user) TestClaimTakesAllOrAny() {
 	a, b, c := u.lock+"/a", u.lock+"/b", u.lock+"/c"
 	u.equal("holds", len(answer[wire.Holds](u.dibs("claim", a, b, "--owner", "ada", "--json"), 0).Holds), 2)
@@ -132,6 +153,8 @@ func (u *user) TestBadInputExits64WithoutRedis() {
 		"history -f --limit 3": "--limit", "history --since 1h --until 2h": "before", "top --limit 0": "limit", "retention --age 30": "30d",
 		"release --owner a": "NAME", "release x --all --owner a": "NAME", "release --all --owner a --prefix ''": "empty",
 		"release --all --owner ''": "owner", "release x --owner a --prefix y": "--all", "watch x --prefix y": "either",
+		"run --every 1.5mo x -- true": "whole months", "run --every 61mo x -- true": "5 years", "run --tz UTC x -- true": "--every",
+		"run --every 1d --tz '' x -- true": "time zone", "renew x y --owner a --fence 1": "one NAME", `ls --namespace '"dibs"'`: "quotes",
 		"ls --replicas -1": "replicas", "ls --redis ''": "empty", "watch ''": "name", "ls --tls-ca ca.pem": "rediss://",
 	} {
 		u.equal("stdout of "+line, u.sh("dibs "+line).exits(64).says(cause).stdout.String(), "")
@@ -142,12 +165,16 @@ func (u *user) TestBadInputExits64WithoutRedis() {
 func (u *user) TestHelpVersionAndCompletion() {
 	u.url = "redis://:hunter2@" + u.server.Addr
 	u.dibs("--version").exits(0).prints("v9.8.7")
+	u.equal("the version", u.dibs("version").exits(0).stdout.String(), u.dibs("--version").exits(0).stdout.String())
 	u.dibs("run", "--help").exits(0).prints("Examples:", "--at-least").omits("hunter2")
 	u.dibs("completion", "bash").exits(0).prints("__start_dibs")
 }
 
 func (u *user) TestCommonSlipsGetAHint() {
 	u.dibs("run", "x", "ls", "-l").exits(64).says("put -- before the command")
+	u.dibs("lock", "x", "--", "true").exits(64).says("`dibs run`", "`dibs claim`")
+	u.dibs("unlock", "x", "--owner", "ada").exits(64).says("`dibs release`")
+	u.dibs("status").exits(64).says("`dibs ls`", "`dibs show`")
 	u.dibs("list", "none/*").exits(0).says("literally")
 }
 

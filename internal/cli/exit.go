@@ -57,7 +57,11 @@ func (a *app) misuse(cmd *cobra.Command, args []string, err error) error {
 			err = fmt.Errorf("%w; if that belongs to the command, put -- before the command", err)
 		}
 	}
-	text := secrets.ReplaceAllString(err.Error(), "$1$2***$3")
+	text, suggestions, found := strings.Cut(err.Error(), "\n\nDid you mean this?")
+	if found {
+		text += "; try `dibs " + strings.Join(slices.Compact(strings.Fields(suggestions)), "` or `dibs ") + "`"
+	}
+	text = secrets.ReplaceAllString(text, "$1$2***$3")
 	return invalid("usage", "%s (see `%s --help`)", strings.Join(strings.Fields(text), " "), cmd.CommandPath())
 }
 
@@ -97,7 +101,7 @@ func (a *app) printError(err error) {
 	if a.json {
 		_ = writeJSON(a.results, wire.ProblemOf(err))
 	} else {
-		a.say("%v", err)
+		a.say("%s", strings.ReplaceAll(err.Error(), "\n", "; ")) // errors.Join gives each a line
 	}
 }
 

@@ -36,6 +36,23 @@ func (v durationValue) String() string {
 
 func (durationValue) Type() string { return "DUR" }
 
+// periodValue is a duration that may also be a number of calendar months, such as 1mo.
+type periodValue struct{ durationValue }
+
+func period(d *time.Duration) pflag.Value { return periodValue{durationValue{d}} }
+
+func (v periodValue) Set(text string) error {
+	number, inMonths := strings.CutSuffix(strings.TrimSpace(text), "mo")
+	months, err := strconv.ParseUint(number, 10, 8)
+	switch {
+	case inMonths && err == nil:
+		*v.d = time.Duration(months) * dibs.Month
+	case v.durationValue.Set(text) != nil:
+		return errors.New("want a duration such as 5m, 1h, 1d or 1w, or whole months such as 1mo or 12mo")
+	}
+	return nil
+}
+
 // momentValue is a flag of a time, or of a duration before now.
 type momentValue struct{ t *time.Time }
 

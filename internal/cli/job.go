@@ -30,19 +30,23 @@ func (j *job) do(ctx context.Context, locks *dibs.Client, opts []dibs.Option) er
 	defer cancel()
 	endWait := context.AfterFunc(ctx, cancel)
 	defer endWait()
+	began := time.Now()
+	line := j.startWaitLine(waiting, locks)
 	work := func(held context.Context, _ int64) error {
-		j.eraseWaitLine()
+		line.end()
 		if !endWait() {
 			return context.Canceled
 		}
 		lease, _ := dibs.LeaseFrom(held)
+		if j.noise.verbose {
+			j.remark("got %q after %s, with fence %d", lease.Name(), span(time.Since(began)), lease.Fence())
+		}
 		j.started = true
 		j.outcome = j.runUnder(lease)
 		return j.outcome
 	}
 
-	opts = append(opts, dibs.OnWait(j.newWaitLine().update))
-	began := time.Now()
+	opts = append(opts, dibs.OnWait(line.update))
 	ran, err := j.attempt(waiting, locks, work, opts)
 	for !j.started && hostLoad().explains(err, time.Since(began)) {
 		// Spread out, since the attempts of a crowd are themselves a load.
@@ -61,7 +65,7 @@ func (j *job) do(ctx context.Context, locks *dibs.Client, opts []dibs.Option) er
 		}
 		ran, err = j.attempt(waiting, locks, work, opts)
 	}
-	j.eraseWaitLine()
+	line.end()
 	switch {
 	case j.started:
 		return j.conclude(err)
@@ -72,6 +76,9 @@ func (j *job) do(ctx context.Context, locks *dibs.Client, opts []dibs.Option) er
 }
 
 func (j *job) attempt(ctx context.Context, locks *dibs.Client, work func(context.Context, int64) error, opts []dibs.Option) (ran bool, err error) {
+	if j.every > 0 {
+		return locks.OncePer(ctx, j.name, j.every, work, opts...)
+	}
 	if j.once != "" {
 		return locks.Once(ctx, j.name, j.once, work, opts...)
 	}
@@ -150,11 +157,14 @@ func (j *job) whyStopped(lease *dibs.Lease, ran time.Duration, cause error) erro
 }
 
 func (j *job) tellOfDone() {
-	if j.json {
-		_ = writeJSON(j.stderr, map[string]any{"name": j.name, "key": j.once, "done": true})
-	} else {
-		j.say("%q is done already for %q", j.name, j.once)
+	key := j.once
+	if j.every > 0 {
+		key = dibs.Period(j.fired, j.every)
 	}
+	if j.json {
+		_ = writeJSON(j.stderr, map[string]any{"name": j.name, "key": key, "done": true})
+	}
+	j.remark("%q is done already for %q", j.name, key)
 }
 
 func (j *job) tellOfLingering(processes []string) {

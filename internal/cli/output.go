@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -12,6 +13,13 @@ func (a *app) say(format string, args ...any) {
 	fmt.Fprintln(a.stderr, "dibs: "+plain(fmt.Sprintf(format, args...)))
 }
 
+// remark says what is in the ordinary course of things, such as a wait.
+func (a *app) remark(format string, args ...any) {
+	if !a.quiet && !a.json {
+		a.say(format, args...)
+	}
+}
+
 // print writes a command's result: the value with --json, and otherwise the text.
 func (a *app) print(value any, text string) error {
 	if a.json {
@@ -19,6 +27,15 @@ func (a *app) print(value any, text string) error {
 	}
 	_, err := io.WriteString(a.stdout, text)
 	return err
+}
+
+// printPart is print for a command that may have failed for some of its names. JSON is
+// either a result or an error.
+func (a *app) printPart(value any, text string, err error) error {
+	if err != nil && a.json {
+		return err
+	}
+	return cmp.Or(err, a.print(value, text))
 }
 
 // writeJSON writes one line. encoding/json alone lets DEL and the C1 controls through.

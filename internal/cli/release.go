@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -14,10 +15,10 @@ import (
 
 func (a *app) releaseCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "release (NAME | --all) --owner ID",
+		Use:   "release (NAME... | --all) --owner ID",
 		Short: "Give up a claim, or all of an owner's",
-		Long: `Free the owner's claim for the next waiter. A name that is free already succeeds,
-unless --fence is given. A lock that someone else holds exits with 76.
+		Long: `Free the owner's claims for the next waiters. A name that was not held is reported, and
+succeeds unless --fence is given. A lock that someone else holds exits with 76.
 
 --all frees every claim of the owner, in any tab, and lists them. It leaves the
 locks of running programs alone.`,
@@ -36,20 +37,39 @@ locks of running programs alone.`,
 		case f.Changed("prefix"):
 			return errors.New("--prefix needs --all")
 		}
-		return oneName(cmd, args)
+		return heldNames(cmd, args)
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return a.withClient(func(locks *dibs.Client) error {
 			if *all {
 				return a.releaseAll(cmd.Context(), locks, c.owner, *prefix)
 			}
-			if err := locks.Release(cmd.Context(), args[0], c.owner, c.heldOptions(cmd)...); err != nil {
-				return err
-			}
-			return a.print(struct{}{}, fmt.Sprintf("released %s\n", plain(args[0])))
+			return a.release(cmd.Context(), locks, args, c.owner, c.heldOptions(cmd))
 		})
 	}
 	return cmd
+}
+
+// release frees all that it can.
+func (a *app) release(ctx context.Context, locks *dibs.Client, names []string, owner string, opts []dibs.Option) error {
+	// Release does not say whether there was a claim. It also meets any error that Get does.
+	before, _ := locks.Get(ctx, names...)
+	var text strings.Builder
+	err := eachHeld(names, func(name string) error {
+		err := locks.Release(ctx, name, owner, opts...)
+		wasFree := slices.ContainsFunc(before, func(l dibs.Lock) bool { return l.Name == name && l.Held == 0 })
+		switch {
+		case err != nil:
+		case !wasFree:
+			fmt.Fprintf(&text, "released %s\n", plain(shown(name)))
+		case a.json:
+			a.warn(fmt.Sprintf("%q was not held", name))
+		default:
+			fmt.Fprintf(&text, "%s was not held\n", plain(shown(name)))
+		}
+		return err
+	})
+	return a.printPart(struct{}{}, text.String(), err)
 }
 
 func (a *app) releaseAll(ctx context.Context, locks *dibs.Client, owner, prefix string) error {

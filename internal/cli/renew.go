@@ -8,15 +8,15 @@ import (
 
 func (a *app) renewCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:               "renew NAME --owner ID",
+		Use:               "renew NAME... --owner ID",
 		Short:             "Extend a claim",
 		Long:              "Move the claim's expiry to a TTL from now, unless it is later already.\nThis never takes a lock: a claim that has gone exits with 76.",
 		Example:           "  dibs renew order/9 --owner ada --ttl 15m",
-		Args:              oneName,
+		Args:              heldNames,
 		ValidArgsFunction: a.completeNames,
 	}
 	c := newHeldFlags(cmd)
 	cmd.Flags().Var(duration(&c.ttl), "ttl", "how long from now the claim lasts (default the claim's own TTL)")
-	cmd.RunE = a.reportClaim(c, (*dibs.Client).Renew)
+	cmd.RunE = a.reportClaims(c, (*dibs.Client).Renew)
 	return cmd
 }

@@ -37,6 +37,7 @@ type app struct {
 	allowEviction, json    bool
 	numericOwners          bool
 
+	quiet         bool   // say nothing of waits and skipped runs
 	signalled     bool   // the exit status stands for a signal
 	parsed        bool   // the command line was understood
 	redisAddr     string // with no password
@@ -58,6 +59,20 @@ func (a *app) commands() []*cobra.Command {
 			a.takeOverCommand(), a.breakCommand(), a.retentionCommand(), a.doctorCommand()),
 		inGroup(groupServe, a.devCommand(), a.serveCommand(), a.tokenCommand()),
 	)
+}
+
+// otherToolsWords are what someone may type in place of each command.
+var otherToolsWords = map[string][]string{
+	"run":     {"lock", "exec", "flock", "with"},
+	"acquire": {"lock", "hold", "take"},
+	"claim":   {"lock", "hold", "take", "reserve"},
+	"renew":   {"extend", "refresh", "touch"},
+	"release": {"unlock", "free"},
+	"ls":      {"status", "ps", "locks"},
+	"show":    {"status", "get", "info", "inspect", "describe", "who", "queue"},
+	"history": {"log", "logs"},
+	"break":   {"unlock", "force-unlock", "kill", "rm", "delete"},
+	"doctor":  {"status", "ping", "health"},
 }
 
 func inGroup(group string, commands ...*cobra.Command) []*cobra.Command {
@@ -105,7 +120,7 @@ func (a *app) root(version string) *cobra.Command {
 		Short: "Distributed locks on Redis, for programs and for people",
 		Long: `Distributed locks on Redis, for programs and for people.
 
-A duration is 90s, 5m, 1h30m, 2d or a bare number of seconds.
+A duration is 90s, 5m, 1h30m, 2d, 1w or a bare number of seconds.
 A flag overrides the variable that is shown beside it. DIBS_REDIS_FILE names a file that holds the URL.
 Exit status: 64 invalid input, 69 Redis unavailable or unsafe, 75 busy, 76 lost or not held.`,
 		Example: `  dibs run backup -- ./backup.sh     # one at a time, across hosts
@@ -133,8 +148,10 @@ Exit status: 64 invalid input, 69 Redis unavailable or unsafe, 75 busy, 76 lost 
 			return run(cmd, args)
 		}
 		cmd.Flags().SortFlags = false
+		cmd.SuggestFor = otherToolsWords[cmd.Name()]
 		root.AddCommand(cmd)
 	}
+	root.AddCommand(versionCommand())
 	refuseUnknownTopics(root)
 	return root
 }

@@ -18,7 +18,7 @@ import (
 // of it for renewing, up to longestKillAfter.
 const longestKillAfter = 10 * time.Second
 
-const longestPeriod = 5 * 366 * 24 * time.Hour
+const longestPeriod = 60 * dibs.Month
 
 // runner is `dibs run` and its flags.
 type runner struct {
@@ -27,10 +27,13 @@ type runner struct {
 	conflictStatus, limit                  int
 	wait, ttl, every, remember             time.Duration
 	atLeast, atMost, killAfter             time.Duration
-	owner, note, once, line                string
+	owner, note, once, line, zone          string
+	noise                                  noiseFlags
 
 	name string
 	args []string
+	// fired is when dibs started, in the zone of the job's schedule.
+	fired time.Time
 }
 
 func (a *app) runCommand() *cobra.Command {
@@ -65,8 +68,9 @@ or unsafe, 75 busy, 76 lock lost or --at-most reached, 126 or 127 cannot run.`,
 	}
 	f := cmd.Flags()
 	f.StringVar(&r.once, "once", "", "run the command only if it has not succeeded for this `KEY`")
-	f.Var(duration(&r.every), "every", "run the command only if it has not succeeded in this period, by this host's clock")
-	f.Var(duration(&r.remember), "remember", "how long a success is remembered (default 30d for --once, two periods for --every)")
+	f.Var(period(&r.every), "every", "run the command only if it has not succeeded in this period, such as 5m, 1d, 1w or 1mo")
+	f.StringVar(&r.zone, "tz", "", "time `ZONE` of the periods, such as Europe/Berlin (default $CRON_TZ, or this host's)")
+	f.Var(period(&r.remember), "remember", "how long a success is remembered (default 30d for --once, two periods for --every)")
 	f.BoolVarP(&r.nonblock, "nonblock", "n", false, "fail at once if the lock is busy")
 	f.VarP(duration(&r.wait), "wait", "w", "give up after waiting this long (default never)")
 	f.VarP(decimal(&r.conflictStatus), "conflict-exit-code", "E", "exit status when the lock is busy")
@@ -81,14 +85,10 @@ or unsafe, 75 busy, 76 lock lost or --at-most reached, 126 or 127 cannot run.`,
 	f.StringVar(&r.owner, "owner", "", "`ID` that others see as the holder (default host:pid)")
 	f.StringVar(&r.note, "note", "", "`TEXT` that others see with the hold")
 	f.StringVarP(&r.line, "command", "c", "", "run this `LINE` in $SHELL, in place of -- COMMAND")
-	f.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
-		return pflag.NormalizedName(cmp.Or(flockFlags[name], name))
-	})
+	r.noise.add(f)
+	addFlockFlags(f, &r.exclusive)
 	return cmd
 }
-
-// flockFlags are the other names that flock(1) has for flags.
-var flockFlags = map[string]string{"timeout": "wait", "nb": "nonblock", "nonblocking": "nonblock"}
 
 // readArgs finds the name and the command.
 func (r *runner) readArgs(cmd *cobra.Command, args []string) error {
@@ -111,7 +111,7 @@ func (r *runner) readArgs(cmd *cobra.Command, args []string) error {
 		r.args = args[1:]
 	}
 	r.name = args[0]
-	return cmp.Or(checkVisible(cmd, "name", r.name), checkVisible(cmd, "once", r.once))
+	return cmp.Or(refuseFlockFlags(cmd.Flags()), checkVisible(cmd, "name", r.name), checkVisible(cmd, "once", r.once))
 }
 
 // options checks what the library cannot, or would refuse in words that are not the flags'.
@@ -126,7 +126,9 @@ func (r *runner) options(f *pflag.FlagSet) ([]dibs.Option, error) {
 	case f.Changed("once") && r.once == "":
 		return nil, invalid("once", "must not be empty")
 	case f.Changed("every") && (r.every < time.Millisecond || r.every > longestPeriod):
-		return nil, invalid("every", "must be from 1ms to %s, got %v", span(longestPeriod), r.every)
+		return nil, invalid("every", "must be from 1ms to 5 years, got %s", span(r.every))
+	case f.Changed("tz") && !f.Changed("every"):
+		return nil, invalid("tz", "needs --every")
 	case f.Changed("remember") && !once:
 		return nil, invalid("remember", "needs --once or --every")
 	case f.Changed("remember") && r.remember < r.every:
@@ -155,9 +157,12 @@ func (r *runner) options(f *pflag.FlagSet) ([]dibs.Option, error) {
 		opts = append(opts, dibs.Shared())
 	}
 	if r.every > 0 {
-		// Not dibs.OncePer, since a second attempt must be for the same period.
-		r.once = dibs.Period(time.Now(), r.every)
-		opts = append(opts, dibs.Remember(cmp.Or(r.remember, 2*r.every)))
+		zone, err := scheduleZone(f)
+		if err != nil {
+			return nil, err
+		}
+		r.fired = time.Now().In(zone)
+		opts = append(opts, dibs.At(r.fired)) // so that a second attempt is for the same period
 	}
 	if r.reentrant {
 		opts = append(opts, dibs.Reentrant())
@@ -170,6 +175,7 @@ func (r *runner) run(ctx context.Context, f *pflag.FlagSet) error {
 	if err != nil {
 		return err
 	}
+	r.quiet = r.noise.silences(r.every > 0 || r.conflictStatus == 0)
 	command, err := child.Prepare(r.args)
 	if err != nil {
 		return cannotRun(err)
@@ -178,6 +184,9 @@ func (r *runner) run(ctx context.Context, f *pflag.FlagSet) error {
 	j := &job{runner: r, command: command}
 	err = r.withClient(func(locks *dibs.Client) error { return j.do(ctx, locks, opts) })
 	if errors.Is(err, dibs.ErrBusy) {
+		if !r.json && r.noise.silences(r.conflictStatus == 0) {
+			err = nil
+		}
 		return &exitError{r.conflictStatus, err}
 	}
 	return err

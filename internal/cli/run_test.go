@@ -112,7 +112,7 @@ func (u *user) TestWaitRidesOutAnOutage() {
 func (u *user) TestSignalsArriveOnceAndTheLockIsKeptForTheCleanUp() {
 	for name, sig := range map[string]syscall.Signal{"TERM": syscall.SIGTERM, "INT": syscall.SIGINT, "HUP": syscall.SIGHUP, "QUIT": syscall.SIGQUIT} {
 		// The inner shell is not the command itself, but another of its group.
-		p := u.run(fmt.Sprintf(`trap : %[1]s; sh -c 'trap "echo got" %[1]s; echo ready; until read line; do :; done'; exit 7`, name)).prints("ready")
+		p := u.run(fmt.Sprintf(`trap : %[1]s; sh -c 'trap "echo got" %[1]s; echo ready; until read line; do :; done'; exit 7`, name), "--kill-after", "0.4").prints("ready")
 		p.signal(sig).prints("got")
 		u.run("true", "-n").exits(75)
 		fmt.Fprintln(p.stdin, "cleaned up")
@@ -220,6 +220,10 @@ func (u *user) TestUserSignalsArePassedOn() {
 
 func (u *user) TestFlocksFlagsWork() {
 	u.dibs("run", "-x", u.lock, "-c", "echo $DIBS_NAME | tr -d '\\n'; exit 3").exits(3).prints(u.lock)
+	u.run("true", "-e", "-o", "--close", "--verbose").exits(0).says("got", "after")
+	u.run("true", "-e", "-s").exits(64)
+	u.run("true", "-F").exits(64).says("leave out")
+	u.run("true", "-u").exits(64).says("dibs release")
 	u.hold("--exclusive")
 	u.run("true", "--nb").exits(75)
 	u.run("true", "--nonblocking").exits(75)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -41,6 +42,9 @@ func readVariables(f *pflag.FlagSet) (err error) {
 	return err
 }
 
+// inQuotes matches what Docker, for one, makes of NAME="value" in an env file.
+var inQuotes = regexp.MustCompile(`^\s*(".*"|'.*')\s*$`)
+
 func readVariable(flag *pflag.Flag) (err error) {
 	variable := variableOf(flag.Name)
 	value, set := os.LookupEnv(variable)
@@ -50,6 +54,9 @@ func readVariable(flag *pflag.Flag) (err error) {
 	// An empty variable counts as unset, but "" is a key prefix that other libraries use.
 	if err != nil || value == "" && (!set || flag.Name != "key-prefix") {
 		return err
+	}
+	if inQuotes.MatchString(value) {
+		return invalid(variable, "has quotes around its value; in an env file, write the value without quotes")
 	}
 	if err := flag.Value.Set(value); err != nil && flag.Value.Type() == "bool" {
 		return invalid(variable, "want true or false")

@@ -2,8 +2,22 @@ package cli
 
 import (
 	"cmp"
+	"fmt"
 	"runtime/debug"
+
+	"github.com/spf13/cobra"
 )
+
+func versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print the version",
+		Args:  cobra.NoArgs,
+		Run: func(cmd *cobra.Command, _ []string) {
+			fmt.Fprintln(cmd.OutOrStdout(), "dibs version", cmd.Root().Version)
+		},
+	}
+}
 
 // versionOf gives what --version prints: the version that the linker or the go
 // command set, and the commit if the program was built from a checkout.

@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"os"
+	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/term"
@@ -13,20 +16,58 @@ import (
 
 const eraseLine = "\r\x1b[K"
 
+// slowAnswer is how long Redis may take before it is asked why.
+const slowAnswer = 500 * time.Millisecond
+
 // waitLine tells a person what a wait is for: one line that is kept up to date on
-// a terminal, and elsewhere written once. With --json it says nothing.
+// a terminal, and elsewhere written once. With --json or --quiet it says nothing.
 type waitLine struct {
 	app   *app
 	began time.Time
 	said  bool
+
+	stopAsking func()
+	asking     sync.WaitGroup
 }
 
-func (a *app) newWaitLine() *waitLine { return &waitLine{app: a, began: time.Now()} }
+// startWaitLine is for a call that is about to ask for a lock. The caller must call end.
+func (a *app) startWaitLine(ctx context.Context, locks *dibs.Client) *waitLine {
+	ctx, cancel := context.WithCancel(ctx)
+	w := &waitLine{app: a, began: time.Now(), stopAsking: cancel}
+	if !a.json && !a.quiet {
+		w.asking.Go(func() { w.explainPause(ctx, locks) })
+	}
+	return w
+}
+
+// explainPause covers the one wait that has no queue, and so no update.
+func (w *waitLine) explainPause(ctx context.Context, locks *dibs.Client) {
+	select {
+	case <-ctx.Done():
+		return
+	case <-time.After(slowAnswer):
+	}
+	if locks.Ready(ctx) == nil {
+		return
+	}
+	servers, _ := locks.Inspect(ctx) // the call itself reports any other trouble
+	if slices.ContainsFunc(servers, func(s dibs.Server) bool { return s.HeldBack > 0 }) {
+		w.app.remark("waiting a few seconds, because this Redis is new or has just restarted, and earlier holders get time to come back")
+	}
+}
+
+// end leaves stderr to the caller. It may be called again.
+func (w *waitLine) end() {
+	w.stopAsking()
+	w.asking.Wait()
+	w.app.eraseWaitLine()
+}
 
 func (w *waitLine) update(lock dibs.Lock, place int) {
+	w.stopAsking()
 	columns, _, err := term.GetSize(int(os.Stderr.Fd()))
 	switch {
-	case w.app.json:
+	case w.app.json || w.app.quiet:
 	case err == nil && os.Getenv("TERM") != "dumb" && child.OwnsTerminal():
 		// A line that wrapped could not be erased, so it is cut, and what changes comes first.
 		line := fmt.Sprintf("dibs: waited %v, place %d in the queue for %q, %s",

@@ -9,10 +9,10 @@ import (
 
 var (
 	bareNumber  = regexp.MustCompile(`^[0-9.]+$`)
-	leadingDays = regexp.MustCompile(`^([0-9.]+)d(.*)$`)
+	leadingDays = regexp.MustCompile(`^(?:([0-9.]+)w)?(?:([0-9.]+)d)?(.*)$`)
 )
 
-// ParseDuration reads 90s, 5m, 2d or a bare number of seconds, as flags and queries have them.
+// ParseDuration reads 90s, 5m, 2d, 1w or a bare number of seconds, as flags and queries have them.
 func ParseDuration(text string) (time.Duration, error) {
 	text = strings.TrimSpace(text)
 	if strings.HasPrefix(text, "-") {
@@ -21,11 +21,19 @@ func ParseDuration(text string) (time.Duration, error) {
 	if bareNumber.MatchString(text) {
 		text += "s"
 	} else if m := leadingDays.FindStringSubmatch(text); m != nil {
-		text = strings.Repeat(m[1]+"h", 24) + m[2] // ParseDuration adds them up, and checks for overflow
+		text = inHours(m[1], 7*24) + inHours(m[2], 24) + m[3]
 	}
 	d, err := time.ParseDuration(text)
 	if err != nil {
-		return 0, errors.New("want a duration such as 90s, 5m or 2d, or a number of seconds")
+		return 0, errors.New("want a duration such as 90s, 5m, 2d or 1w, or a number of seconds")
 	}
 	return d, nil
+}
+
+// inHours writes a number of larger units as a sum, which [time.ParseDuration] adds up and checks for overflow.
+func inHours(number string, hoursEach int) string {
+	if number == "" {
+		return ""
+	}
+	return strings.Repeat(number+"h", hoursEach)
 }
