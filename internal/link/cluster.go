@@ -216,62 +216,11 @@ func (c *cluster) adopt(slots []redis.ClusterSlot) {
 
 func (c *cluster) newNode(addr string) *Node {
 	options := c.link.source.nodeOptions(addr)
-	var a appointer = majority{address{options}, c}
+	var a appointer = &majority{address: address{options}, cluster: c}
 	if c.link.source.slots != nil {
 		a = newFailover(c.link, options) // the program names its own primaries, as go-redis does under Sentinel
 	}
 	n := c.link.newNode(options, a)
 	n.name = addr
 	return n
-}
-
-// majority appoints the node that most of a Cluster's primaries take for one.
-type majority struct {
-	address
-	cluster *cluster
-}
-
-func (m majority) witness(ctx context.Context, n *Node, _ string) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	known := m.cluster.layout.Load()
-	shard, serves := known.shards[n]
-	if !serves {
-		return ErrDeposed
-	}
-	// A view says whether the voter is a primary itself, and whether n is.
-	type view struct {
-		voter, named bool
-		primaries    int
-	}
-	replies := make(chan reply[view])
-	for voter, own := range known.shards {
-		ask(ctx, m.cluster.peers, voter.name, replies, func(ctx context.Context, client *redis.Client) (view, error) {
-			slots, err := askSlots(ctx, client)
-			ids := map[string]bool{}
-			for _, s := range slots {
-				ids[s.Nodes[0].ID] = true
-			}
-			return view{ids[own.id], ids[shard.id], len(ids)}, err
-		})
-	}
-	named, total := 0, len(known.shards)
-	for range known.shards {
-		select {
-		case r := <-replies:
-			if r.err == nil && !r.value.named {
-				m.cluster.link.Reload()
-				return ErrDeposed
-			}
-			if total = max(total, r.value.primaries); r.value.voter {
-				named++
-			}
-		case <-ctx.Done():
-		}
-		if named > total/2 {
-			return nil
-		}
-	}
-	m.cluster.link.Reload()
-	return fmt.Errorf("%d of the Cluster's %d primaries name this server", named, total)
 }

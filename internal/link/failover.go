@@ -149,7 +149,7 @@ func (f *failover) find(n *Node) (trouble string, err error) {
 	return "no sentinel has been heard on the primary" + fix, nil
 }
 
-func (f *failover) witness(_ context.Context, n *Node, id string) error {
+func (f *failover) witness(_ context.Context, n *Node, q question) error {
 	select {
 	case <-f.learnt:
 	case <-time.After(helloTime + witnessTime):
@@ -160,7 +160,7 @@ func (f *failover) witness(_ context.Context, n *Node, id string) error {
 	}
 	ctx, cancel := context.WithTimeout(n.link.ctx, witnessTime)
 	defer cancel()
-	return f.sentinels.witness(ctx, n, id)
+	return f.sentinels.witness(ctx, n, q)
 }
 
 func (f *failover) forbidden() string {

@@ -2,7 +2,6 @@ package link
 
 import (
 	"context"
-	"errors"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -16,22 +15,9 @@ const (
 	TickEvery = 250 * time.Millisecond
 	// longestIdle keeps a connection from being used after a firewall has forgotten it.
 	longestIdle = 30 * time.Second
-	// witnessTime is how long a witness may take to answer.
-	witnessTime = time.Second
 	// farRoundTrip is from where the network counts for more than the server.
 	farRoundTrip = 600 * time.Microsecond
 )
-
-// appointer is whoever says which server is a primary.
-type appointer interface {
-	// dial connects to that server.
-	dial(ctx context.Context) (net.Conn, error)
-	// witness gives nil if it still names the process with this id, and ErrDeposed if it
-	// names another.
-	witness(ctx context.Context, n *Node, id string) error
-	// forbidden says why it cannot be asked, with the fix, or is empty.
-	forbidden() string
-}
 
 // Node is the way to one primary, whichever process that is.
 type Node struct {
@@ -185,40 +171,6 @@ func (n *Node) learn(c *Conn, f *Facts) error {
 	return nil
 }
 
-// Witness asks whoever appoints primaries whether that is still the process with this id.
-// If it is another, the connections are given up, and the error is ErrDeposed.
-func (n *Node) Witness(id string) error {
-	ctx, cancel := context.WithTimeout(n.link.ctx, witnessTime)
-	defer cancel()
-	err := n.appointer.witness(ctx, n, id)
-	if errors.Is(err, ErrDeposed) && n.Facts().ID == id {
-		n.Drop()
-	}
-	return err
-}
-
-// BySentinels is the [Node.Appointer] under Sentinel.
-const BySentinels = "sentinels"
-
-// Appointer names whom Witness asks. Clients that ask the same may share the answer.
-func (n *Node) Appointer() string {
-	switch n.appointer.(type) {
-	case address:
-		return n.options.Addr
-	case majority:
-		return "cluster"
-	}
-	return BySentinels
-}
-
-// NoWitness says why no witness can be asked, with the fix. It is empty if one can.
-func (n *Node) NoWitness() string {
-	if f := n.Facts(); f != nil && f.ID == "" && !f.Embedded {
-		return "INFO is not allowed, so one server cannot be told from another: add +info to the user's ACL"
-	}
-	return n.appointer.forbidden()
-}
-
 func (n *Node) retire() {
 	n.retired.Store(true)
 	n.Drop()
@@ -250,7 +202,8 @@ func (a address) dial(ctx context.Context) (net.Conn, error) {
 }
 
 // witness makes a new connection, since old ones stay with a server that the address has left.
-func (a address) witness(_ context.Context, n *Node, id string) error {
+func (a address) witness(_ context.Context, n *Node, q question) error {
+	id := q.id
 	c, err := n.dial()
 	if err != nil {
 		return err
@@ -263,3 +216,4 @@ func (a address) witness(_ context.Context, n *Node, id string) error {
 }
 
 func (address) forbidden() string { return "" }
+func (address) weakness() string  { return "" }

@@ -25,6 +25,18 @@ func newPeers(l *Link, options func(addr string) *redis.Options) *peers {
 	return p
 }
 
+// client gives the one for an address, or nil once the link is closed.
+func (p *peers) client(addr string) *redis.Client {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.clients[addr] == nil && p.link.ctx.Err() == nil {
+		options := *p.options(addr)
+		options.PoolSize, options.MaxRetries = 4, 1
+		p.clients[addr] = redis.NewClient(&options)
+	}
+	return p.clients[addr]
+}
+
 // keep closes the clients of all other addresses.
 func (p *peers) keep(wanted func(addr string) bool) {
 	p.mu.Lock()
@@ -48,15 +60,7 @@ type reply[T any] struct {
 // the connection of every peer that is slower than the majority.
 func ask[T any](ctx context.Context, p *peers, addr string, replies chan<- reply[T], question func(context.Context, *redis.Client) (T, error)) {
 	p.link.Go(func() {
-		p.mu.Lock()
-		client := p.clients[addr]
-		if client == nil && p.link.ctx.Err() == nil {
-			options := *p.options(addr)
-			options.PoolSize, options.MaxRetries = 4, 1
-			client = redis.NewClient(&options)
-			p.clients[addr] = client
-		}
-		p.mu.Unlock()
+		client := p.client(addr)
 		if client == nil {
 			return
 		}

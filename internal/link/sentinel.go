@@ -37,12 +37,14 @@ type vote struct {
 	sentinel, primary string
 	// process is the primary's run id. It is empty for a moment during a failover.
 	process string
-	epoch   int64
-	total   int
-	others  []string
+	// heard says that the primary has just answered this sentinel.
+	heard  bool
+	epoch  int64
+	total  int
+	others []string
 }
 
-func (s *sentinels) question(ctx context.Context, client *redis.Client) (v vote, err error) {
+func (s *sentinels) vote(ctx context.Context, client *redis.Client) (v vote, err error) {
 	s.mu.Lock()
 	name, known, outdated := s.name, len(s.addrs), s.outdated
 	s.mu.Unlock()
@@ -59,7 +61,7 @@ func (s *sentinels) question(ctx context.Context, client *redis.Client) (v vote,
 	fields := Fields(master.Val())
 	v = vote{sentinel: fmt.Sprint(id.Val()), primary: net.JoinHostPort(addr[0], addr[1]), epoch: number(fields["config-epoch"])}
 	if v.primary == net.JoinHostPort(fields["ip"], fields["port"]) {
-		v.process = fields["runid"]
+		v.process, v.heard = fields["runid"], hasJustHeard(fields)
 	}
 	if failure != nil && !IsUnsupported(failure) {
 		return v, failure
@@ -78,6 +80,14 @@ func (s *sentinels) question(ctx context.Context, client *redis.Client) (v vote,
 	return v, nil
 }
 
+// hasJustHeard reads a sentinel's record of its primary. The time since the last reply also starts
+// from 0 when the record is made, so the run id must show that there has been one. Any flag but
+// "master" means that the sentinel has lost the primary, or is replacing it.
+func hasJustHeard(master map[string]string) bool {
+	silence := time.Duration(number(master["last-ok-ping-reply"])) * time.Millisecond
+	return master["runid"] != "" && master["flags"] == "master" && silence < justHeard
+}
+
 // poll asks all the sentinels, and those that they name, until enough says so, all have
 // answered, or patience has passed since the first vote. It fails if none votes.
 func (s *sentinels) poll(ctx context.Context, patience time.Duration, enough func(votes []vote, majority int) bool) (votes []vote, majority int, err error) {
@@ -91,7 +101,7 @@ func (s *sentinels) poll(ctx context.Context, patience time.Duration, enough fun
 		for _, addr := range s.addrs {
 			if !slices.Contains(asked, addr) {
 				asked = append(asked, addr)
-				ask(ctx, s.peers, addr, replies, s.question)
+				ask(ctx, s.peers, addr, replies, s.vote)
 			}
 		}
 		s.mu.Unlock()
@@ -159,42 +169,51 @@ type namedConn struct {
 
 func (c namedConn) RemoteAddr() net.Addr { return &net.UnixAddr{Net: "tcp", Name: c.addr} }
 
-// naming counts the votes for the server, if the newest is among them. It is known by the
-// address that its connections lead to, or behind a proxy by its run id, which sentinels
-// learn up to 10 s late.
-func naming(votes []vote, server *Facts) (count int) {
+// naming counts the votes for the server, if the newest is among them, and how many of those
+// have just heard from it. It is known by the address that its connections lead to, or behind
+// a proxy by its run id, which sentinels learn up to 10 s late.
+func naming(votes []vote, server *Facts) (named, heard int) {
 	i := slices.IndexFunc(votes, func(v vote) bool { return v.primary == server.peer || v.process == server.ID })
 	if i < 0 || newest(votes).primary != votes[i].primary {
-		return 0
+		return 0, 0
 	}
 	for _, v := range votes {
-		if v.primary == votes[i].primary {
-			count++
+		if v.primary != votes[i].primary {
+			continue
+		}
+		named++
+		if v.heard {
+			heard++
 		}
 	}
-	return count
+	return named, heard
 }
 
-func (s *sentinels) witness(ctx context.Context, n *Node, id string) error {
+func (s *sentinels) witness(ctx context.Context, n *Node, q question) error {
 	server := n.Facts()
 	votes, majority, err := s.poll(ctx, witnessTime, func(votes []vote, majority int) bool {
-		return len(votes) >= majority && (naming(votes, server) >= majority || naming(votes, server) == 0)
+		named, heard := naming(votes, server)
+		return len(votes) >= majority && (named == 0 || heard >= majority || named >= majority && !q.strong)
 	})
 	s.mu.Lock()
 	s.outdated = len(votes) < max(majority, 1)
 	s.mu.Unlock()
-	switch named := naming(votes, server); {
+	switch named, heard := naming(votes, server); {
 	case err != nil:
 		return err
 	case s.forbidden() != "":
 		return errors.New(s.forbidden())
-	case named == 0 || server.ID != id:
+	case named == 0 || server.ID != q.id:
 		return ErrDeposed
 	case named < majority:
 		return fmt.Errorf("%d of the %d sentinels that are needed name this server", named, majority)
+	case q.strong && heard < majority:
+		return fmt.Errorf("%d of the %d sentinels that are needed have just heard from this server", heard, majority)
 	}
 	return nil
 }
+
+func (*sentinels) weakness() string { return "" }
 
 func (s *sentinels) forbidden() string {
 	s.mu.Lock()

@@ -23,6 +23,8 @@ type appointment struct {
 	server  *Server
 	process string
 	epoch   int
+	// heard is when the server last answered.
+	heard time.Time
 }
 
 func (w *World) addObservers() {
@@ -62,17 +64,22 @@ func (w *World) observerOf(s *Server) *observer {
 func (o *observer) listen() {
 	for i, sh := range o.world.Shards {
 		p := sh.primary
-		if time.Now().Before(o.hears) && o.named[i].server != p || o.on != nil && o.world.way(o.on, p.Host) != Open {
+		if s := o.named[i].server; s != nil && s.id != "" && !s.Frozen && o.reaches(s) {
+			o.named[i].heard = time.Now()
+		}
+		if time.Now().Before(o.hears) && o.named[i].server != p || !o.reaches(p) {
 			continue
 		}
 		if p.id != "" {
-			o.named[i] = appointment{p, p.id, sh.promotions}
+			o.named[i] = appointment{p, p.id, sh.promotions, o.named[i].heard}
 		}
 		if s := o.node; s != nil && s.shard == sh && s != p && s.primary == nil && !s.Frozen {
 			s.follow(p)
 		}
 	}
 }
+
+func (o *observer) reaches(s *Server) bool { return o.on == nil || o.world.way(o.on, s.Host) == Open }
 
 // slots answers CLUSTER SLOTS.
 func (o *observer) slots() any {
@@ -116,6 +123,7 @@ func (o *observer) answer(_ *conn, args []string) any {
 		case "master":
 			return []any{
 				"ip", named.server.name, "port", "6379", "runid", named.process,
+				"flags", "master", "last-ok-ping-reply", strconv.FormatInt(time.Since(named.heard).Milliseconds(), 10),
 				"config-epoch", strconv.Itoa(named.epoch), "num-other-sentinels", strconv.Itoa(len(o.world.observers) - 1),
 			}
 		}

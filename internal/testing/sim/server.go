@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dibs/dibs/internal/link"
 	"github.com/dibs/dibs/internal/store"
 	"github.com/dibs/dibs/internal/testing/model"
 )
@@ -72,6 +73,9 @@ func (s *Server) answer(c *conn, args []string) any {
 	case "subscribe":
 		c.channel = args[1]
 		return []any{"subscribe", c.channel, 1}
+	case "publish":
+		s.publish(model.Notice{Channel: args[1], Text: args[2]})
+		return 0
 	case "ping": // only subscribers do
 		return []any{"pong", ""}
 	case "cluster":
@@ -157,7 +161,8 @@ func (s *Server) publish(n model.Notice) {
 	w := s.world
 	for c := range w.conns {
 		reached := c.to == s || w.Topology == Cluster && w.way(s.Host, c.to.host()) == Open
-		if reached && c.channel == n.Channel && !c.from.Deaf {
+		deaf := c.from.Deaf && !strings.Contains(n.Channel, link.EchoMark) // a witness's echo is no notice
+		if reached && c.channel == n.Channel && !deaf {
 			c.send(&c.down, appendReply(nil, []any{"message", n.Channel, n.Text}), 0)
 		}
 	}

@@ -35,7 +35,7 @@ var removals = []removal{
 	},
 	{
 		"2", "the witness always names the server",
-		"internal/link/node.go", "err := n.appointer.witness(ctx, n, id)", "err := ctx.Err()",
+		"internal/link/witness.go", "err := n.appointer.witness(ctx, n, q)", "err := ctx.Err()",
 		"sentinel|cluster", deposings,
 	},
 	{

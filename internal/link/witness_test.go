@@ -1,0 +1,55 @@
+package link
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/dibs/dibs/internal/testing/testbed"
+)
+
+// isOnlyNamed wants a server that was cut off just now to keep its witness, and lose the strong one.
+func isOnlyNamed(t *testing.T, node *Node, id string) {
+	t.Helper()
+	time.Sleep(2 * time.Second)
+	if err := node.StrongWitness(id); err == nil || errors.Is(err, ErrDeposed) {
+		t.Fatalf("a primary that is cut off gives %v", err)
+	}
+	testbed.Eventually(t, "it is still named", func() bool { return node.Witness(id) == nil })
+}
+
+func TestStrongWitnessWantsSentinelsThatHearThePrimary(t *testing.T) {
+	t.Parallel()
+	d := testbed.NewNet(t).StartSentinel(1)
+	for _, s := range d.Sentinels {
+		s.Do("sentinel", "set", testbed.MasterName, "down-after-milliseconds", 60000)
+	}
+	r, primary := open(t, d.URL()), d.Servers[0]
+	id := primary.Info("run_id")
+	d.Sentinels[2].Host.Link(primary).Stall()
+	testbed.Eventually(t, "two of three will do", func() bool { return r.single.StrongWitness(id) == nil })
+	d.Sentinels[1].Host.Link(primary).Stall()
+	isOnlyNamed(t, r.single, id)
+}
+
+func TestStrongWitnessWantsAClusterThatHearsThePrimary(t *testing.T) {
+	t.Parallel()
+	c := testbed.NewNet(t).StartCluster(0)
+	for _, s := range c.Servers {
+		s.Do("config", "set", "cluster-node-timeout", 60000) // so that pings are rare
+		s.Do("acl", "setuser", "mute", "on", ">pw", "~*", "resetchannels", "+@all")
+	}
+	node := open(t, c.URL()).PrimaryOf(0)
+	mute := open(t, strings.Replace(c.URL(), "//", "//mute:pw@", 1)).PrimaryOf(0)
+	for _, n := range []*Node{node, mute} {
+		testbed.Eventually(t, "a healthy primary is confirmed", func() bool { return n.StrongWitness("") == nil })
+	}
+	if node.NoStrongWitness() != "" || !strings.Contains(mute.NoStrongWitness(), "+subscribe") {
+		t.Fatalf("%q with channels, and %q without", node.NoStrongWitness(), mute.NoStrongWitness())
+	}
+	for _, other := range c.Servers[1:] {
+		c.Servers[0].Host.BusLink(other).Stall()
+	}
+	isOnlyNamed(t, node, "")
+}
