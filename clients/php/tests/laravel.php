@@ -49,8 +49,10 @@ function boot(array $changes = []): Application
     return $app;
 }
 
+/** Each run lasts until the test ends it. The scheduler then runs this file as its artisan. */
 function backgroundTask(): Event
 {
+    defined('ARTISAN_BINARY') || define('ARTISAN_BINARY', __FILE__);
     return (new Schedule())->exec(PHP_BINARY, [__FILE__, '--work'])->withoutOverlapping()->runInBackground();
 }
 
@@ -192,8 +194,6 @@ $cases['a scheduled task does not overlap itself'] = function (): void {
 
 $cases["a background task frees its own lock, and never its successor's"] = function (Client $dibs): void {
     $app = boot();
-    // The scheduler runs this file as its artisan. Each run lasts until the test pushes to a list.
-    define('ARTISAN_BINARY', __FILE__);
     $finish = function (int $run): void {
         redis()->rPush("end $run", 1);
         same(true, (bool) redis()->blPop(['finished'], 30));
