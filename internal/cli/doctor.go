@@ -43,7 +43,8 @@ type diagnosis struct {
 }
 
 func (a *app) doctorCommand() *cobra.Command {
-	return &cobra.Command{
+	var php phpFlags
+	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Tell whether a Redis is safe for locks",
 		Long: `Look at the version, topology, replicas, failover, persistence, eviction, memory,
@@ -53,6 +54,9 @@ cannot be checked is a warning. Exit with 69 if locks would not be safe.`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			a.logger = slog.New(slog.DiscardHandler) // the findings say the same, with the fix
+			if err := php.examine(a); err != nil {
+				return err
+			}
 			return a.withClient(func(locks *dibs.Client) error {
 				d, err := a.diagnose(cmd.Context(), locks)
 				if err == nil {
@@ -65,6 +69,9 @@ cannot be checked is a warning. Exit with 69 if locks would not be safe.`,
 			})
 		},
 	}
+	php.add(cmd.Flags())
+	addVariables(cmd.Flags())
+	return cmd
 }
 
 func (a *app) diagnose(ctx context.Context, locks *dibs.Client) (d diagnosis, err error) {

@@ -28,6 +28,9 @@ func (a *app) lsCommand() *cobra.Command {
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: a.completeNames,
 	}
+	var php phpFlags
+	php.add(cmd.Flags())
+	addVariables(cmd.Flags())
 	owner := cmd.Flags().String("owner", "", "list only the locks that this `ID` holds")
 	var olderThan time.Duration
 	cmd.Flags().Var(duration(&olderThan), "older-than", "list only the holds that have lasted this long")
@@ -36,7 +39,7 @@ func (a *app) lsCommand() *cobra.Command {
 			return err
 		}
 		prefix := strings.Join(args, "")
-		found, err := a.list(cmd.Context(), dibs.Filter{Prefix: prefix, Owner: *owner})
+		found, err := php.list(cmd.Context(), a, dibs.Filter{Prefix: prefix, Owner: *owner})
 		if err != nil {
 			return err
 		}
@@ -57,18 +60,22 @@ func (a *app) lsCommand() *cobra.Command {
 }
 
 // list gives the locks by name, and with an error those that were found before it.
-func (a *app) list(ctx context.Context, filter dibs.Filter) ([]dibs.Lock, error) {
-	return ask(a, func(locks *dibs.Client) (found []dibs.Lock, err error) {
-		for lock, err := range locks.List(ctx, filter) {
-			if err != nil {
-				return found, err
-			}
-			found = append(found, lock)
+func (a *app) list(ctx context.Context, filter dibs.Filter, opts ...dibs.ClientOption) (found []dibs.Lock, _ error) {
+	locks, err := a.open(opts...)
+	if err != nil {
+		return nil, err
+	}
+	for lock, err := range locks.List(ctx, filter) {
+		if err != nil {
+			return found, err
 		}
-		slices.SortFunc(found, func(a, b dibs.Lock) int { return cmp.Compare(a.Name, b.Name) })
-		return found, nil
-	})
+		found = append(found, lock)
+	}
+	slices.SortFunc(found, byName)
+	return found, nil
 }
+
+func byName(a, b dibs.Lock) int { return cmp.Compare(a.Name, b.Name) }
 
 // keepOlder keeps the holds that have lasted for least, and their locks.
 func (a *app) keepOlder(locks []dibs.Lock, least time.Duration) (kept []dibs.Lock) {
