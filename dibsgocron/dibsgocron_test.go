@@ -124,12 +124,7 @@ func TestAStandbyRunsTheJobOfAProcessThatIsCutOff(t *testing.T) {
 
 // fire has a scheduler of its own run the task now, and waits for its end.
 func fire(t *testing.T, task gocron.Task) {
-	scheduler, err := gocron.NewScheduler()
-	expect(t, err, nil)
-	t.Cleanup(func() { expect(t, scheduler.Shutdown(), nil) })
-	job, err := scheduler.NewJob(gocron.DurationJob(time.Hour), task, gocron.WithStartAt(gocron.WithStartImmediately()))
-	expect(t, err, nil)
-	scheduler.Start()
+	job := startScheduler(t)(task)
 	testbed.Eventually(t, "the task ends", func() bool {
 		at, _ := job.LastRunCompletedAt()
 		return !at.IsZero()

@@ -56,7 +56,7 @@ func ExampleLocker() {
 
 	daily, err := dibsgocron.NewLocker(locks, 24*time.Hour)
 	check(err)
-	scheduler, err := gocron.NewScheduler()
+	scheduler, err := gocron.NewScheduler(gocron.WithSchedulerMonitor(dibsgocron.NewMonitor(daily)))
 	check(err)
 	defer func() { check(scheduler.Shutdown()) }()
 

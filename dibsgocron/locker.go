@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/go-co-op/gocron/v2"
@@ -30,6 +31,8 @@ type Locker struct {
 	locks  *dibs.Client
 	period time.Duration
 	opts   []dibs.Option
+	// blind warns once that a run counts as done unseen. It is nil under a [Monitor].
+	blind *sync.Once
 }
 
 // NewLocker makes a locker for jobs that are due once in each period. The options
@@ -41,33 +44,41 @@ func NewLocker(locks *dibs.Client, period time.Duration, opts ...dibs.Option) (*
 	}
 	// A record must outlast its period, however far apart the clocks are.
 	defaults := []dibs.Option{dibs.Wait(period), dibs.Remember(2*period + time.Hour)}
-	return &Locker{time.Now, locks, period, append(defaults, opts...)}, nil
+	return &Locker{time.Now, locks, period, append(defaults, opts...), new(sync.Once)}, nil
 }
 
 // Task makes a task that runs work once in each period, under the lock with this name.
 // A run that fails is recorded as failed, and a standby repeats it. The context of work
 // ends if the lock is lost. In the processes that skip a run, the task returns nil.
 //
-// The task takes the lock itself, so its job needs no locker.
+// The task takes the lock itself, so its job needs no locker. If it has one, that
+// locker learns how the run went.
 func (l *Locker) Task(name string, work func(ctx context.Context, fence int64) error) gocron.Task {
-	return gocron.NewTask(func(ctx context.Context) error {
-		return l.once(ctx, name, work)
-	})
+	return gocron.NewTask(task{l, name, work}.run)
 }
 
 // Lock succeeds if this process is to run the job, whose name is the lock's.
 //
-// gocron neither tells a locker of a job's error nor lets it stop a job. So a job that
-// returns an error counts as done, and one that loses its lock runs on. Use
-// [Locker.Task] for any job that can fail.
+// gocron does not let a locker stop a job, so one that loses its lock runs on. Nor does
+// it say how a run went, except to a [Monitor]. [Locker.Task] has neither limit.
 func (l *Locker) Lock(ctx context.Context, job string) (gocron.Lock, error) {
+	if job == unnamedTask {
+		return noLock{}, nil
+	}
+	r := &run{locker: l, job: ctx, name: job, period: l.present(), verdict: make(chan error, 1), ended: make(chan struct{})}
+	if jobs.sharesName(r) {
+		err := &dibs.InvalidError{Field: "name", Problem: "is that of several jobs, and only one of them runs: give each its own with gocron.WithName"}
+		slog.ErrorContext(ctx, "a scheduled job was skipped", "job", job, "period", r.period, "error", err)
+		return nil, err
+	}
 	started := make(chan struct{})
-	r := &run{outcome: make(chan error, 1), ended: make(chan struct{})}
 	go func() {
 		defer close(r.ended)
-		r.err = l.once(ctx, job, func(context.Context, int64) error {
+		r.err = l.once(ctx, job, r.period, func(held context.Context, fence int64) error {
+			r.held, r.fence = held, fence
+			jobs.addRun(r)
 			close(started)
-			return <-r.outcome // the lock stays until the job returns, also if ctx ends
+			return <-r.verdict // the lock stays until the job returns, also if ctx ends
 		})
 	}()
 	select {
@@ -78,17 +89,21 @@ func (l *Locker) Lock(ctx context.Context, job string) (gocron.Lock, error) {
 	}
 }
 
-// once runs work for the present period. A run that is another process's is no error.
-func (l *Locker) once(ctx context.Context, job string, work func(context.Context, int64) error) error {
+// present gives the key of the present period.
+func (l *Locker) present() string {
 	// A timer can fire a little early by the wall clock, which must not name the period before.
-	key := dibs.Period(l.Now().Add(min(l.period/20, time.Second)), l.period)
-	ran, err := l.locks.Once(ctx, job, key, work, l.opts...)
+	return dibs.Period(l.Now().Add(min(l.period/20, time.Second)), l.period)
+}
+
+// once runs work for a period. A run that is another process's is no error.
+func (l *Locker) once(ctx context.Context, job, period string, work func(context.Context, int64) error) error {
+	ran, err := l.locks.Once(ctx, job, period, work, l.opts...)
 	if !ran && errors.Is(err, dibs.ErrBusy) {
 		return nil
 	}
 	// Without a listener gocron drops the error, and an outage would pass in silence.
 	if err != nil && !errors.Is(err, context.Canceled) {
-		slog.WarnContext(ctx, "a scheduled job was skipped, failed, or lost its lock", "job", job, "period", key, "error", err)
+		slog.WarnContext(ctx, "a scheduled job was skipped, failed, or lost its lock", "job", job, "period", period, "error", err)
 	}
 	return err
 }

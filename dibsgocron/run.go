@@ -3,26 +3,46 @@ package dibsgocron
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"runtime"
+	"sync/atomic"
 )
 
 // run is a call of Once whose work gocron does.
 type run struct {
-	outcome chan error    // of the job
-	ended   chan struct{} // closed once err is set
+	locker       *Locker
+	job          context.Context // as gocron gave it
+	name, period string
+
+	// Set once the lock is held.
+	held  context.Context
+	fence int64
+
+	outcome atomic.Pointer[error] // of the job, if a task or a monitor has told it
+	verdict chan error            // ends the call of Once
+	ended   chan struct{}         // closed once err is set
 	err     error
 }
 
 var errPanicked = errors.New("the job panicked")
 
-// Unlock frees the lock, and records the period as done unless the job is panicking.
-func (r *run) Unlock(context.Context) error {
-	var outcome error
-	if panicking() {
-		outcome = errPanicked
+// Unlock frees the lock, and records the period as done unless the job is known to have failed.
+func (r *run) Unlock(ctx context.Context) error {
+	var verdict error
+	switch outcome := r.outcome.Load(); {
+	case panicking():
+		verdict = errPanicked
+	case outcome != nil:
+		verdict = *outcome
+	case r.locker.blind != nil:
+		r.locker.blind.Do(func() {
+			slog.WarnContext(ctx, "gocron does not tell this locker how runs go, so one that fails or that a hook skips counts as done: "+
+				"use Locker.Task, or give the scheduler a dibsgocron.NewMonitor", "job", r.name)
+		})
 	}
+	jobs.dropRun(r)
 	select {
-	case r.outcome <- outcome:
+	case r.verdict <- verdict:
 	case <-r.ended:
 	}
 	<-r.ended

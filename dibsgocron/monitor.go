@@ -1,0 +1,50 @@
+package dibsgocron
+
+import (
+	"slices"
+	"time"
+
+	"github.com/go-co-op/gocron/v2"
+)
+
+// Monitor tells lockers of each run that returns an error, panics, or is skipped by a
+// hook. Such a run is then recorded as failed, and a standby repeats it.
+//
+// A scheduler has one [gocron.SchedulerMonitor]. If you have your own, call
+// [Monitor.JobFailed] from it.
+type Monitor struct {
+	deaf
+	lockers []*Locker
+}
+
+// NewMonitor makes a monitor for [gocron.WithSchedulerMonitor]. Give it the scheduler's
+// lockers before they are in use.
+func NewMonitor(lockers ...*Locker) *Monitor {
+	for _, l := range lockers {
+		l.blind = nil
+	}
+	return &Monitor{lockers: lockers}
+}
+
+// JobFailed marks the job's present run as failed. gocron calls it before it frees the lock.
+func (m *Monitor) JobFailed(job gocron.Job, err error) {
+	r := jobs.findRun(func(r *run) bool { return r.name == job.Name() && slices.Contains(m.lockers, r.locker) })
+	if r != nil {
+		r.outcome.Store(&err)
+	}
+}
+
+// deaf ignores the rest of what a monitor is told.
+type deaf struct{}
+
+func (deaf) SchedulerStarted()                                   {}
+func (deaf) SchedulerStopped()                                   {}
+func (deaf) SchedulerShutdown()                                  {}
+func (deaf) JobRegistered(gocron.Job)                            {}
+func (deaf) JobUnregistered(gocron.Job)                          {}
+func (deaf) JobStarted(gocron.Job)                               {}
+func (deaf) JobRunning(gocron.Job)                               {}
+func (deaf) JobCompleted(gocron.Job)                             {}
+func (deaf) JobExecutionTime(gocron.Job, time.Duration)          {}
+func (deaf) JobSchedulingDelay(gocron.Job, time.Time, time.Time) {}
+func (deaf) ConcurrencyLimitReached(string, gocron.Job)          {}
