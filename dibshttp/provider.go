@@ -42,7 +42,7 @@ type ProviderConfig struct {
 	// which "admin" or "service" counts. A nested claim is named with dots. Without
 	// it every token of the provider is a [RoleUser], whatever it says.
 	RoleClaim string
-	// Logger is told when the keys cannot be fetched. The default is [slog.Default].
+	// Logger is told when the keys cannot be fetched or used. The default is [slog.Default].
 	Logger *slog.Logger
 }
 
@@ -77,21 +77,25 @@ type provider struct {
 }
 
 func (p *provider) start() (err error) {
-	client := &http.Client{CheckRedirect: func(r *http.Request, _ []*http.Request) error { return checkKeysURL(r.URL) }}
+	p.Logger = cmp.Or(p.Logger, slog.Default())
+	client := &http.Client{
+		Transport:     &usableKeys{logger: p.Logger},
+		CheckRedirect: func(r *http.Request, _ []*http.Request) error { return checkKeysURL(r.URL) },
+	}
 	p.keys, err = keyfunc.NewDefaultOverrideCtx(p.life, []string{p.JWKSURL}, keyfunc.Override{
 		Client: client, HTTPTimeout: keysTimeout, RefreshInterval: keysLife,
 		RefreshUnknownKID: rate.NewLimiter(1, 1), RateLimitWaitMax: keysTimeout,
 		RefreshErrorHandlerFunc: func(string) func(context.Context, error) { return p.failed },
 	})
 	if err == nil && p.failures.Load() == 0 && !p.hasKeys(p.life) {
-		err = errors.New("the JWKS URL answers with no keys: give the jwks_uri of the provider's openid-configuration")
+		err = errors.New("the JWKS URL answers with no keys that can be used: give the jwks_uri of the provider's openid-configuration")
 	}
 	return err
 }
 
 func (p *provider) failed(ctx context.Context, err error) {
 	p.failures.Add(1)
-	cmp.Or(p.Logger, slog.Default()).WarnContext(ctx, "cannot fetch the identity provider's keys", "error", err)
+	p.Logger.WarnContext(ctx, "cannot fetch the identity provider's keys", "error", err)
 }
 
 func (p *provider) hasKeys(ctx context.Context) bool {
@@ -108,10 +112,19 @@ func (p *provider) keyFor(ctx context.Context, token *jwt.Token) (any, error) {
 		if err != nil && (!errors.Is(err, jwkset.ErrKeyNotFound) || p.failures.Load() > failures) {
 			return nil, errNoKeys
 		} else if err != nil && named {
-			return nil, fmt.Errorf("the token is signed with the key %.100q, which the identity provider does not publish", kid)
+			return nil, fmt.Errorf("the token is signed with the key %.100q, which the identity provider does not publish in a form that can be used", kid)
 		}
 	}
 	return p.keys.KeyfuncCtx(ctx)(token)
+}
+
+// audienceFix says how to get a token that names the audience, which those that
+// Keycloak and Cognito give by default do not.
+func audienceFix(claims jwt.MapClaims) string {
+	if claims["token_use"] != nil {
+		return "with Cognito, send the ID token, and set the service's --audience to the id of the app client"
+	}
+	return "have the identity provider add it (in Keycloak, with an Audience mapper on the client), or set the service's --audience"
 }
 
 // roleIn gives the highest role that the operator's claim names.

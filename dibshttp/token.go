@@ -171,7 +171,11 @@ func (t *Tokens) checkParties(token *jwt.Token) error {
 	claims, audience := token.Claims.(jwt.MapClaims), cmp.Or(t.audience, DefaultAudience)
 	if claims["aud"] != nil || !bySecret(token) {
 		if named, _ := claims.GetAudience(); !slices.Contains(named, audience) {
-			return fmt.Errorf("the audience (aud) must include %q, got %.200q", audience, []string(named))
+			err := fmt.Errorf("the audience (aud) must include %q, got %.200q", audience, []string(named))
+			if !bySecret(token) {
+				err = fmt.Errorf("%w: %s", err, audienceFix(claims))
+			}
+			return err
 		}
 	}
 	// With a provider the issuer is the provider's, which our own signers need not name.

@@ -143,6 +143,7 @@ type identityProvider struct {
 	t    *testing.T
 	url  string
 	keys jwkset.Storage
+	odd  string // JSON that is published ahead of the keys
 	away atomic.Bool
 	log  testbed.Transcript
 }
@@ -156,7 +157,7 @@ func startProvider(t *testing.T) *identityProvider {
 			return
 		}
 		keys, _ := p.keys.JSONPublic(bg)
-		_, _ = w.Write(keys)
+		_, _ = w.Write([]byte(strings.Replace(string(keys), "[", "["+p.odd, 1)))
 	}))
 	t.Cleanup(web.Close)
 	p.url = web.URL
@@ -229,6 +230,27 @@ func TestAProvidersKeysAreFollowed(t *testing.T) {
 	v.refuses(first.sign(forDibs), "does not publish")
 	first.header = second.header
 	v.refuses(first.sign(forDibs), "signature")
+}
+
+func TestAKeyThatCannotBeUsedIsIgnored(t *testing.T) {
+	p := startProvider(t)
+	company := p.newKey("good")
+	p.odd = `{"kid":"half","kty":"RSA","n":"AQAB"}, {"kty":"EC","crv":"P-256","x":"!","y":"!"}, {"kty":"new"}, {"kid":7}, "text", null,
+		{"kid":"good","kty":"OKP","crv":"Ed25519","use":"enc","x":"` + strings.Repeat("A", 43) + `"},`
+	v := verifying(t, "", p.option(""))
+	v.accepts(company.sign(forDibs))
+	company.header = claims{"kid": "half"}
+	v.refuses(company.sign(forDibs), "can be used")
+	equal(t, strings.Count(p.log.String(), "half"), 1)
+}
+
+func TestAProvidersDefaultTokenIsRefusedWithTheFix(t *testing.T) {
+	p := startProvider(t)
+	company := p.newKey("1")
+	v := verifying(t, "", p.option(""), dibshttp.Audience("shop"))
+	v.refuses(company.sign(claims{"aud": "account", "azp": "shop", "typ": "Bearer"}), "Audience mapper")
+	v.refuses(company.sign(claims{"client_id": "shop", "token_use": "access"}), "ID token")
+	v.accepts(company.sign(claims{"aud": "shop", "token_use": "id"}))
 }
 
 func TestAProvidersOutageSignsNobodyOut(t *testing.T) {
