@@ -77,6 +77,56 @@ func pageForgetsTheLastUser(t *testing.T, user *browser.Browser) {
 	}
 }
 
+func pageOpensInANewTab(t *testing.T, user *browser.Browser) {
+	s := startAlone(t)
+	hold(t, s.locks, "order/9", "ada")
+	first := s.visit(user, "/#lock=order/9")
+	first.WaitText("#sign-in", "paste a token")
+	first.Go(s.url + "/#token=" + sign(t, grace))
+	awaitTexts(first, "h2, #holders .who", "order/9 ada") // the sign-in link has no place of its own
+
+	second := s.visit(user, "/#lock=order/9")
+	awaitTexts(second, "#me, h2", "Grace H. order/9")
+
+	second.Click("#sign-out")
+	first.WaitText("#sign-in", "paste a token")
+	second.Reload()
+	second.WaitText("#sign-in", "paste a token")
+}
+
+func pageOutlastsABadLink(t *testing.T, user *browser.Browser) {
+	s := startAlone(t)
+	tab := s.visitAs(user, grace, "&lock=order/9")
+	awaitTexts(tab, "#me, h2", "Grace H. order/9")
+	tab.Go(s.url + "/#token=nonsense")
+	tab.WaitText("#toast", "was not accepted")
+	awaitTexts(tab, "#me, h2", "Grace H. order/9")
+
+	// The same when the link loads the page anew.
+	tab.Go(s.url + "/?from=mail#token=nonsense&lock=order/10")
+	tab.WaitText("#toast", "was not accepted")
+	tab.Reload()
+	awaitTexts(tab, "#me, h2", "Grace H. order/10")
+}
+
+func pageGoesBackToTheRow(t *testing.T, user *browser.Browser) {
+	s := startAlone(t)
+	fill(t, s.locks, 120)
+	tab := s.visitAs(user, grace, "&offset=50")
+	link := row("order/85", ".name")
+	tab.WaitText(link, "order/85")
+	tab.Run(`document.querySelector(` + browser.Quote(link) + `).scrollIntoView({block: "center"})`)
+	_, before := middleOf(tab, link)
+	tab.Click(link)
+	tab.WaitText("#holders", "clerk-0")
+	s.as(dibshttp.Caller{Owner: "clerk-0"}).post("release", `"name":"order/60"`).ok()
+	tab.Run("history.back()")
+	awaitFocus(tab, link)
+	if _, after := middleOf(tab, link); after < before-2 || after > before+2 {
+		t.Errorf("the row was at %v, and is at %v", before, after)
+	}
+}
+
 func pageGoesByCookie(t *testing.T, user *browser.Browser) {
 	server := testbed.Start(t)
 	s := serve(t, server, server.Client(), byCookie)

@@ -37,6 +37,10 @@ func TestPage(t *testing.T) {
 	pageTests{
 		"signs in and out":                             pageSignsIn,
 		"keeps nothing of the last user":               pageForgetsTheLastUser,
+		"opens a link in a new tab":                    pageOpensInANewTab,
+		"stays signed in after a bad link":             pageOutlastsABadLink,
+		"goes Back to the row":                         pageGoesBackToTheRow,
+		"says what is odd about a claim or a reason":   pageQuestionsOddInput,
 		"follows the application's cookie":             pageGoesByCookie,
 		"speaks Chinese":                               pageSpeaksChinese,
 		"shows markup as text":                         pageShowsMarkupAsText,
@@ -64,6 +68,15 @@ func TestPageInProduction(t *testing.T) {
 		"drops the rows of an emptied Redis":     pageDropsDeadRows,
 		"works behind nginx with HTTPS":          pageWorksBehindNginx,
 		"carries on through a Sentinel failover": pageOutlastsAFailover,
+	}.run(t)
+}
+
+// These watch a view over many refreshes, and so mostly wait too.
+func TestPageStaysTrue(t *testing.T) {
+	pageTests{
+		"counts eight goroutines that wait together": pageCountsLikeWaiters,
+		"forgets the past that Redis has lost":       pageForgetsWhatRedisLost,
+		"says that Redis is full":                    pageSaysRedisIsFull,
 	}.run(t)
 }
 
@@ -116,10 +129,25 @@ func (g *gate) shut(t testing.TB, suffix string) (open func()) {
 
 func row(name, part string) string { return fmt.Sprintf("tr[data-name=%q] %s", name, part) }
 
-// awaitTexts waits until what the selector picks has these texts, with spaces between.
+// textsOf gives a script for the texts of what the selector picks, with spaces between.
+func textsOf(selector string) string {
+	return fmt.Sprintf(`[...document.querySelectorAll(%s)].map(e => e.textContent).join(" ").replace(/[\u2068\u2069]/g, "")`, browser.Quote(selector))
+}
+
 func awaitTexts(tab *browser.Tab, selector, texts string) {
-	tab.Wait(fmt.Sprintf(`[...document.querySelectorAll(%s)].map(e => e.textContent).join(" ").replace(/[\u2068\u2069]/g, "") === %s`,
-		browser.Quote(selector), browser.Quote(texts)))
+	tab.Wait(textsOf(selector) + " === " + browser.Quote(texts))
+}
+
+// stays waits for these texts, and then requires them after each of several more refreshes.
+func stays(t *testing.T, tab *browser.Tab, selector, texts string) {
+	t.Helper()
+	awaitTexts(tab, selector, texts)
+	for range 4 {
+		// A page that becomes visible refreshes at once, which spares the test a second each time.
+		tab.Run(`performance.clearResourceTimings(); document.dispatchEvent(new Event("visibilitychange"))`)
+		tab.Wait(`(asked => asked.length >= 2 && asked.every(a => a.responseEnd < performance.now() - 50))(performance.getEntriesByType("resource"))`)
+		equal(t, browser.Eval[string](tab, textsOf(selector)), texts)
+	}
 }
 
 func awaitRows(tab *browser.Tab, names string) { awaitTexts(tab, "tbody .name", names) }

@@ -31,7 +31,8 @@ type Viewer struct {
 // New makes a console that works until life ends. From then on it answers with life's cause.
 func New(life context.Context, locks *routing.Router) *Console {
 	v := &view{locks: locks, life: life, turn: make(chan struct{}, 1)}
-	return &Console{view: v, digest: &digest{locks: locks, life: life, view: v, settled: make(chan struct{})}}
+	r := &recordsReader{locks: locks, life: life, turn: make(chan struct{}, 1)}
+	return &Console{view: v, digest: &digest{locks: locks, life: life, view: v, records: r, settled: make(chan struct{})}}
 }
 
 // Held gives every held lock. Their expiries may be old, and they must not be modified.

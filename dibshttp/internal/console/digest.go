@@ -28,9 +28,10 @@ var errDigestBehind = fmt.Errorf("%w: the history is still being read", dibs.Err
 // digest sums up the history: how each job's runs ended, and who had to wait. From
 // its first use it reads the history once, and then follows it until the handler is closed.
 type digest struct {
-	locks *routing.Router
-	view  *view
-	life  context.Context
+	locks   *routing.Router
+	view    *view
+	records *recordsReader
+	life    context.Context
 
 	once    sync.Once
 	settled chan struct{} // closed once the history has been read, or has failed to be
@@ -45,9 +46,10 @@ type digest struct {
 
 // wait is one that led to a hold.
 type wait struct {
-	name  string
-	ended time.Time
-	took  time.Duration
+	name     string
+	ended    time.Time
+	took     time.Duration
+	recorded time.Time // when the hold ended
 }
 
 // observe has f called for each hold that ends from now on.
@@ -60,9 +62,9 @@ func (d *digest) observe(f func(dibs.Entry)) {
 
 func (d *digest) start() { d.once.Do(func() { go d.feed() }) }
 
-// read calls f with the held locks, under d.mu, if both they and the digest are current.
+// read calls f with the held locks and the records, under d.mu, if they and the digest are current.
 // Follow does not say that all is well, so the view also vouches that Redis answers.
-func (d *digest) read(ctx context.Context, f func(held []dibs.Lock)) error {
+func (d *digest) read(ctx context.Context, f func([]dibs.Lock, records)) error {
 	d.start()
 	held, err := d.view.held(ctx)
 	if err != nil {
@@ -75,12 +77,41 @@ func (d *digest) read(ctx context.Context, f func(held []dibs.Lock)) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+	current, err := d.records.get(ctx)
+	if err != nil {
+		return err
+	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.err == nil {
-		f(held)
+		d.forgetWhatLeft(current)
+		f(held, current)
 	}
 	return d.err
+}
+
+// forgetWhatLeft drops what Redis has dropped or lost, so that an instance which has run
+// for long says the same as a new one.
+func (d *digest) forgetWhatLeft(current records) {
+	if horizon := current.horizon(); horizon.After(d.waitsFrom) {
+		d.waitsFrom = horizon
+	}
+	d.waits = slices.DeleteFunc(d.waits, func(w wait) bool { return !current.has(w.recorded) })
+	gone := func(run *dibs.Entry) bool { return run != nil && !current.has(run.Ended) }
+	for name, j := range d.byJob {
+		if slices.ContainsFunc(j.recent, gone) {
+			j.recent = slices.DeleteFunc(slices.Clone(j.recent), gone)
+		}
+		if gone(j.lastSuccess) {
+			j.lastSuccess = nil
+		}
+		if gone(j.lastFailure) {
+			j.lastFailure = nil
+		}
+		if len(j.recent) == 0 {
+			delete(d.byJob, name)
+		}
+	}
 }
 
 func (d *digest) feed() {
@@ -179,8 +210,11 @@ func (d *digest) follow(from *resumption) error {
 }
 
 func (d *digest) add(entry dibs.Entry) {
+	if entry.Finished && entry.Outcome != dibs.OutcomeReleased {
+		return // only a minimum hold was ended, and the run has an entry of its own
+	}
 	if entry.Waited > 0 {
-		d.waits = append(d.waits, wait{entry.Name, entry.Since, entry.Waited})
+		d.waits = append(d.waits, wait{entry.Name, entry.Since, entry.Waited, entry.Ended})
 	}
 	if entry.Role != "" {
 		if d.byJob[entry.Name] == nil {

@@ -52,7 +52,7 @@ func (j *job) add(run dibs.Entry) {
 
 // jobs gives every job that runs or has run, in no order.
 func (d *digest) jobs(ctx context.Context) (jobs []job, err error) {
-	err = d.read(ctx, func(held []dibs.Lock) {
+	err = d.read(ctx, func(held []dibs.Lock, _ records) {
 		busy := map[string]bool{}
 		for _, lock := range held {
 			j := job{name: lock.Name}

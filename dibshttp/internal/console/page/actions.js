@@ -5,7 +5,7 @@ import { ask } from "./dialog.js";
 import { make } from "./dom.js";
 import { say } from "./language.js";
 import { linkTo } from "./place.js";
-import { age, count, dotted, identify, isolated, span, who, whoAndWhere } from "./words.js";
+import { age, codeOf, count, dotted, identify, invisible, isolated, span, who, whoAndWhere } from "./words.js";
 
 /** @import {Hold, Lock} from "./api.js" */
 /** @import {Child} from "./dom.js" */
@@ -34,6 +34,35 @@ export function actionFor(session, lock, hold) {
 /** @type {(label: Phrase, hint: Phrase | null, control: HTMLElement) => HTMLElement} */
 const labelled = (label, hint, control) => make("label", {}, make("span", {}, say(label), hint && make("small", {}, say(hint))), control);
 
+/** @type {(form: HTMLFormElement, name: string) => HTMLInputElement} */
+const inputOf = (form, name) => /** @type {HTMLInputElement} */ (form.elements.namedItem(name));
+
+/** The browser takes a field of spaces for filled in. @type {(input: HTMLInputElement, complaint: Phrase) => string} */
+function refuseBlank(input, complaint) {
+  if (input.value.replace(invisible, "").trim()) return "";
+  input.select();
+  return say(complaint);
+}
+
+/** @returns {HTMLElement} */
+const reasonField = () => labelled("reason", "reasonHint", make("input", { name: "reason", required: true, autocomplete: "off" }));
+
+/** @type {(form: HTMLFormElement) => string} */
+const checkReason = (form) => refuseBlank(inputOf(form, "reason"), "blankReason");
+
+/**
+ * A name that was pasted with an invisible character is another lock than the one it looks
+ * like. Nobody can delete what they cannot see, so this does, and has the user look again.
+ * @type {(input: HTMLInputElement) => string}
+ */
+function checkName(input) {
+  const found = input.value.match(invisible);
+  if (!found) return refuseBlank(input, "blankName");
+  input.value = input.value.replace(invisible, (character) => (/\p{Zs}/u.test(character) ? " " : ""));
+  input.focus();
+  return say("invisibleInName", { codes: [...new Set(found)].map(codeOf).join(", ") });
+}
+
 /** @type {[Phrase, number][]} */
 const lifetimes = [["aMinute", 60_000], ["aQuarter", 900_000], ["anHour", 3_600_000], ["aShift", 28_800_000], ["aDay", 86_400_000]];
 
@@ -53,10 +82,13 @@ export function claim(session, name) {
         ...lifetimes.map(([label, ms]) => make("option", { value: String(ms), selected: label === "aQuarter" }, say(label))))),
     ],
     confirm: make("button.primary", {}, say("claimNow")),
+    check: (form) => (inputOf(form, "lock").value === name ? "" : checkName(inputOf(form, "lock"))),
     describe: (field) => say("claimWhat", { name: isolated(meant(field("lock"))) }),
     async act(field) {
-      await send("claim", { name: meant(field("lock")), note: field("note"), ttl_ms: Number(field("ttl")) }, session.signal);
-      return say("claimed", { name: isolated(meant(field("lock"))) });
+      const asked = Number(field("ttl"));
+      /** @type {Hold} */
+      const hold = await send("claim", { name: meant(field("lock")), note: field("note").trim(), ttl_ms: asked }, session.signal);
+      return say((hold.ttl_ms ?? 0) > asked + 1000 ? "claimedLonger" : "claimed", { name: isolated(hold.name), span: span(hold.ttl_ms) });
     },
   });
 }
@@ -119,14 +151,15 @@ function breakHold(session, lock, given) {
     body: [
       make("p.effect", {}, effect, lock.waiters[0] && ` ${say("nextInQueue", { who: isolated(who(lock.waiters[0])) })}`),
       !given && holderChoice(lock),
-      labelled("reason", "reasonHint", make("input", { name: "reason", required: true, autocomplete: "off" })),
+      reasonField(),
     ],
     confirm: make("button.danger", {}, say("breakNow")),
+    check: checkReason,
     describe: (field) => say("breakWhose", { name, who: whoAndWhere(chosen(field)) }),
     async act(field) {
       const hold = chosen(field);
       if (!hold.fence) await requireStillHeld(session, hold);
-      await send("break", { name: lock.name, reason: field("reason"), ...(hold.fence ? { fence: hold.fence } : { force: true }) }, session.signal);
+      await send("break", { name: lock.name, reason: field("reason").trim(), ...(hold.fence ? { fence: hold.fence } : { force: true }) }, session.signal);
       return say("broke", { name, who: whoAndWhere(hold) });
     },
   });

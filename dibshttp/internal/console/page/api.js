@@ -1,4 +1,6 @@
-// Calls to the service, and the token that they carry.
+// Calls to the service.
+
+import { token } from "./token.js";
 
 /**
  * @typedef {object} Party
@@ -8,6 +10,9 @@
  * @property {string | null} since
  * @property {"lease" | "claim" | "foreign"} kind
  * @property {string} [host]
+ * @property {number} [take] how many of a limit's slots
+ * @property {number} [priority] of a waiter
+ * @property {boolean} [supersede] of a waiter
  */
 /**
  * @typedef {object} Terms
@@ -17,6 +22,7 @@
  * @property {number | null} ttl_ms
  * @property {boolean} [shared]
  * @property {number} [limit]
+ * @property {number[]} [slots]
  * @property {"job" | "leader"} [role]
  * @property {string} [key]
  * @property {number} [waited_ms]
@@ -35,20 +41,9 @@ export class Problem extends Error {
     super(body.detail);
     this.code = body.code;
     this.holders = body.holders ?? [];
+    /** Redis has answered, and refuses to store more. */
+    this.full = body.code === "unavailable" && /\bOOM\b/.test(body.detail);
   }
-}
-
-// One origin may have several services.
-const tokenKey = `dibs token ${location.pathname}`;
-
-/** @returns {boolean} */
-export const hasToken = () => sessionStorage.getItem(tokenKey) !== null;
-
-/** @param {string | null} token as it was pasted: alone, after "Bearer", or in a link */
-export function setToken(token) {
-  if (token === null) sessionStorage.removeItem(tokenKey);
-  // Escaped, since fetch throws on some characters in a header. A real token has none of them.
-  else sessionStorage.setItem(tokenKey, encodeURIComponent(token.trim().replace(/^Bearer +|^.*[#&]token=|&.*/gi, "")));
 }
 
 let clockError = 0;
@@ -71,11 +66,12 @@ export const get = (route, query, signal) =>
  * @param {string} route
  * @param {object | undefined} body makes it a POST
  * @param {AbortSignal} signal makes it throw the signal's reason, which is no Problem
+ * @param {string | null} [bearer] in place of the user's token
  * @returns {Promise<T>}
  */
-export async function send(route, body, signal) {
+export async function send(route, body, signal, bearer = token()) {
   const headers = new Headers(body && { "Content-Type": "application/json" });
-  if (hasToken()) headers.set("Authorization", `Bearer ${sessionStorage.getItem(tokenKey)}`);
+  if (bearer !== null) headers.set("Authorization", `Bearer ${bearer}`);
   const response = await fetch(`v1/${route}`, {
     method: body ? "POST" : "GET",
     headers,

@@ -14,6 +14,7 @@ import { explain } from "./words.js";
  * @property {string} title
  * @property {Child[]} body
  * @property {HTMLElement} confirm its button
+ * @property {(form: HTMLFormElement) => string} [check] gives what is wrong with the fields, or ""
  * @property {(field: (name: string) => string) => string} describe names the action, for a report after the dialog has closed
  * @property {(field: (name: string) => string) => Promise<string>} act gives what to tell the user, or ""
  */
@@ -25,7 +26,7 @@ import { explain } from "./words.js";
  * @param {Question} question
  * @returns {HTMLDialogElement}
  */
-export function ask(session, { id, title, body, confirm, describe, act }) {
+export function ask(session, { id, title, body, confirm, check, describe, act }) {
   const error = make("p.error", { role: "alert" });
   const cancel = make("button", { type: "button", "data-close": true, onclick: () => dialog.close() }, say("cancel"));
   const form = /** @type {HTMLFormElement} */ (make("form", { onsubmit: submit },
@@ -40,6 +41,8 @@ export function ask(session, { id, title, body, confirm, describe, act }) {
   async function submit(event) {
     event.preventDefault();
     if (form.ariaBusy) return;
+    const fault = check?.(form);
+    if (fault) return patch(error, fault);
     const data = new FormData(form);
     /** @type {(name: string) => string} */
     const field = (name) => String(data.get(name));
@@ -84,7 +87,7 @@ export function ask(session, { id, title, body, confirm, describe, act }) {
  * @param {string} text
  * @returns {HTMLElement}
  */
-function notify(session, kind, text) {
+export function notify(session, kind, text) {
   const dismiss = () => {
     notice.remove();
     session.main.focus({ preventScroll: true });

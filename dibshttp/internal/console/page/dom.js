@@ -25,8 +25,20 @@ export function make(shape, attributes = {}, ...children) {
 /** @type {(children: Child[]) => Node[]} */
 const present = (children) => children.flatMap((child) => (!child ? [] : typeof child === "string" ? new Text(child) : child));
 
-/** @type {(node: Node, index: number) => string} */
-const keyOf = (node, index) => `${node.nodeName} ${node instanceof HTMLElement && node.dataset.key ? `=${node.dataset.key}` : index}`;
+/**
+ * Names each node by its data-key, or else by its place. Nodes with the same data-key, such
+ * as two waiters who came in the same millisecond, are numbered, so that no name is repeated.
+ * @param {Node[]} nodes
+ * @returns {Map<string, Node>} in their order
+ */
+function byKey(nodes) {
+  const repeats = new Map();
+  return new Map(nodes.map((node, i) => {
+    const key = `${node.nodeName} ${node instanceof HTMLElement && node.dataset.key ? `=${node.dataset.key}` : i}`;
+    repeats.set(key, (repeats.get(key) ?? 0) + 1);
+    return [`${repeats.get(key)} ${key}`, node];
+  }));
+}
 
 /**
  * Gives an element these children by changing those that it has, so that the focus, a
@@ -36,15 +48,15 @@ const keyOf = (node, index) => `${node.nodeName} ${node instanceof HTMLElement &
  * @param {...Child} children
  */
 export function patch(parent, ...children) {
-  const old = new Map([...parent.childNodes].map((node, i) => [keyOf(node, i), node]));
-  const next = present(children).map((node, i) => {
-    const kept = old.get(keyOf(node, i));
-    old.delete(keyOf(node, i));
+  const old = byKey([...parent.childNodes]);
+  const next = [...byKey(present(children))].map(([key, node]) => {
+    const kept = old.get(key);
+    old.delete(key);
     return kept ? update(kept, node) : node;
   });
   for (const gone of old.values()) {
     if (gone.contains(document.activeElement)) focusNear(gone);
-    gone.remove();
+    parent.removeChild(gone);
   }
   const focused = document.activeElement;
   next.forEach((node, i) => parent.childNodes[i] === node || parent.insertBefore(node, parent.childNodes[i] ?? null));

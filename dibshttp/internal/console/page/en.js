@@ -15,6 +15,7 @@ export const en = {
   admin: "admin",
   slow: "The service or Redis is slow to answer.",
   redisAway: "Redis is not answering.",
+  redisFull: "Redis is out of memory.",
   serviceAway: "The service gave no answer.",
   cannotShow: "This cannot be shown.",
   lastSeen: "What you see is from {time}.",
@@ -29,6 +30,8 @@ export const en = {
   signInExpired: "Your sign-in has expired. Sign in again to go on where you were.",
   signInEnded: "You are no longer signed in.",
   tokenRefused: "That token was not accepted. Check that you copied all of it, and that it is for this service.",
+  linkRefused: "The token in that link was not accepted. You are still signed in as before.",
+  linkUnchecked: "The token in that link could not be checked, so you are still signed in as before. Open the link again.",
   serviceSaid: "What the service said",
 
   // Times and numbers
@@ -136,6 +139,7 @@ export const en = {
   expiredWhy: "It was neither renewed nor released.",
   broken: "Broken by {by}",
   takenOver: "Taken over by {by}",
+  freedEarly: "Freed early by {by}",
   continued: "Continued by its owner",
 
   // Jobs
@@ -180,6 +184,9 @@ export const en = {
   claimNow: "Claim",
   claimWhat: "Claim “{name}”",
   claimed: "You have “{name}”.",
+  claimedLonger: "You already had “{name}” for longer, and keep it for another {span}. To free it sooner, release it.",
+  blankName: "The name must be more than spaces.",
+  invisibleInName: "The name had an invisible character ({codes}), which would make it another lock. It has been taken out: check the name, and claim again.",
   releaseOpen: "Release…",
   releaseTitle: "Release “{name}”?",
   releaseText: "Others can then take it at once.",
@@ -198,6 +205,7 @@ export const en = {
   allHolders: "See all {n} holders",
   reason: "Reason",
   reasonHint: "shown to the holder, and kept in the history",
+  blankReason: "The reason must be more than spaces.",
   breakNow: "Break",
   breakWhat: "Break “{name}”",
   breakWhose: "Break the hold of {who} on “{name}”",
@@ -211,5 +219,7 @@ export const en = {
   lostTo: "That hold has already ended. {who} has the lock now.",
   elsewhere: "You have it open in another tab or program, so it was not released.",
   unconfirmed: "No answer came, so this may or may not have happened. Look at the lock before you try again.",
+  redisUnconfirmed: "Redis did not confirm this, so look at the lock before you try again. The service said: {detail}",
+  refusedFull: "Redis is out of memory, so this was refused. Free some of its memory, or raise its maxmemory.",
   refused: "The service refused: {detail}",
 };

@@ -28,14 +28,24 @@ export function historyReader() {
     const [asked, time] = [JSON.stringify(query), Date.now()];
     if (last?.asked === asked && time - last.read < rereadAfter) {
       /** @type {History} */
-      const { holds } = await get("history", { ...query, since: `${time - last.checked + 10_000}ms` }, signal);
+      const { holds, reach } = await get("history", { ...query, since: `${time - last.checked + 10_000}ms` }, signal);
       last.checked = time;
-      if (agrees(last.page.holds, holds)) return last.page;
+      if (agrees(last.page.holds, holds) && !hasLeft(last.page, reach)) return { ...last.page, reach };
     }
     last = undefined;
     last = { asked, read: time, checked: time, page: await get("history", query, signal) };
     return last.page;
   };
+}
+
+/**
+ * Says whether holds of a page have left the history since it was read, as when Redis comes back empty.
+ * @type {(page: History, reach: History["reach"]) => boolean}
+ */
+function hasLeft(page, reach) {
+  if (!page.reach || !reach) return page.reach !== reach;
+  const [before, after] = [page.reach, reach].map((times) => Math.min(...Object.values(times).map(Date.parse)));
+  return page.holds.map((entry) => Date.parse(entry.ended_at ?? "")).some((ended) => ended >= before && ended < after);
 }
 
 /** Says whether a page has each of the recent holds as it is now, and no other that lasts. @type {(page: Entry[], recent: Entry[]) => boolean} */

@@ -64,7 +64,8 @@ function present({ holder, role, recent, waiting }) {
 }
 
 /** @type {(run: Entry | null, detail: (run: Entry) => string) => Child[]} */
-const past = (run, detail) => (run?.since ? [make("div", { title: moment(run.since) }, ago(run.since)), make("small", {}, detail(run))] : ["–"]);
+const past = (run, detail) =>
+  (run?.ended_at ? [make("div", { title: moment(run.ended_at) }, ago(run.ended_at)), make("small", {}, detail(run))] : ["–"]);
 
 /** Warns of a run that has taken far longer than any of late. @type {(job: Job) => Child} */
 function overrun({ holder, recent }) {

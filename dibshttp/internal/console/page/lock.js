@@ -5,7 +5,7 @@ import { get, Problem } from "./api.js";
 import { make, patch } from "./dom.js";
 import { historyReader, historySection } from "./history.js";
 import { say } from "./language.js";
-import { kindBadge, person, waitingPill } from "./parts.js";
+import { kindBadge, person, spelled, waitingPill } from "./parts.js";
 import { at } from "./place.js";
 import { age, count, dotted, identify, isolated, moment, span } from "./words.js";
 
@@ -20,7 +20,7 @@ export function lockView(session) {
   const readHistory = historyReader();
   return {
     title: name,
-    head: [make("div.heading", {}, make("h2.name", {}, name), state)],
+    head: [make("div.heading", {}, make("h2.name", {}, ...spelled(name)), state)],
     async load(signal) {
       /** @type {{locks: Lock[]}} */
       const { locks: [lock] } = await get("locks", { name }, signal);

@@ -1,16 +1,20 @@
 // Signing in and out. What a signed-in user sees is in session.js.
 
-import { get, hasToken, Problem, setToken } from "./api.js";
+import { get, Problem, send } from "./api.js";
+import { notify } from "./dialog.js";
 import { make } from "./dom.js";
 import { language, say, switchLanguage } from "./language.js";
-import { amend, at, forgetPlace } from "./place.js";
+import { forgetPlace, keepPlace, restorePlace, takeToken } from "./place.js";
 import { Session } from "./session.js";
+import { askOtherTabs, hearOtherTabs, setToken, signOutOtherTabs, token, tokenIn } from "./token.js";
 
 /** @import {Child} from "./dom.js" */
 
 /** @type {Session | undefined} */
 let session;
 let attempt = new AbortController();
+/** The sign-in form is shown, and another tab may yet answer. */
+let askedOtherTabs = false;
 
 /** @type {(...controls: Child[]) => HTMLElement} */
 function header(...controls) {
@@ -32,6 +36,7 @@ function reset(...content) {
   attempt = new AbortController();
   session?.end();
   session = undefined;
+  askedOtherTabs = false;
   document.title = "dibs";
   document.documentElement.lang = language;
   document.body.replaceChildren(header(), make("main", {}, ...content));
@@ -45,13 +50,19 @@ async function start(meanwhile = make("p.blank", {}, say("loading"))) {
   reset(meanwhile);
   const { signal } = attempt;
   try {
-    session = new Session(await get("me", {}, signal), header, { signOut, ended: (problem) => (problem ? showSignIn(problem, true) : void start()) });
+    session = new Session(await get("me", {}, signal), header, { signOut: signOutEverywhere, ended: (problem) => (problem ? showSignIn(problem, true) : void start()) });
     document.body.replaceChildren(session.root);
     session.navigate();
   } catch (error) {
     if (signal.aborted) return;
     if (!(error instanceof Problem)) throw error;
-    if (error.code === "unauthorized") return showSignIn(error, false);
+    if (error.code === "unauthorized") {
+      const hadNone = token() === null;
+      showSignIn(error, false);
+      askedOtherTabs = hadNone;
+      if (hadNone) askOtherTabs();
+      return;
+    }
     const notice = make("div.notice", { id: "trouble", role: "alert" },
       make("strong", {}, say("serviceAway")), ` ${say("keepsTrying")}`, make("code", {}, error.message));
     document.querySelector("main")?.replaceChildren(notice);
@@ -64,19 +75,24 @@ function signOut() {
   showSignIn(null, true);
 }
 
+function signOutEverywhere() {
+  signOutOtherTabs();
+  signOut();
+}
+
 /**
  * @param {Problem | null} problem
  * @param {boolean} wasSignedIn
  */
 function showSignIn(problem, wasSignedIn) {
   const expired = /expired/.test(problem?.message ?? "");
-  const refused = problem !== null && hasToken() && !expired;
+  const refused = problem !== null && token() !== null && !expired;
   const why = problem && (expired ? say("signInExpired") : wasSignedIn ? say("signInEnded") : refused && say("tokenRefused"));
   const field = /** @type {HTMLInputElement} */ (make("input", { name: "token", type: "password", required: true, autocomplete: "off" }));
   /** @type {(event: SubmitEvent) => void} */
   const onsubmit = (event) => {
     event.preventDefault();
-    setToken(field.value);
+    setToken(tokenIn(field.value));
     void start();
   };
   setToken(null);
@@ -92,16 +108,51 @@ function showSignIn(problem, wasSignedIn) {
   field.focus();
 }
 
-/** Takes the token out of a sign-in link, and so out of the address bar. */
-function followAddress() {
-  if (at("token")) {
-    setToken(at("token"));
-    amend({ token: "" });
-  } else if (session) {
-    return session.navigate();
+/**
+ * Signs in with the token of a link. A user who is signed in stays so unless the service accepts it.
+ * @param {string} offered
+ */
+async function followSignInLink(offered) {
+  const bare = location.hash === "";
+  if (token() === null && !session) {
+    if (bare) restorePlace();
+    setToken(offered);
+    return start();
   }
-  void start();
+  try {
+    // Not the attempt's signal: the link counts also if the present sign-in ends meanwhile.
+    await send("me", undefined, new AbortController().signal, offered);
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error;
+    if (bare) restorePlace();
+    await start();
+    if (session) notify(session, "failed", say(error.code === "unauthorized" ? "linkRefused" : "linkUnchecked"));
+    return;
+  }
+  setToken(offered);
+  await start();
 }
+
+function followAddress() {
+  const offered = takeToken();
+  if (offered) {
+    void followSignInLink(tokenIn(offered));
+  } else if (session) {
+    session.navigate();
+  } else {
+    keepPlace();
+    void start();
+  }
+}
+
+hearOtherTabs({
+  signedOut: signOut,
+  offered(offered) {
+    if (!askedOtherTabs) return;
+    setToken(offered);
+    void start();
+  },
+});
 
 addEventListener("hashchange", followAddress);
 // A page that Back takes from the browser's cache may be of a user who has since signed out.

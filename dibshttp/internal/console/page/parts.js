@@ -3,15 +3,19 @@
 import { make } from "./dom.js";
 import { say } from "./language.js";
 import { amend, at, linkTo, linkWith } from "./place.js";
-import { count, dotted, who } from "./words.js";
+import { codeOf, count, dotted, invisible, who } from "./words.js";
 
 /** @import {Hold, Me, Party} from "./api.js" */
 /** @import {Child} from "./dom.js" */
 /** @import {Phrase} from "./language.js" */
 /** @import {Session} from "./session.js" */
 
+/** Marks each invisible character, so that two names never look the same. @type {(name: string) => Child[]} */
+export const spelled = (name) =>
+  name.split(new RegExp(`(${invisible.source})`, "u")).map((part, i) => (i % 2 ? make("span.invisible", { "data-code": codeOf(part) }, part) : part));
+
 /** @type {(name: string) => HTMLElement} */
-export const lockLink = (name) => make("a.name", { href: linkTo({ lock: name }) }, name);
+export const lockLink = (name) => make("a.name", { href: linkTo({ lock: name }) }, ...spelled(name));
 
 /** @type {(text: string) => HTMLElement} */
 export const badge = (text) => make("span.badge", {}, text);

@@ -1,7 +1,7 @@
 // The page of one signed-in user. All that it knows is in this object and under its
 // root element, so nothing of it is left for the next user.
 
-import { get, hasToken, Problem } from "./api.js";
+import { get, Problem } from "./api.js";
 import { make, patch } from "./dom.js";
 import { historyView } from "./history.js";
 import { jobsView } from "./jobs.js";
@@ -9,12 +9,14 @@ import { say } from "./language.js";
 import { listView } from "./list.js";
 import { lockView } from "./lock.js";
 import { badge } from "./parts.js";
-import { at, claimPlace, linkTo } from "./place.js";
+import { at, claimPlace, linkTo, markRow, returnToRow } from "./place.js";
+import { token } from "./token.js";
 import { topView } from "./top.js";
 import { moment } from "./words.js";
 
 /** @import {Me} from "./api.js" */
 /** @import {Child} from "./dom.js" */
+/** @import {Phrase} from "./language.js" */
 
 /**
  * @typedef {object} View
@@ -31,6 +33,14 @@ const views = new Map(/** @type {const} */ ([["locks", listView], ["jobs", jobsV
 
 /** Is the same for two callers only if they are one user with the same rights. @type {(me: Me) => string} */
 const identity = (me) => JSON.stringify([me.owner, me.role, me.prefixes]);
+
+/** @type {(problem: Problem | null) => Phrase} */
+function headline(problem) {
+  if (!problem) return "slow";
+  if (problem.full) return "redisFull";
+  if (problem.code === "unavailable") return "redisAway";
+  return problem.code === "offline" ? "serviceAway" : "cannotShow";
+}
 
 export class Session {
   #life = new AbortController();
@@ -68,9 +78,13 @@ export class Session {
       header(this.#tabs, make("div", { id: "account" },
         this.#pulse,
         make("span.me", {}, make("bdi", { id: "me" }, me.name || me.owner), badge(say(me.role))),
-        hasToken() && make("button.quiet", { id: "sign-out", onclick: signOut }, say("signOut")))),
+        token() !== null && make("button.quiet", { id: "sign-out", onclick: signOut }, say("signOut")))),
       this.main,
       this.notices);
+    this.#content.addEventListener("click", ({ target }) => {
+      const link = target instanceof Element && target.closest("a");
+      if (link) markRow(link);
+    });
     const watchdog = setInterval(() => this.#showHealth(), 250);
     this.signal.addEventListener("abort", () => clearInterval(watchdog));
     document.addEventListener("visibilitychange", () => void this.refresh(), { signal: this.signal });
@@ -136,6 +150,7 @@ export class Session {
       const [draw] = await Promise.all([this.#view.load(signal), this.confirmUser(signal)]);
       signal.throwIfAborted();
       patch(this.#content, ...draw());
+      if (!this.#shownAt) returnToRow(this.#content);
       [this.#shownAt, this.#problem] = [began, null];
     } catch (error) {
       if (signal.aborted) return;
@@ -158,7 +173,7 @@ export class Session {
     this.#trouble.hidden = !troubled;
     const outage = !problem || problem.code === "offline" || problem.code === "unavailable";
     patch(this.#trouble, ...(troubled ? [
-      make("strong", {}, say(!problem ? "slow" : problem.code === "unavailable" ? "redisAway" : outage ? "serviceAway" : "cannotShow")),
+      make("strong", {}, say(headline(problem))),
       this.#shownAt > 0 && ` ${say("lastSeen", { time: moment(this.#shownAt) })}`,
       outage && ` ${say("keepsTrying")}`,
       make("code", {}, problem?.message),

@@ -18,12 +18,12 @@ export function topView(session) {
       make("p.lead", {}, say("topText")),
       choice(session, "hours", [["1", say("anHour")], ["", say("aDay")], ["168", say("aWeek")]]))],
     async load(signal) {
-      /** @type {{locks: Waited[], since: string}} */
-      const { locks, since } = await get("top", { hours: at("hours") }, signal);
+      /** @type {{locks: Waited[], since: string, history_off?: boolean}} */
+      const { locks, since, history_off: historyOff } = await get("top", { hours: at("hours") }, signal);
       return () => [
         locks.length ? table("top", "top", ["lock", "totalWait", "waits", "longestWait", "queue"], locks.map((lock) => row(lock, locks[0].waited_ms)))
           : blank("no-waits", "noWaits", "noWaitsText"),
-        make("footer", { "data-key": "footer" }, make("p", {}, dotted(say("since", { time: moment(since) }), confinement(session.me)))),
+        make("footer", { "data-key": "footer" }, make("p", {}, dotted(historyOff ? say("historyOff") : say("since", { time: moment(since) }), confinement(session.me)))),
       ];
     },
   };

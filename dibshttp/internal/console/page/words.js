@@ -56,6 +56,12 @@ export const age = (party, hold) => (party.since ? clockOf(hold) - Date.parse(pa
 /** @type {(party: Party) => string} */
 export const who = (party) => party.owner_name || party.owner || say("unknownOwner");
 
+/** Matches a character that cannot be seen, or told from a space. */
+export const invisible = /(?! )[\p{Default_Ignorable_Code_Point}\p{Z}\p{Cc}]/gu;
+
+/** @type {(character: string) => string} */
+export const codeOf = (character) => `U+${character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}`;
+
 /** Keeps right-to-left text from reordering the sentence around it. @type {(text: string) => string} */
 export const isolated = (text) => `\u2068${text}\u2069`;
 
@@ -68,12 +74,16 @@ export const dotted = (...parts) => parts.filter(Boolean).join(" · ");
 /** Is the same for one hold wherever it is read, and differs between holds. @type {(hold: Hold) => string} */
 export const identify = (hold) => JSON.stringify([hold.name, hold.fence ?? [hold.kind, hold.owner, hold.since]]);
 
+/** Says whether someone ended the minimum hold of a run that was over. The run has an entry of its own. @type {(entry: Entry) => boolean} */
+const cutShort = (entry) => Boolean(entry.finished) && (entry.outcome === "broken" || entry.outcome === "taken-over");
+
 /**
  * @param {Entry} entry
  * @returns {{tone: "live" | "good" | "plain" | "lost" | "bad", text: string}} how a hold ended, or that it lasts
  */
 export function outcomeOf(entry) {
   const by = isolated(entry.by_name || entry.by || say("someone"));
+  if (cutShort(entry)) return { tone: "plain", text: say("freedEarly", { by }) };
   if (entry.outcome === "broken") return { tone: "bad", text: say("broken", { by }) };
   // A form does this after a refused save, and when its user goes on in another tab.
   if (entry.outcome === "taken-over" && entry.kind === "claim" && entry.by === entry.owner) return { tone: "plain", text: say("continued") };
@@ -102,6 +112,7 @@ export function explain(problem) {
     case "unauthorized":
       return say("signInEnded");
     case "unavailable":
+      return problem.full ? say("refusedFull") : say("redisUnconfirmed", { detail: problem.message });
     case "offline":
       return say("unconfirmed");
   }

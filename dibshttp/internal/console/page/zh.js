@@ -16,6 +16,7 @@ export const zh = {
   admin: "管理员",
   slow: "服务或 Redis 迟迟没有响应。",
   redisAway: "Redis 没有响应。",
+  redisFull: "Redis 内存已满。",
   serviceAway: "服务没有响应。",
   cannotShow: "无法显示此内容。",
   lastSeen: "当前显示的是 {time} 的数据。",
@@ -30,6 +31,8 @@ export const zh = {
   signInExpired: "登录已过期。重新登录后可从原处继续。",
   signInEnded: "你已不在登录状态。",
   tokenRefused: "令牌未被接受。请确认已完整复制，且它属于此服务。",
+  linkRefused: "该链接中的令牌未被接受。你仍保持原来的登录。",
+  linkUnchecked: "无法验证该链接中的令牌，你仍保持原来的登录。请重新打开该链接。",
   serviceSaid: "服务返回的信息",
 
   // Times and numbers
@@ -137,6 +140,7 @@ export const zh = {
   expiredWhy: "既未续期，也未释放。",
   broken: "被 {by} 强制解除",
   takenOver: "被 {by} 接管",
+  freedEarly: "被 {by} 提前释放",
   continued: "由本人继续",
 
   // Jobs
@@ -181,6 +185,9 @@ export const zh = {
   claimNow: "认领",
   claimWhat: "认领“{name}”",
   claimed: "你已认领“{name}”。",
+  claimedLonger: "你已持有“{name}”且期限更长，还剩 {span}。如需提前结束，请释放它。",
+  blankName: "名称不能只有空格。",
+  invisibleInName: "名称中含有不可见字符（{codes}），会被当作另一个锁。该字符已去除，请核对名称后再次认领。",
   releaseOpen: "释放…",
   releaseTitle: "释放“{name}”？",
   releaseText: "释放后，其他人可以立即获得它。",
@@ -199,6 +206,7 @@ export const zh = {
   allHolders: "查看全部 {n} 个持有者",
   reason: "原因",
   reasonHint: "持有者可见，并记入历史",
+  blankReason: "原因不能只有空格。",
   breakNow: "强制解除",
   breakWhat: "强制解除“{name}”",
   breakWhose: "强制解除 {who} 对“{name}”的持有",
@@ -212,5 +220,7 @@ export const zh = {
   lostTo: "该持有已经结束。现在的持有者是 {who}。",
   elsewhere: "你已在其他标签页或程序中打开它，因此未释放。",
   unconfirmed: "没有收到答复，无法确定操作是否生效。请先查看该锁，再重试。",
+  redisUnconfirmed: "Redis 未确认此操作，请先查看该锁再重试。服务返回的信息：{detail}",
+  refusedFull: "Redis 内存已满，操作被拒绝。请释放内存或调高 maxmemory。",
   refused: "服务拒绝了请求：{detail}",
 };
