@@ -37,11 +37,12 @@ final class DibsServiceProvider extends ServiceProvider
         }
         $dibs = new Client($config['url'] ?? '', $config['secret'] ?? '');
         // The store that the manager remembers may date from before a change of the configuration.
-        $store = Subclass::of((fn (): Repository => $this->resolve($name))->call($cache)->getStore());
+        $original = (fn (): Repository => $this->resolve($name))->call($cache);
+        $store = Subclass::of($original->getStore());
         $configured = (string) ($values['prefix'] ?? $app->make('config')->get('cache.prefix'));
         $prefix = isset($config['prefix']) ? fn (): string => $config['prefix'] : self::prefixOf($store, $configured);
         $store->useDibs($dibs, $prefix);
-        return $cache->repository($store, $config + $values);
+        return $cache->repository($store, $config + ['events' => $original->getEventDispatcher() !== null]);
     }
 
     /**
