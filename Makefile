@@ -13,7 +13,7 @@ test: test-tools
 		(set -x; go -C $$module test -race -count 1 -p 1 -parallel 8 ./...); done
 
 test-tools:
-	@scripts/install.sh cc redis-server php php-redis php-curl php-symfony-lock php-laravel-framework chromium npm openssl nginx promtool python3
+	@scripts/install.sh cc redis-server php php-redis php-curl php-symfony-lock php-laravel-framework chromium npm openssl nginx haproxy promtool python3
 	@scripts/install.sh firefox php-sqlite3 $(if $(filter Linux,$(shell uname)),WebKitWebDriver xvfb-run xauth)
 	@$(MAKE) -s node_modules
 

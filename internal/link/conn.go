@@ -34,21 +34,30 @@ type Conn struct {
 // wire is a go-redis client that signs in on one connection, and can make no other.
 type wire struct {
 	client *redis.Client
+	raw    net.Conn
 	peer   string
 	// Only closing a connection interrupts a read.
 	interrupt, close func()
 }
 
-func (n *Node) dialWire() (wire, error) {
-	ctx, cancel := context.WithTimeout(n.link.ctx, longestAttempt)
-	defer cancel()
-	raw, err := n.appointer.dial(ctx)
-	if err != nil {
-		if err = n.link.Classify(err); !errors.Is(err, lock.ErrClosed) {
-			err = fmt.Errorf("%w: %w", errNotDialled, err)
+// dialer gives each of a dial's attempts its time, and its errors their kind.
+func (n *Node) dialer(dial func(context.Context) (net.Conn, error)) func() (net.Conn, error) {
+	return func() (net.Conn, error) {
+		ctx, cancel := context.WithTimeout(n.link.ctx, longestAttempt)
+		defer cancel()
+		raw, err := dial(ctx)
+		if err == nil {
+			return &greeted{Conn: raw}, nil
 		}
-		return wire{}, err
+		err = n.link.Classify(err)
+		if errors.Is(err, lock.ErrClosed) {
+			return nil, err
+		}
+		return nil, fmt.Errorf("%w: %w", errNotDialled, err)
 	}
+}
+
+func (n *Node) newWire(raw net.Conn) wire {
 	var used atomic.Bool
 	options := *n.options
 	options.Dialer = func(context.Context, string, string) (net.Conn, error) {
@@ -60,35 +69,50 @@ func (n *Node) dialWire() (wire, error) {
 	client := redis.NewClient(&options)
 	interrupt := func() { _ = raw.Close() }
 	stop := context.AfterFunc(n.link.ctx, interrupt)
-	return wire{client, raw.RemoteAddr().String(), interrupt, func() {
+	return wire{client, raw, raw.RemoteAddr().String(), interrupt, func() {
 		stop()
 		interrupt()
 		_ = client.Close()
-	}}, nil
+	}}
 }
 
-// dial makes a connection and asks what is behind it.
+// dial makes a connection to the server that is appointed.
 func (n *Node) dial() (*Conn, error) {
+	if n.fixed != nil {
+		return n.fixed.connect(n)
+	}
+	return n.dialWith(n.dialer(n.appointer.dial))
+}
+
+// dialWith makes a connection, and asks what is behind it. The commands go in the same round trip.
+func (n *Node) dialWith(dial func() (net.Conn, error), also ...*redis.Cmd) (*Conn, error) {
 	began := time.Now()
-	w, err := n.dialWire()
+	raw, err := dial()
 	if err != nil {
 		return nil, err
 	}
+	w := n.newWire(raw)
 	c := &Conn{wire: w, sticky: w.client.Conn()}
-	if err := c.introduce(began, n.link.Shape() == Unknown, n.link.cfg.Probe); err != nil {
-		c.close()
-		return nil, n.link.Classify(err)
+	first := n.link.Shape() == Unknown
+	err = c.introduce(began, first, n.link.cfg.Probe, also)
+	if err == nil {
+		return c, nil
 	}
-	return c, nil
+	c.close()
+	if first && isHangUp(err) {
+		err = explainHangUp(dial, fmt.Errorf("%w: %w", errHungUp, err))
+	}
+	return nil, n.link.Classify(err)
 }
 
-func (c *Conn) introduce(began time.Time, first bool, probe string) error {
+func (c *Conn) introduce(began time.Time, first bool, probe string, also []*redis.Cmd) error {
 	info := Command("info")
 	cmds := []*redis.Cmd{info}
 	if first {
 		// No script has this hash, but a server that checks slots says so first.
 		cmds = append(cmds, Command("evalsha", strings.Repeat("0", 40), 2, probe+"a", probe+"b"))
 	}
+	cmds = append(cmds, also...)
 	if err := c.Exec(0, cmds...); err != nil {
 		return err
 	}
@@ -109,7 +133,7 @@ func (c *Conn) introduce(began time.Time, first bool, probe string) error {
 	if err := hello.Err(); err != nil && !isUnknown(err) {
 		return err
 	}
-	c.Facts = readHello(hello.Val(), began)
+	c.Facts = readHandshake(hello.Val(), began)
 	return c.Facts.unfit()
 }
 

@@ -24,6 +24,18 @@ var (
 	errUnserved   = errors.New("no node of the Cluster serves the lock's slot")
 )
 
+// twoServersError is the [ErrDeposed] of a server that an address still leads to.
+type twoServersError struct{ reached, named string }
+
+func (e twoServersError) Error() string {
+	return fmt.Sprintf("the address leads to two servers: it has reached a former primary at %s, and the sentinels name %s", e.reached, e.named)
+}
+
+// Is also matches [lock.ErrUnconfirmed]. Redis is there, so a wait goes on.
+func (twoServersError) Is(target error) bool {
+	return target == ErrDeposed || target == lock.ErrUnconfirmed
+}
+
 // IsAnswer reports whether Redis itself refused.
 func IsAnswer(err error) bool {
 	var answer redis.Error
@@ -35,7 +47,8 @@ func IsUnsupported(err error) bool { return IsAnswer(err) && (IsDenied(err) || i
 
 func isUnknown(err error) bool {
 	text := strings.ToLower(err.Error())
-	return strings.Contains(text, "unknown command") || strings.Contains(text, "cluster support disabled")
+	return strings.Contains(text, "unknown command") || strings.Contains(text, "unsupported command") ||
+		strings.Contains(text, "cluster support disabled")
 }
 
 // IsDenied also knows the texts that an ACL refusal has inside a script.

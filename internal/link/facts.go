@@ -95,6 +95,9 @@ func (f *Facts) addReplica(line string) {
 	if fields["port"] == "0" && r.Offset == 0 {
 		return // a tool that only listens, such as redis-cli --replica, is never promoted
 	}
+	if fields["type"] == "rdb-channel" {
+		return // Valkey sends a full copy on a second connection of the same replica
+	}
 	r.Silent = fields["state"] != "online" || number(fields["lag"]) > 1
 	// Behind a proxy several may have one address.
 	for slices.ContainsFunc(f.Replicas, func(other Replica) bool { return other.Addr == r.Addr }) {
@@ -108,7 +111,7 @@ func number(text string) int64 {
 	return n
 }
 
-func readHello(reply any, at time.Time) *Facts {
+func readHandshake(reply any, at time.Time) *Facts {
 	fields := Fields(reply)
 	return &Facts{At: at, Mode: fields["mode"], Version: fields["version"], IsReplica: fields["role"] == "replica", MayHide: true, MaxMemory: -1}
 }

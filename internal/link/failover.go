@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -13,13 +12,8 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-const (
-	// Each sentinel publishes its address on the primary every 2 s.
-	helloChannel = "__sentinel__:hello"
-	helloTime    = 3 * time.Second
-	// relearnEvery is how often sentinels that could not be found are looked for again.
-	relearnEvery = 30 * time.Second
-)
+// relearnEvery is how often sentinels that could not be found are looked for again.
+const relearnEvery = 30 * time.Second
 
 // failover appoints through a go-redis failover client, which hides its sentinels and
 // their password. It dials as that client does, and finds the sentinels by listening.
@@ -120,16 +114,16 @@ func (f *failover) find(n *Node) (trouble string, err error) {
 	ctx, cancel := context.WithTimeout(n.link.ctx, helloTime)
 	defer cancel()
 	subscribed, heard, reached := false, false, false
-	err = n.subscribe(ctx, helloChannel, func() { subscribed = true }, func(hello string) {
-		fields := strings.Split(hello, ",")
-		if len(fields) < 8 {
+	err = n.subscribe(ctx, helloChannel, func() { subscribed = true }, func(text string) {
+		h, ok := readHello(text)
+		if !ok {
 			return
 		}
 		f.mu.Lock()
-		if addr := net.JoinHostPort(fields[0], fields[1]); !slices.Contains(f.addrs, addr) {
-			f.addrs = append(f.addrs, addr)
+		if !slices.Contains(f.addrs, h.addr) {
+			f.addrs = append(f.addrs, h.addr)
 		}
-		f.name, heard = fields[4], true
+		f.name, heard = h.name, true
 		f.mu.Unlock()
 		if _, _, err := f.poll(ctx, 0, func([]vote, int) bool { return true }); err == nil {
 			reached = true

@@ -1,6 +1,7 @@
 package link
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -16,7 +17,10 @@ import (
 	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
-func TestMain(m *testing.M) { testbed.Main(m) }
+func TestMain(m *testing.M) {
+	lookUpHost = lookUpTestHost
+	testbed.Main(m)
+}
 
 // increment is an operation that counts its runs in Redis.
 type increment struct {
@@ -64,26 +68,35 @@ type rig struct {
 }
 
 func open(t *testing.T, url string) *rig {
-	source, err := FromURL(url, nil)
+	return openSource(t, sourceOf(t, url, nil))
+}
+
+func sourceOf(t *testing.T, url string, secure *tls.Config) *Source {
+	source, err := FromURL(url, secure)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return openSource(t, source)
+	return source
 }
 
 func openSource(t *testing.T, source *Source) *rig {
+	r, err := connect(t, source)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+func connect(t *testing.T, source *Source) (*rig, error) {
 	r := &rig{t: t, notices: make(chan string, 100)}
 	r.Link = New(source, Config{
-		NewSender: func(n *Node) Sender { return counter{&r.Link, n, &r.batches} }, Logger: slog.Default(), Channel: "news",
+		NewSender: func(n *Node) Sender { return counter{&r.Link, n, &r.batches} }, Logger: slog.Default(), Channel: "news", Probe: "test:",
 		OnMessage: func(payload string) { r.notices <- payload }, OnSubscribed: func() { r.notices <- "subscribed" },
 	})
 	t.Cleanup(r.Close)
 	connected := make(chan error, 1)
 	r.Connect(func(err error) { connected <- err })
-	if err := <-connected; err != nil {
-		t.Fatal(err)
-	}
-	return r
+	return r, <-connected
 }
 
 func (r *rig) incr(key string, slot int) *increment {
@@ -250,5 +263,18 @@ func TestWhichReplicasInfoLists(t *testing.T) {
 	}
 	if !readInfo("role:master\r\nrepl_backlog_active:1\r\n", time.Time{}).MayHide || readInfo("repl_backlog_active:0\r\n", time.Time{}).MayHide {
 		t.Fatal("a backlog without replicas is the sign of hidden ones")
+	}
+}
+
+func TestValkeyReplicaWithTwoChannelsIsOne(t *testing.T) {
+	// As Valkey lists it during a full sync, and after.
+	const replica = "ip=127.0.0.1,port=23403,"
+	for _, lines := range []string{
+		"slave0:" + replica + "state=wait_bgsave,offset=0,lag=0,type=rdb-channel\r\nslave1:" + replica + "state=bg_transfer,offset=0,lag=0,type=main-channel\r\n",
+		"slave0:" + replica + "state=online,offset=0,lag=0,type=replica\r\n",
+	} {
+		if got := readInfo("role:master\r\n"+lines, time.Time{}).Replicas; len(got) != 1 || got[0].Addr != "127.0.0.1:23403" {
+			t.Fatal(got)
+		}
 	}
 }

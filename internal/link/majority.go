@@ -106,7 +106,7 @@ func (m *majority) echo(ctx context.Context, voter *redis.Client, primary *Node)
 	return err
 }
 
-func (m *majority) weakness() string {
+func (m *majority) weakness(*Node) string {
 	if m.mute.Load() {
 		return "this user may not publish and subscribe, which shows whether the other primaries hear this one: " +
 			"add +publish, +subscribe and dibs's channels to the user's ACL"

@@ -1,8 +1,6 @@
 package link
 
 import (
-	"context"
-	"net"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -27,6 +25,7 @@ type Node struct {
 	name      string // its address in a Cluster's layout
 	options   *redis.Options
 	appointer appointer
+	fixed     *fixed // the appointer, if it is of that kind
 	lanes     lanes
 	facts     atomic.Pointer[Facts]
 	quickest  atomic.Int64 // round trip
@@ -41,6 +40,7 @@ type Node struct {
 
 func (l *Link) newNode(options *redis.Options, a appointer) *Node {
 	n := &Node{link: l, options: options, appointer: a}
+	n.fixed, _ = a.(*fixed)
 	n.lanes = lanes{
 		link: l, wake: make(chan struct{}, mostLanes),
 		send: func(ops []*Op) { l.attempt(n.Sender, ops) },
@@ -136,10 +136,20 @@ func (n *Node) Learn(c *Conn, info string, sent time.Time) error {
 	return n.learn(c, f)
 }
 
-// Current fails if another process has been found at the address since c was made.
+// serves reports whether the process with this id is the one that the node uses.
+func (n *Node) serves(id string) bool {
+	facts := n.Facts()
+	return facts != nil && facts.ID == id
+}
+
+// Current fails if another process has been found at the address since c was made, or the
+// sentinels behind the address have named another.
 func (n *Node) Current(c *Conn) error {
-	if n.Facts().ID != c.Facts.ID {
+	if !n.serves(c.Facts.ID) {
 		return ErrDeposed
+	}
+	if n.fixed != nil {
+		return n.fixed.refusal(n, c.Facts.ID)
 	}
 	return nil
 }
@@ -191,29 +201,8 @@ func (n *Node) tick() {
 		if n.link.Shape() != Unknown {
 			n.Sender.Tick()
 		}
+		if n.fixed != nil {
+			n.fixed.tend(n)
+		}
 	}
 }
-
-// address appoints whatever answers at one address.
-type address struct{ options *redis.Options }
-
-func (a address) dial(ctx context.Context) (net.Conn, error) {
-	return a.options.Dialer(ctx, a.options.Network, a.options.Addr)
-}
-
-// witness makes a new connection, since old ones stay with a server that the address has left.
-func (a address) witness(_ context.Context, n *Node, q question) error {
-	id := q.id
-	c, err := n.dial()
-	if err != nil {
-		return err
-	}
-	defer c.close()
-	if n.learn(c, c.Facts) != nil || c.Facts.ID != id {
-		return ErrDeposed
-	}
-	return nil
-}
-
-func (address) forbidden() string { return "" }
-func (address) weakness() string  { return "" }

@@ -2,6 +2,7 @@ package link
 
 import (
 	"context"
+	"net"
 	"sync"
 
 	"github.com/redis/go-redis/v9"
@@ -32,6 +33,14 @@ func (p *peers) client(addr string) *redis.Client {
 	if p.clients[addr] == nil && p.link.ctx.Err() == nil {
 		options := *p.options(addr)
 		options.PoolSize, options.MaxRetries = 4, 1
+		dial := options.Dialer
+		options.Dialer = func(ctx context.Context, network, addr string) (net.Conn, error) {
+			conn, err := dial(ctx, network, addr)
+			if err != nil {
+				return nil, err
+			}
+			return &greeted{Conn: conn}, nil
+		}
 		p.clients[addr] = redis.NewClient(&options)
 	}
 	return p.clients[addr]

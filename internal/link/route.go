@@ -3,7 +3,12 @@ package link
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
+	"errors"
 	"net"
+	"sync/atomic"
+
+	"github.com/redis/go-redis/v9"
 )
 
 // Route makes plain connections in place of a [net.Dialer].
@@ -14,8 +19,49 @@ func (s *Source) RouteSentinels(route Route) { s.route = route }
 
 // RouteAll has the servers reached by it too.
 func (s *Source) RouteAll(route Route) {
-	if s.route = route; route != nil {
-		s.options.Dialer = route.secured(s.options.TLSConfig)
+	s.route = route
+	s.options.Dialer = s.urlDialer()
+}
+
+// urlDialer gives the way to each server and sentinel of a source that was read from a URL.
+func (s *Source) urlDialer() Route {
+	route, settings := s.route, s.options.TLSConfig
+	if route == nil {
+		route = redis.NewDialer(&redis.Options{DialTimeout: s.options.DialTimeout})
+	}
+	if settings == nil || s.oneTLSName {
+		return route.secured(settings)
+	}
+	return route.securedForEachHost(settings)
+}
+
+// securedForEachHost takes a certificate that is for the host dialled, or for the one in the
+// settings. Some deployments have one for each host. Others have one for the name that clients
+// are given, while their nodes announce IP addresses.
+func (route Route) securedForEachHost(settings *tls.Config) Route {
+	unnamed := settings.Clone()
+	unnamed.ServerName = ""
+	asGiven, asDialled := route.secured(settings), route.secured(unnamed)
+	// Whichever has had to step in goes first from then on.
+	var swapped atomic.Bool
+	return func(ctx context.Context, network, addr string) (net.Conn, error) {
+		host, _, _ := net.SplitHostPort(addr)
+		if host == settings.ServerName {
+			return asGiven(ctx, network, addr)
+		}
+		first, second, wasSwapped := asDialled, asGiven, swapped.Load()
+		if isIP := net.ParseIP(host) != nil; isIP != wasSwapped {
+			first, second = second, first
+		}
+		conn, err := first(ctx, network, addr)
+		if _, otherName := errors.AsType[x509.HostnameError](err); !otherName {
+			return conn, err
+		}
+		conn, err = second(ctx, network, addr)
+		if err == nil {
+			swapped.Store(!wasSwapped)
+		}
+		return conn, err
 	}
 }
 

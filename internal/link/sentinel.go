@@ -213,7 +213,7 @@ func (s *sentinels) witness(ctx context.Context, n *Node, q question) error {
 	return nil
 }
 
-func (*sentinels) weakness() string { return "" }
+func (*sentinels) weakness(*Node) string { return "" }
 
 func (s *sentinels) forbidden() string {
 	s.mu.Lock()

@@ -22,6 +22,8 @@ type Source struct {
 	hidden   bool
 	// route, unless it is nil, is the way to the sentinels.
 	route Route
+	// oneTLSName says that the user has given the name that every certificate must have.
+	oneTLSName bool
 
 	// For a Cluster: where to start, and what the program has put in go-redis's place.
 	seeds     []string
@@ -110,11 +112,11 @@ func (s *Source) appointer(l *Link) appointer {
 	case o != nil:
 		return &sentinels{name: o.MasterName, addrs: o.SentinelAddrs, given: len(o.SentinelAddrs), data: s.options, peers: newPeers(l, func(addr string) *redis.Options {
 			return ownOptions(&redis.Options{
-				Addr: addr, TLSConfig: o.TLSConfig, Dialer: s.route.secured(o.TLSConfig), Username: o.SentinelUsername, Password: o.SentinelPassword,
+				Addr: addr, Dialer: s.options.Dialer, Username: o.SentinelUsername, Password: o.SentinelPassword,
 			})
 		})}
 	}
-	return address{s.options}
+	return newFixed(address{s.options})
 }
 
 // entries gives the addresses at which to start asking a Cluster.

@@ -76,10 +76,14 @@ func (n *Node) MaySubscribe() bool {
 
 // subscribe serves one connection until it fails or ctx ends.
 func (n *Node) subscribe(ctx context.Context, channel string, subscribed func(), message func(payload string)) error {
-	w, err := n.dialWire()
+	raw, err := n.dialer(n.appointer.dial)()
 	if err != nil {
 		return err
 	}
+	return n.newWire(raw).subscribe(ctx, channel, subscribed, message)
+}
+
+func (w wire) subscribe(ctx context.Context, channel string, subscribed func(), message func(payload string)) error {
 	defer w.close()
 	defer context.AfterFunc(ctx, w.interrupt)()
 	// Deadlines are left to quietTime: the end of ctx closes the connection.

@@ -98,10 +98,9 @@ func FromURL(text string, secure *tls.Config) (*Source, error) {
 		given := secure.Clone()
 		given.ServerName = cmp.Or(given.ServerName, o.TLSConfig.ServerName)
 		given.InsecureSkipVerify = given.InsecureSkipVerify || o.TLSConfig.InsecureSkipVerify
-		if o.TLSConfig = given; s.sentinel != nil {
-			s.sentinel.TLSConfig = given
-		}
+		o.TLSConfig, s.oneTLSName = given, secure.ServerName != ""
 	}
+	o.Dialer = s.urlDialer()
 	return s, nil
 }
 

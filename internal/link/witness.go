@@ -25,7 +25,7 @@ type appointer interface {
 	// forbidden says why it cannot be asked, with the fix, or is empty.
 	forbidden() string
 	// weakness says the same of a strong question.
-	weakness() string
+	weakness(n *Node) string
 }
 
 // question is what a witness is asked.
@@ -62,7 +62,11 @@ const BySentinels = "sentinels"
 // Appointer names whom Witness asks. Clients that ask the same may share the answer.
 func (n *Node) Appointer() string {
 	switch n.appointer.(type) {
-	case address:
+	case *fixed:
+		// A client that cannot hear the sentinels may confirm a server that they have deposed.
+		if n.fixed.heeds(n) {
+			return "sentinels behind " + n.options.Addr
+		}
 		return n.options.Addr
 	case *majority:
 		return "cluster"
@@ -78,6 +82,18 @@ func (n *Node) NoWitness() string {
 	return n.appointer.forbidden()
 }
 
-// NoStrongWitness says why StrongWitness is no more than Witness here, with the fix. It is
+// NoStrongWitness says why StrongWitness cannot ask what it should, with the fix. It is
 // empty until a question has shown that.
-func (n *Node) NoStrongWitness() string { return cmp.Or(n.NoWitness(), n.appointer.weakness()) }
+func (n *Node) NoStrongWitness() string { return cmp.Or(n.NoWitness(), n.appointer.weakness(n)) }
+
+// Examine asks a strong witness, to see what stands in its way. It gives the number of sentinels
+// that are the witness behind a fixed address, and then NoStrongWitness. The node must have been reached.
+func (n *Node) Examine() (sentinels int, weakness string) {
+	if facts := n.Facts(); n.NoWitness() == "" && !facts.Embedded {
+		_ = n.StrongWitness(facts.ID) // whether it confirms the server just now is another matter
+		if n.fixed != nil {
+			sentinels = n.fixed.sentinels(n, facts.ID)
+		}
+	}
+	return sentinels, n.NoStrongWitness()
+}

@@ -60,8 +60,8 @@ var removals = []removal{
 	},
 	{
 		"7", "a client stays with a server that is deposed",
-		"internal/link/node.go", "c, err := n.dial()\n\tif err != nil {\n\t\treturn err\n\t}\n\tdefer c.close()\n\tif n.learn(c, c.Facts) != nil || c.Facts.ID != id {\n\t\treturn ErrDeposed",
-		"c, err := n.dial()\n\tif err != nil {\n\t\treturn err\n\t}\n\tdefer c.close()\n\tif c.Facts.ID != id {\n\t\treturn errors.New(\"not named\")",
+		"internal/link/fixed.go", "c, err := f.dialPrimary(n)\n\tif err != nil {\n\t\treturn err\n\t}",
+		"c, err := f.dialPrimary(n)\n\tif err != nil {\n\t\treturn err\n\t}\n\tif c.Facts.ID != q.id {\n\t\tc.close()\n\t\treturn errors.New(\"not named\")\n\t}",
 		"address", "switch",
 	},
 	{
