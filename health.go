@@ -35,6 +35,11 @@ type Server struct {
 	Basis string
 	// NoWitness says why no witness can be asked, with the fix. It is empty if one can.
 	NoWitness string
+	// NoStrongWitness says why dibs cannot tell that this primary is cut off from those who
+	// appoint it, or cannot heed the sentinels behind its address, with the fix.
+	NoStrongWitness string
+	// Sentinels is how many are known to name a server that is reached by one address.
+	Sentinels int
 
 	// HeldBack is what is left of the pause of a server that is new to its locks.
 	HeldBack time.Duration
@@ -49,7 +54,8 @@ type Server struct {
 // Addr is empty where INFO does not list it.
 type Replica struct{ Addr, State string }
 
-// Inspect examines each primary, as `dibs doctor` does. It takes up to a second.
+// Inspect examines each primary, as `dibs doctor` does. It takes up to a second, or a
+// few where sentinels must be heard.
 func (c *Client) Inspect(ctx context.Context) ([]Server, error) {
 	if err := cmp.Or(ctx.Err(), c.usable()); err != nil {
 		return nil, err
@@ -60,6 +66,7 @@ func (c *Client) Inspect(ctx context.Context) ([]Server, error) {
 		s := Server{
 			Addr: h.Addr, Topology: h.Topology, Version: h.Version, RoundTrip: h.RoundTrip, Info: h.Info, Config: h.Config,
 			Denied: h.Denied, Acknowledging: h.Acknowledging, Basis: h.Basis, NoWitness: h.NoWitness,
+			NoStrongWitness: h.NoStrongWitness, Sentinels: h.Sentinels,
 			HeldBack: h.HeldBack, Full: h.Full, Cache: h.Cache, Trouble: explain(h.Trouble),
 		}
 		for _, r := range h.Replicas {

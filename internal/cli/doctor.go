@@ -48,8 +48,9 @@ func (a *app) doctorCommand() *cobra.Command {
 		Use:   "doctor",
 		Short: "Tell whether a Redis is safe for locks",
 		Long: `Look at the version, topology, replicas, failover, persistence, eviction, memory,
-permissions, round-trip time and history, and take and release a real lock. What
-cannot be checked is a warning. Exit with 69 if locks would not be safe.`,
+permissions, round-trip time and history, and take and release a real lock. Say
+which promises to holders hold here. What cannot be checked is a warning. Exit
+with 69 if locks would not be safe.`,
 		Example: "  dibs doctor --redis rediss://cache.internal:6380",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -79,11 +80,12 @@ func (a *app) diagnose(ctx context.Context, locks *dibs.Client) (d diagnosis, er
 	defer cancel()
 	servers, err := locks.Inspect(step)
 	d.Redis = locks.Addr()
-	if err != nil && strings.Contains(err.Error(), "is a replica") {
-		d.Checks = []finding{{"topology", statusFail, "a replica", "Locks live on the primary.", "Point --redis at the primary, or at its Sentinels with ?master_name=."}}
+	if err != nil {
+		d.Checks = wrongServer(err)
+		if d.Checks == nil {
+			return d, cmp.Or(ctx.Err(), err)
+		}
 		return d, nil
-	} else if err != nil {
-		return d, cmp.Or(ctx.Err(), err)
 	}
 	checkTopology := func(s dibs.Server) finding { return checkTopology(s, len(servers)) }
 	for _, check := range []func(dibs.Server) finding{
@@ -92,8 +94,31 @@ func (a *app) diagnose(ctx context.Context, locks *dibs.Client) (d diagnosis, er
 		d.Checks = append(d.Checks, worst(servers, check))
 	}
 	d.Checks = append(d.Checks, tryLock(ctx, locks, servers), checkHistory(ctx, locks))
+	for _, p := range promises {
+		d.Checks = append(d.Checks, worst(servers, func(s dibs.Server) finding { return a.checkPromise(p, s) }))
+	}
+	if len(servers) == 1 && isAlone(servers[0]) {
+		for i := range d.Checks {
+			d.Checks[i].Found = plainWords.Replace(d.Checks[i].Found)
+		}
+	}
 	d.Safe = !slices.ContainsFunc(d.Checks, func(f finding) bool { return f.Status == statusFail })
 	return d, ctx.Err()
+}
+
+// plainWords spares someone with one server the terms of failovers, in the errors that are quoted.
+var plainWords = strings.NewReplacer("witness", "new connection", "new to its locks", "pausing")
+
+// wrongServer gives the finding for an address that does not lead to the primary, if that is the error.
+func wrongServer(err error) []finding {
+	switch text := err.Error(); {
+	case strings.Contains(text, "is a replica"):
+		return []finding{{"topology", statusFail, "a replica", "Locks live on the primary.", "Point --redis at the primary, or at its Sentinels with ?master_name=."}}
+	case strings.Contains(text, "two servers"):
+		return []finding{{"topology", statusFail, text, "dibs takes no answer from a server that the sentinels do not name.",
+			"After a failover, this ends within about 20 s. If it does not, make the address lead to the server that they name."}}
+	}
+	return nil
 }
 
 // worst gives the gravest finding among the primaries, and names the servers that

@@ -18,6 +18,29 @@ const allowInfo = "Add +info to this user's ACL"
 
 func isEmbedded(s dibs.Server) bool { return s.Info["dibs_embedded"] == "1" }
 
+// isAlone reports whether the server is one by itself, as far as can be seen.
+func isAlone(s dibs.Server) bool {
+	hasReplicas := len(s.Replicas) > 0 || s.Acknowledging > 0 || cmp.Or(s.Info["connected_slaves"], "0") != "0"
+	return !hasReplicas && !isAppointed(s) && s.Sentinels == 0
+}
+
+// isAppointed reports whether dibs asks sentinels or a Cluster where the primary is.
+func isAppointed(s dibs.Server) bool { return s.Topology == "sentinel" || s.Topology == "cluster" }
+
+// cannotSave reports whether Redis refuses writes because it cannot write to its disk.
+func cannotSave(s dibs.Server) bool {
+	return s.Trouble != nil && strings.Contains(s.Trouble.Error(), "MISCONF ")
+}
+
+// isUntried reports whether a trial write failed for a cause that is not the replicas.
+func isUntried(s dibs.Server) bool {
+	return s.Basis == "nothing" && len(s.Replicas) == 0 || cannotSave(s)
+}
+
+func untried(check string) finding {
+	return finding{check, statusWarn, "unknown, because no lock can be taken", "It takes a write to check this.", "See the finding on the lock."}
+}
+
 // unknown is the finding for what INFO would have told.
 func unknown(s dibs.Server, check, risk, otherwise string) finding {
 	if s.Info == nil {
@@ -62,6 +85,9 @@ func checkTopology(s dibs.Server, primaries int) finding {
 	case "sharded":
 		return finding{"topology", statusOK, "a sharded server behind one address", "All locks live on one of its shards.", ""}
 	}
+	if s.Sentinels > 0 {
+		return finding{"topology", statusOK, "one address, with sentinels behind it", "dibs follows the address, and uses only the server that the sentinels name.", ""}
+	}
 	return finding{"topology", statusOK, "one address", "dibs follows the address if it moves. While nothing answers there, no lock is granted or renewed.", ""}
 }
 
@@ -72,6 +98,8 @@ func (a *app) checkReplicas(s dibs.Server) finding {
 		found += fmt.Sprintf("; --replicas is %d", a.replicas)
 	}
 	switch {
+	case isUntried(s) && !isAlone(s):
+		return untried("replicas")
 	case fixed && a.replicas > s.Acknowledging:
 		return finding{"replicas", statusFail, found, "No grant can be confirmed.", "Bring the replicas back, or leave --replicas out."}
 	case fixed && a.replicas < all:
@@ -83,7 +111,7 @@ func (a *app) checkReplicas(s dibs.Server) finding {
 			"Let it catch up, or stop it if it is no real replica. One that has gone counts until it is replaced, or for ten minutes."}
 	case all > 0:
 		return finding{"replicas", statusOK, found, "Every lock survives a failover.", ""}
-	case s.Topology == "sentinel" || s.Topology == "cluster":
+	case isAppointed(s) || s.Sentinels > 0:
 		return finding{"replicas", statusWarn, found, "Nothing can take over from a primary that fails.", "Give each primary a replica."}
 	case s.Info["connected_slaves"] == "" && !isEmbedded(s):
 		return unknown(s, "replicas", "None acknowledged a write, but one that is loading or hidden would not.", "Look for replicas in your provider's console.")
@@ -109,16 +137,22 @@ func describeReplicas(s dibs.Server, all int) string {
 }
 
 func checkFailover(s dibs.Server) finding {
-	witness := map[string]string{"sentinel": "a majority of the sentinels", "cluster": "a majority of the primaries"}[s.Topology]
-	if witness == "" {
-		witness = "a new connection to the address"
+	witness := "a new connection to the address"
+	if s.Topology == "cluster" {
+		witness = "a majority of the primaries"
+	} else if s.Topology == "sentinel" || s.Sentinels > 0 {
+		witness = "a majority of the sentinels"
 	}
 	switch {
+	case isUntried(s):
+		return untried("failover")
 	case s.Basis == "unchecked":
 		return finding{"failover", statusWarn, "not checked, because --replicas is 0", "A failover can give a lock two holders.", "Leave --replicas out."}
 	case s.Basis == "nothing":
 		return finding{"failover", statusFail, "neither the replicas nor a witness confirm this primary", "No lock is granted, since another server may have taken over.",
-			cmp.Or(s.NoWitness, "Bring the replicas back, or let this host reach "+witness+".")}
+			cmp.Or(s.NoWitness, "Bring the replicas back, or see why "+witness+" does not confirm it.")}
+	case s.NoWitness != "" && isAlone(s):
+		return finding{"failover", statusWarn, "a change of server cannot be seen", "A restart from an old snapshot, or a standby that takes over, can give a lock two holders.", s.NoWitness}
 	case s.NoWitness != "":
 		return finding{"failover", statusWarn, "no witness can be asked", "While no replica acknowledges, no lock is granted or renewed.", s.NoWitness}
 	case s.Basis == "witness":
@@ -136,6 +170,9 @@ func checkPersistence(s dibs.Server) finding {
 	aof, sync := s.Info["aof_enabled"], s.Config["appendfsync"]
 	save, known := s.Config["save"]
 	switch {
+	case cannotSave(s):
+		return finding{"persistence", statusFail, "Redis cannot write to its disk (MISCONF)", "Until it can, it refuses every write, so no lock is granted, renewed or released.",
+			"Free some space on that disk, or mend the permissions of Redis's directory. Its log names the cause."}
 	case isEmbedded(s):
 		return finding{"persistence", statusWarn, "none", "Every lock is lost when the store stops.", "Use a real Redis."}
 	case aof == "":

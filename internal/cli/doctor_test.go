@@ -4,6 +4,7 @@ package cli_test
 
 import (
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/dibs/dibs/internal/testing/testbed"
@@ -67,7 +68,8 @@ func (u *user) TestDoctorWarnsOfAReplicaThatCannotAcknowledge() {
 		f := u.doctor(0)
 		return strings.HasPrefix(f.lines["replicas"], "ok 1 of 1") && strings.HasPrefix(f.lines["failover"], "ok grants rest on the replicas")
 	})
-	u.doctor(0, "--replicas", "0").has("replicas", "warn").has("failover", "warn", "two holders")
+	u.doctor(0).has("claims", "ok").has("partitions", "warn", "cut off").has("two primaries", "warn", "no sentinel")
+	u.doctor(0, "--replicas", "0").has("deadlines", "warn", "--replicas").has("replicas", "warn").has("failover", "warn", "two holders")
 	replica.Freeze()
 	u.doctor(0).has("replicas", "warn", "0 of 1", replica.Addr).has("failover", "warn", "witness").has("lock", "ok")
 	replica.Kill()
@@ -80,7 +82,32 @@ func (u *user) TestDoctorNeverSaysOKForWhatItCouldNotCheck() {
 	u.doctor(0).has("persistence", "warn", "unknown", "provider's console")
 	confine(s)
 	f := u.doctor(0, "--redis", "app:hunter2@"+s.Addr).has("permissions", "warn", "+info")
-	for _, check := range []string{"replicas", "persistence", "eviction", "memory"} {
+	for _, check := range []string{"replicas", "persistence", "eviction", "memory", "claims", "partitions", "deadlines", "releases", "two primaries"} {
 		f.has(check, "warn", "unknown", "+info")
 	}
+}
+
+func (u *user) TestDoctorSpeaksPlainlyOfOneServer() {
+	s := testbed.Start(u, "--save", "3600 1")
+	u.url = s.URL()
+	confine(s)
+	u.dibs("doctor").exits(0).prints("two primaries", "not a risk").omits("witness", "new to its locks")
+	u.dibs("doctor", "--redis", "app:hunter2@"+s.Addr).exits(0).omits("witness", "new to its locks")
+
+	u.must(os.RemoveAll(s.Dir))
+	s.Do("bgsave")
+	testbed.Eventually(u, "saving has failed", func() bool { return s.Info("rdb_last_bgsave_status") == "err" })
+	u.dibs("doctor").exits(69).prints("FAIL  persistence", "cannot write to its disk").omits("witness", "replicas back")
+	u.run("true").exits(69).says("MISCONF").omits("replicas back")
+}
+
+func (u *user) TestDoctorSaysWhetherSentinelsBehindAnAddressAreHeard() {
+	d := testbed.StartSentinel(u, 1)
+	primary := d.Servers[0]
+	u.url = primary.URL()
+	u.doctor(0).has("topology", "ok", "sentinels behind it").has("two primaries", "ok", "hears")
+	confine(primary, "+info")
+	u.doctor(0, "--redis", "app:hunter2@"+primary.Addr).has("two primaries", "warn", "may not listen", "&__sentinel__:hello").has("lock", "ok")
+	confine(primary, "+info", "-pubsub", "+subscribe", "+publish")
+	u.doctor(0, "--redis", "app:hunter2@"+primary.Addr).has("two primaries", "warn", "cannot see", "+pubsub|numsub").has("lock", "ok")
 }

@@ -24,6 +24,8 @@ type Health struct {
 	Replicas                []Replica
 	Acknowledging           int
 	Basis, NoWitness        string
+	Sentinels               int
+	NoStrongWitness         string
 	HeldBack                time.Duration
 	Full, Cache             bool
 	Trouble                 error
@@ -93,6 +95,7 @@ func (s *Store) Inspect(ctx context.Context) ([]Health, error) {
 func (p *primary) examine(conn *link.Conn) (Health, error) {
 	s, facts := p.store, p.node.Facts()
 	h := Health{Addr: p.node.Addr(), Topology: s.link.Topology(), Version: facts.Version, Config: map[string]string{}}
+	h.Sentinels, h.NoStrongWitness = p.node.Examine()
 	trips := make([]time.Duration, 5)
 	for i := range trips {
 		sent := time.Now()
