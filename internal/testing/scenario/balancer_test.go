@@ -89,6 +89,10 @@ func (b *balanced) outlastTwoPrimaries(length time.Duration) {
 		_, err := locks.TryAcquire(ctx, b.lease.Name())
 		return err
 	})
+	// Until a sentinel has found it, a server that is empty looks like any new one, and only its pause protects.
+	testbed.Eventually(b, "a sentinel watches the former primary", func() bool {
+		return b.former.Admin.PubSubNumSub(b.Context(), "__sentinel__:hello").Val()["__sentinel__:hello"] > 0
+	})
 	stopRenewals := calls(nil, func(ctx context.Context, locks *dibs.Client) error {
 		_, err := locks.Renew(ctx, b.claim, "ada")
 		return err
