@@ -8,8 +8,10 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/dibs/dibs/internal/catalog"
 	"github.com/dibs/dibs/internal/link"
 	"github.com/dibs/dibs/internal/lock"
+	"github.com/dibs/dibs/internal/script"
 	"github.com/dibs/dibs/internal/store"
 	"github.com/dibs/dibs/internal/tenure"
 	"github.com/dibs/dibs/internal/watch"
@@ -24,6 +26,7 @@ type Client struct {
 	inherited         inheritance
 
 	store   *store.Store
+	catalog *catalog.Catalog
 	engine  *tenure.Engine
 	watches *watch.Hub
 	close   func() error
@@ -75,14 +78,16 @@ func newClient(source *link.Source, cfg config) *Client {
 	host = strings.ToValidUTF8(host, "?")
 	c := &Client{
 		cfg: cfg, addr: source.Addr, host: host, owner: host + ":" + strconv.Itoa(os.Getpid()),
-		reserved: store.Sys(cfg.store.Namespace), inherited: inherit(),
+		reserved: script.Sys(cfg.store.Namespace), inherited: inherit(),
 	}
 	c.engine = tenure.New(func(listener lock.Listener) lock.Store {
 		cfg.store.Listener = listener
+		cfg.store.Maintain = func(*store.Store) { c.catalog.Maintain() }
 		c.store = store.New(source, cfg.store)
+		c.catalog = catalog.New(c.store)
 		return c.store
 	}, explain)
-	c.watches = watch.New(c.engine.Life(), c.store)
+	c.watches = watch.New(c.engine.Life(), c.catalog)
 	c.close = sync.OnceValue(func() error {
 		err := explain(c.engine.Close())
 		if err == nil {

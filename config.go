@@ -11,6 +11,7 @@ import (
 
 	"github.com/dibs/dibs/internal/authority"
 	"github.com/dibs/dibs/internal/link"
+	"github.com/dibs/dibs/internal/script"
 	"github.com/dibs/dibs/internal/store"
 )
 
@@ -37,11 +38,11 @@ func newConfig(opts []ClientOption) (config, error) {
 		}
 	}
 	cfg.store.Logger = cmp.Or(cfg.store.Logger, slog.Default())
-	cfg.store.KeyPrefix = store.DefaultPrefix(cfg.store.Namespace)
+	cfg.store.KeyPrefix = script.DefaultPrefix(cfg.store.Namespace)
 	if cfg.keyPrefix != nil {
 		cfg.store.KeyPrefix = *cfg.keyPrefix
 	}
-	if reserved := store.Sys(cfg.store.Namespace); strings.HasPrefix(cfg.store.KeyPrefix, reserved) {
+	if reserved := script.Sys(cfg.store.Namespace); strings.HasPrefix(cfg.store.KeyPrefix, reserved) {
 		return cfg, invalid("key prefix", "must not start with %q, where dibs keeps its own keys", reserved)
 	}
 	return cfg, nil

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dibs/dibs/internal/catalog"
 	"github.com/dibs/dibs/internal/lock"
-	"github.com/dibs/dibs/internal/store"
 	"github.com/dibs/dibs/internal/tenure"
 )
 
@@ -187,7 +187,7 @@ func explain(err error) error {
 		return ErrClosed
 	case errors.Is(err, tenure.ErrWorking):
 		return err
-	case errors.Is(err, store.ErrBadCursor):
+	case errors.Is(err, catalog.ErrBadCursor):
 		return invalid("cursor", "%v", err)
 	case err == context.Canceled, err == context.DeadlineExceeded, err == ErrMaxHold: //nolint:errorlint // only these bare
 		return err

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -55,7 +54,7 @@ func TestSentinelFailoverKeepsHoldersAndWaiters(t *testing.T) {
 func TestClusterFailoverKeepsHoldersAndWaiters(t *testing.T) {
 	t.Parallel()
 	c := testbed.StartCluster(t, 1)
-	survives(t, withDefaults(t, c.Client()), withDefaults(t, c.Client()), c.PrimaryOf(store.Slot("dibs:lock:job")).Kill)
+	survives(t, withDefaults(t, c.Client()), withDefaults(t, c.Client()), c.PrimaryOf(testbed.SlotOf("job")).Kill)
 }
 
 func TestClusterTakesAnyNameAndReadsOnlyPrimaries(t *testing.T) {
@@ -63,19 +62,19 @@ func TestClusterTakesAnyNameAndReadsOnlyPrimaries(t *testing.T) {
 	c := testbed.StartCluster(t, 1)
 	rdb := redis.NewClusterClient(&redis.ClusterOptions{Addrs: c.Addrs(), RouteRandomly: true})
 	t.Cleanup(func() { _ = rdb.Close() })
-	for _, prefix := range []string{"dibs:lock:", "", "{app}"} {
-		locks := connect(t, rdb, dibs.KeyPrefix(prefix))
-		odd := []string{"a{b}c", "{}", "}x", "a*", "订单/9", "b", "{b}", "a*b", "ab", "{"}
-		for _, name := range odd {
-			got(locks.Claim(bg, name, name)).must(t)
-			waiter := enqueue(bg, t, locks, name, dibs.Shared())
-			noError(t, locks.Release(bg, name, name))
-			receive(t, waiter).must(t)
-		}
-		equal(t, "all", fmt.Sprint(listed(t, locks, dibs.Filter{})), fmt.Sprint(slices.Sorted(slices.Values(odd))))
-		equal(t, "by a star", fmt.Sprint(listed(t, locks, dibs.Filter{Prefix: "a*"})), "[a* a*b]")
-		noError(t, locks.Close())
+	locks := connect(t, rdb)
+	odd := []string{"a{b}c", "{}", "}x", "a*", "订单/9", "b", "{b}", "a*b", "ab", "{"}
+	for _, name := range odd {
+		got(locks.Claim(bg, name, name)).must(t)
+		waiter := enqueue(bg, t, locks, name, dibs.Shared())
+		noError(t, locks.Release(bg, name, name))
+		receive(t, waiter).must(t)
 	}
+	equal(t, "all", fmt.Sprint(listed(t, locks, dibs.Filter{})), fmt.Sprint(slices.Sorted(slices.Values(odd))))
+	equal(t, "by a star", fmt.Sprint(listed(t, locks, dibs.Filter{Prefix: "a*"})), "[a* a*b]")
+	refused := got(connect(t, rdb, dibs.KeyPrefix("app:")).Claim(bg, "a", "ada"))
+	refused.fails(t, dibs.ErrUnavailable, dibs.ErrMisconfigured)
+	contains(t, refused.err.Error(), "use a namespace")
 	for _, replica := range c.Servers[3:] {
 		equal(t, "reads on a replica", replica.Info("cmdstat_evalsha")+replica.Info("cmdstat_eval")+replica.Info("cmdstat_scan"), "")
 	}
@@ -128,7 +127,7 @@ func TestReshardingUnderLoadLosesNoLockAndFailsNoWaiter(t *testing.T) {
 			}
 		})
 	}
-	slot := store.Slot("hot")
+	slot := testbed.SlotOf("{hot}")
 	for i := range 7 {
 		before := grants.Load()
 		testbed.Eventually(t, "the lock passes on", func() bool { return grants.Load() > before+10 })
@@ -137,8 +136,7 @@ func TestReshardingUnderLoadLosesNoLockAndFailsNoWaiter(t *testing.T) {
 	stop.Store(true)
 	wg.Wait()
 	noError(t, errors.Join(held.Renew(bg), held.Release(bg)))
-	left := slices.DeleteFunc(lockKeys(c.Servers[0]), func(key string) bool { return !strings.Contains(key, "dibs:lock:") })
-	equal(t, "keys left", fmt.Sprint(left), "[]")
+	equal(t, "keys left", fmt.Sprint(lockKeys(c.Servers[0])), "[]")
 }
 
 func TestClientWithoutLeasesFollowsAFailoverBehindOneAddress(t *testing.T) {

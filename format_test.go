@@ -9,7 +9,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/dibs/dibs"
-	"github.com/dibs/dibs/internal/store"
+	"github.com/dibs/dibs/internal/script"
 	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
@@ -24,7 +24,7 @@ type firstRelease struct {
 func (f firstRelease) call(verb, name, request, shortcut string) string {
 	f.t.Helper()
 	lock, tag := "dibs:lock:"+name, 1
-	for store.Slot(fmt.Sprint(tag)) != store.Slot(lock) {
+	for script.Slot(fmt.Sprint(tag)) != script.Slot(lock) {
 		tag++
 	}
 	tagged := fmt.Sprintf("dibs:sys:{%d}", tag)
@@ -32,8 +32,8 @@ func (f firstRelease) call(verb, name, request, shortcut string) string {
 	if f.cluster {
 		keys, flags = []string{tagged + "fence", tagged + "guard"}, "gc"
 	}
-	script := redis.NewScript(readFile(f.t, "testdata/format1/script.lua.txt"))
-	replies := got(script.Run(bg, f.rdb, append(keys, lock, tagged+lock+":alive"), "dibs:sys:wake:", flags, verb, 1, request, shortcut).Slice()).must(f.t)
+	released := redis.NewScript(readFile(f.t, "testdata/format1/script.lua.txt"))
+	replies := got(released.Run(bg, f.rdb, append(keys, lock, tagged+lock+":alive"), "dibs:sys:wake:", flags, verb, 1, request, shortcut).Slice()).must(f.t)
 	if reply, ok := replies[1].([]any); ok {
 		return fmt.Sprint(reply[0])
 	}

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dibs/dibs/internal/catalog"
 	"github.com/dibs/dibs/internal/lock"
-	"github.com/dibs/dibs/internal/store"
 )
 
 // followEvery is how often [Client.Follow] looks for more.
@@ -51,12 +51,12 @@ type Query struct {
 	Cursor string
 }
 
-func (c *Client) query(ctx context.Context, q Query) (store.Query, error) {
+func (c *Client) query(ctx context.Context, q Query) (catalog.Query, error) {
 	err := cmp.Or(checkLabel("prefix", q.Prefix, 0, lock.MaxName), checkLabel("owner", q.Owner, 0, lock.MaxOwner))
 	if q.Name != "" {
 		err = cmp.Or(c.checkName(q.Name), err)
 	}
-	return store.Query{Name: q.Name, Prefix: q.Prefix, Owner: q.Owner, Since: q.Since, Until: q.Until, Jobs: q.Jobs},
+	return catalog.Query{Name: q.Name, Prefix: q.Prefix, Owner: q.Owner, Since: q.Since, Until: q.Until, Jobs: q.Jobs},
 		cmp.Or(err, ctx.Err(), c.usable())
 }
 
@@ -90,7 +90,7 @@ func (c *Client) History(ctx context.Context, query Query) iter.Seq2[Entry, erro
 			}
 		}
 		if err == nil {
-			err = explain(c.store.Recall(ctx, q, cursor, func(e lock.Entry, cursor string) bool {
+			err = explain(c.catalog.Recall(ctx, q, cursor, func(e lock.Entry, cursor string) bool {
 				return shown[identity{e.Name, e.Fence}] || yield(entryOf(e, cursor), nil)
 			}))
 		}
@@ -107,13 +107,13 @@ func liveCursor(e lock.Entry) string {
 	return fmt.Sprintf("%s%014d-%016d-%x", liveMark, max(e.Since.UnixMilli(), 0), e.Fence, e.Name)
 }
 
-func (c *Client) liveEntries(ctx context.Context, q store.Query, after string) (live []lock.Entry, err error) {
+func (c *Client) liveEntries(ctx context.Context, q catalog.Query, after string) (live []lock.Entry, err error) {
 	var views []lock.View
 	if q.Name != "" {
 		views, err = c.read(ctx, []string{q.Name})
 	} else {
-		var listing *store.Listing
-		listing, err = c.startListing(ctx, store.Listing{Prefix: q.Prefix, Owner: q.Owner}, "")
+		var listing *catalog.Listing
+		listing, err = c.startListing(ctx, catalog.Listing{Prefix: q.Prefix, Owner: q.Owner}, "")
 		for err == nil && !listing.Over() {
 			var some []lock.View
 			some, err = c.listStep(ctx, listing)
@@ -149,9 +149,9 @@ func (c *Client) liveEntries(ctx context.Context, q store.Query, after string) (
 func (c *Client) Follow(ctx context.Context, query Query) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		q, err := c.query(context.WithoutCancel(ctx), query)
-		var follower *store.Follower
+		var follower *catalog.Follower
 		if err == nil {
-			follower, err = c.store.Follow(q, query.Cursor)
+			follower, err = c.catalog.Follow(q, query.Cursor)
 			err = explain(err)
 		}
 		if err != nil {
@@ -192,7 +192,7 @@ func (c *Client) SetRetention(ctx context.Context, r Retention) error {
 	case r.Bytes < least || r.Bytes > 1<<40:
 		return invalid("bytes", "must be from 64 KiB to 1 TiB, got %d", r.Bytes)
 	}
-	_, err := c.retain(ctx, &store.Retention{Age: r.Age, Room: r.Bytes})
+	_, err := c.retain(ctx, &catalog.Retention{Age: r.Age, Room: r.Bytes})
 	return err
 }
 
@@ -214,10 +214,10 @@ func (c *Client) Reach(ctx context.Context) (Reach, error) {
 	return Reach{Retention{r.Age, r.Room}, r.Reach["claims"], r.Reach["leases"], r.Reach["jobs"], r.Reach["breaks"]}, nil
 }
 
-func (c *Client) retain(ctx context.Context, set *store.Retention) (store.Retention, error) {
+func (c *Client) retain(ctx context.Context, set *catalog.Retention) (catalog.Retention, error) {
 	if err := cmp.Or(ctx.Err(), c.usable()); err != nil {
-		return store.Retention{}, err
+		return catalog.Retention{}, err
 	}
-	r, err := c.store.Retain(ctx, set)
+	r, err := c.catalog.Retain(ctx, set)
 	return r, explain(err)
 }

@@ -124,7 +124,7 @@ func TestFloodOfClaimsPushesOutOnlyClaims(t *testing.T) {
 	}
 	entries, summary := history(t, locks, dibs.Query{})
 	contains(t, summary, "flood3/0999 ada released", "nightly cron released", "broken bob broken")
-	used, _ := server.Do("memory", "usage", "dibs:sys:history:claims", "samples", 0).(int64)
+	used, _ := server.Do("memory", "usage", "dibs:sys:ended:claims", "samples", 0).(int64)
 	equal(t, fmt.Sprint(len(entries), " entries in ", used, " bytes fit"), len(entries) < 1000 && used < room*3/8, true)
 	reach := got(locks.Reach(bg)).must(t)
 	equal(t, "retention", reach.Retention, dibs.Retention{Age: time.Hour, Bytes: room})

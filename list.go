@@ -6,8 +6,8 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/dibs/dibs/internal/catalog"
 	"github.com/dibs/dibs/internal/lock"
-	"github.com/dibs/dibs/internal/store"
 )
 
 // A page ends once it has pageSize locks, or after pageSteps steps.
@@ -63,10 +63,10 @@ type Filter struct {
 // programs may write, it walks the database with SCAN instead, and leaves out keys
 // that do not look like locks.
 func (c *Client) List(ctx context.Context, filter Filter) iter.Seq2[Lock, error] {
-	return c.list(ctx, store.Listing{Prefix: filter.Prefix, Owner: filter.Owner})
+	return c.list(ctx, catalog.Listing{Prefix: filter.Prefix, Owner: filter.Owner})
 }
 
-func (c *Client) list(ctx context.Context, what store.Listing) iter.Seq2[Lock, error] {
+func (c *Client) list(ctx context.Context, what catalog.Listing) iter.Seq2[Lock, error] {
 	return func(yield func(Lock, error) bool) {
 		seen := map[string]bool{}
 		listing, err := c.startListing(ctx, what, "")
@@ -90,7 +90,7 @@ func (c *Client) list(ctx context.Context, what store.Listing) iter.Seq2[Lock, e
 // Start with an empty cursor, and go on with next until that is empty; any client
 // can go on. A page may be empty, and may repeat a lock of an earlier one.
 func (c *Client) Page(ctx context.Context, filter Filter, cursor string) (locks []Lock, next string, err error) {
-	listing, err := c.startListing(ctx, store.Listing{Prefix: filter.Prefix, Owner: filter.Owner}, cursor)
+	listing, err := c.startListing(ctx, catalog.Listing{Prefix: filter.Prefix, Owner: filter.Owner}, cursor)
 	for steps := 0; err == nil && !listing.Over() && steps < pageSteps && len(locks) < pageSize; steps++ {
 		var views []lock.View
 		views, err = c.listStep(ctx, listing)
@@ -105,16 +105,16 @@ func (c *Client) Page(ctx context.Context, filter Filter, cursor string) (locks 
 	return slices.CompactFunc(locks, func(a, b Lock) bool { return a.Name == b.Name }), listing.Cursor(), nil
 }
 
-func (c *Client) startListing(ctx context.Context, what store.Listing, cursor string) (*store.Listing, error) {
+func (c *Client) startListing(ctx context.Context, what catalog.Listing, cursor string) (*catalog.Listing, error) {
 	err := cmp.Or(checkLabel("prefix", what.Prefix, 0, lock.MaxName), checkLabel("owner", what.Owner, 0, lock.MaxOwner), ctx.Err(), c.usable())
 	if err != nil {
 		return nil, err
 	}
-	listing, err := c.store.List(ctx, what, cursor)
+	listing, err := c.catalog.List(ctx, what, cursor)
 	return listing, explain(err)
 }
 
-func (c *Client) listStep(ctx context.Context, listing *store.Listing) ([]lock.View, error) {
+func (c *Client) listStep(ctx context.Context, listing *catalog.Listing) ([]lock.View, error) {
 	names, err := listing.Step(ctx)
 	if err != nil || len(names) == 0 {
 		return nil, explain(err)

@@ -3,9 +3,9 @@ package dibs_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/dibs/dibs"
-	"github.com/dibs/dibs/internal/store"
 	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
@@ -57,20 +57,16 @@ func TestReleaseOwnerFreesEveryTab(t *testing.T) {
 	equal(t, "left", fmt.Sprint(listed(t, locks, dibs.Filter{})), "[c]")
 }
 
-func TestEveryKeyOfALockExpires(t *testing.T) {
+func TestNoKeyHasATTLAndTheSweepTakesThemAll(t *testing.T) {
 	server, locks := start(t)
-	receive(t, watch(t, locks, "a"))
-	hold := got(locks.Claim(bg, "a", "ada")).must(t)
-	enqueue(bg, t, locks, "a")
-	got(locks.TakeOver(bg, "a", "boss", hold.Fence, "why")).must(t)
-	got(locks.Acquire(bg, "b", dibs.Limit(2))).must(t)
-	got(locks.Once(bg, "c", "key", nothing)).must(t)
-	keys := lockKeys(server)
-	equal(t, fmt.Sprint(keys), len(keys), 11)
-	for _, key := range keys {
-		isIndex := key == "dibs:sys:young"
-		equal(t, key+" is kept for ever", server.Do("pttl", key) == int64(-1), isIndex)
+	hold := got(locks.Claim(bg, "a", "ada", dibs.TTL(time.Second))).must(t)
+	got(locks.Acquire(bg, "b", dibs.Limit(2), dibs.TTL(time.Second), dibs.NoRenewal())).must(t)
+	got(locks.Once(bg, "c", "key", nothing, dibs.Remember(time.Second))).must(t)
+	got(locks.Acquire(bg, hold.Name, dibs.Wait(time.Millisecond), dibs.Shared())).fails(t, dibs.ErrBusy)
+	for _, key := range server.Keys("*") {
+		equal(t, "has a TTL: "+key, server.Do("pttl", key).(int64) >= 0, false)
 	}
+	testbed.Eventually(t, "all have gone", func() bool { return len(lockKeys(server)) == 0 && len(server.Keys("*:due")) == 0 })
 }
 
 func calls(server *testbed.Server, command string) (n int) {
@@ -90,7 +86,7 @@ func TestListingAndReleasingByOwnerDoNotWalkTheDatabase(t *testing.T) {
 	fresh := connect(t, server.Client())
 	equal(t, "by prefix", len(listed(t, fresh, dibs.Filter{Prefix: "user/"})), 10)
 	equal(t, "by owner", len(listed(t, fresh, dibs.Filter{Owner: "bob"})), 10)
-	equal(t, "locks read", calls(server, "exists"), 20) // one for each lock
+	equal(t, "locks read", calls(server, "pttl"), 20) // one for each lock
 	equal(t, "freed under a prefix", len(got(fresh.ReleaseOwnerUnder(bg, "ada", "order/00")).must(t)), 100)
 	equal(t, "freed", len(got(fresh.ReleaseOwner(bg, "ada")).must(t)), 900)
 	equal(t, "SCAN calls", calls(server, "scan"), 0)
@@ -112,23 +108,14 @@ func TestIndexFollowsASlotToItsNewPrimary(t *testing.T) {
 	all := numbered("order/", 30)
 	got(locks.ClaimAll(bg, all, "ada")).must(t)
 	noError(t, locks.ReleaseAll(bg, got(locks.ClaimAll(bg, numbered("old/", 30), "bob")).must(t)))
-	for _, s := range c.Servers { // a DEL on two slots is refused, and Valkey then refuses other commands too
-		contains(t, s.Info("cmdstat_del"), "rejected_calls=0,failed_calls=0")
-	}
 	for _, name := range all[:6] {
-		c.MoveSlot(store.Slot("dibs:lock:"+name), c.Servers[0], nil)
+		c.MoveSlot(testbed.SlotOf(name), c.Servers[0], nil)
 	}
-	c.MoveSlot(16383, c.Servers[0], nil) // the third primary's home, and the first's new highest slot
 	c.Settle()
 	for _, client := range []*dibs.Client{locks, withDefaults(t, c.Client())} {
 		equal(t, "listed", fmt.Sprint(listed(t, client, dibs.Filter{Owner: "ada"})), fmt.Sprint(all))
 		entries, _ := history(t, client, dibs.Query{Owner: "bob"})
 		equal(t, "history", len(entries), 30)
-		for _, s := range got(client.Inspect(bg)).must(t) {
-			if s.Addr == c.Servers[0].Addr {
-				equal(t, "the pause of the primary that gained slots", s.HeldBack, 0)
-			}
-		}
 	}
 	equal(t, "freed", len(got(locks.ReleaseOwner(bg, "ada")).must(t)), 30)
 }

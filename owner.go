@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dibs/dibs/internal/catalog"
 	"github.com/dibs/dibs/internal/lock"
-	"github.com/dibs/dibs/internal/store"
 	"github.com/dibs/dibs/internal/tenure"
 )
 
@@ -94,17 +94,17 @@ func (c *Client) ReleaseOwnerUnder(ctx context.Context, owner, prefix string) (f
 		defer cancel()
 	}
 	// What the index has comes first, since the rest may take a walk through the database.
-	if !c.store.SharesKeys() {
-		freed, err = c.releaseListed(ctx, store.Listing{Prefix: prefix, Owner: owner, IndexedOnly: true})
+	if !c.catalog.SharesKeys() {
+		freed, err = c.releaseListed(ctx, catalog.Listing{Prefix: prefix, Owner: owner, IndexedOnly: true})
 	}
 	if err != nil {
 		return freed, err
 	}
-	rest, err := c.releaseListed(ctx, store.Listing{Prefix: prefix, Owner: owner})
+	rest, err := c.releaseListed(ctx, catalog.Listing{Prefix: prefix, Owner: owner})
 	return append(freed, rest...), err
 }
 
-func (c *Client) releaseListed(ctx context.Context, listing store.Listing) (freed []Hold, err error) {
+func (c *Client) releaseListed(ctx context.Context, listing catalog.Listing) (freed []Hold, err error) {
 	var claims []Hold
 	for l, err := range c.list(ctx, listing) {
 		if err != nil {

@@ -11,7 +11,6 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/dibs/dibs"
-	"github.com/dibs/dibs/internal/store"
 	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
@@ -59,7 +58,7 @@ func BenchmarkFailover(b *testing.B) {
 	sentinel := testbed.StartSentinel(b, 2)
 	row("Sentinel: the primary is killed (`down-after-milliseconds` 1000)", sentinel.Client(), sentinel.Servers[0].Kill)
 	cluster := testbed.StartCluster(b, 1)
-	row("Cluster: the primary is killed (`cluster-node-timeout` 2000)", cluster.Client(), cluster.PrimaryOf(store.Slot("dibs:lock:job")).Kill)
+	row("Cluster: the primary is killed (`cluster-node-timeout` 2000)", cluster.Client(), cluster.PrimaryOf(testbed.SlotOf("job")).Kill)
 	publish(b, "failover", t)
 }
 

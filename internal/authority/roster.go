@@ -38,6 +38,21 @@ type Sight struct {
 }
 
 // After gives the roster as it is once the sight is taken in.
+//
+// A roster grows at once and shrinks late, because the two mistakes differ. A replica too many only
+// makes writes wait, or rest on a witness. A replica too few lets a write count that the next primary
+// lacks. And from the primary, a replica that has crashed looks the same as one that has been promoted:
+// it is no longer listed. If that were enough to forget it, a deposed primary would find that all of
+// its replicas, none, have each write, and would go on granting beside its successor.
+//
+// So a replica is forgotten only on the word of a witness that was asked at least WitnessLag after the
+// replica went, and lately. Had it been promoted by then, the witness would have heard, and would not
+// name this server. That leaves its promotion at some later time, which nobody would choose over a
+// replica that has taken its place, or after it has been gone for ForgetAfter.
+//
+// Proven is the same argument for a new epoch. A deposed primary that restarts empty has no roster to
+// say that a replica is missing, so it needs a witness from WitnessLag after the epoch began before
+// "no replicas" may mean that it is alone.
 func (r Roster) After(s Sight) Roster {
 	if r.Epoch != s.Epoch {
 		r = r.inherit(s)
@@ -61,6 +76,20 @@ func (r Roster) After(s Sight) Roster {
 		// The one that went may have been promoted, and the witness not have heard yet.
 	case s.Acked >= r.Quorum || s.Now-r.Missing >= ForgetAfter.Milliseconds():
 		r.Members, r.Quorum, r.Missing = s.Listed, s.Online, 0
+	}
+	return r
+}
+
+// Union gives a roster that needs every replica which either does, and is proven if both are.
+func (r Roster) Union(o Roster) Roster {
+	r.Quorum, r.Proven = max(r.Quorum, o.Quorum), r.Proven && o.Proven
+	if r.Members == nil {
+		r.Members = o.Members
+	}
+	for _, addr := range o.Members {
+		if !slices.Contains(r.Members, addr) {
+			r.Members = append(slices.Clip(r.Members), addr)
+		}
 	}
 	return r
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"hash/crc32"
 	"maps"
 	"math/rand/v2"
 	"net"
@@ -42,30 +41,14 @@ type cluster struct {
 type layout struct {
 	owners    [Slots]*Node
 	primaries []*Node // by their lowest slot
-	shards    map[*Node]Shard
+	ids       map[*Node]string
 	addrs     []string // of all nodes
-}
-
-// Shard is a primary's part of a Cluster.
-type Shard struct {
-	id string
-	// Ranges has the first and last slot of each, in order. Checksum stands for them all.
-	Ranges   [][2]int
-	Checksum string
 }
 
 func newCluster(l *Link) *cluster {
 	c := &cluster{link: l, peers: newPeers(l, l.source.nodeOptions), loading: make(chan struct{}, 1)}
 	c.layout.Store(&layout{})
 	return c
-}
-
-// Shard is empty outside a Cluster, and for a node that serves no slot any more.
-func (n *Node) Shard() Shard {
-	if n.link.Shape() != Cluster {
-		return Shard{}
-	}
-	return n.link.cluster.layout.Load().shards[n]
 }
 
 // Reload has a Cluster asked for its layout in the background.
@@ -174,7 +157,7 @@ func digest(slots []redis.ClusterSlot) string {
 }
 
 func (c *cluster) adopt(slots []redis.ClusterSlot) {
-	old, next := c.layout.Load(), &layout{shards: map[*Node]Shard{}}
+	old, next := c.layout.Load(), &layout{ids: map[*Node]string{}}
 	nodes, addrs := map[string]*Node{}, map[string]bool{}
 	for _, n := range old.primaries {
 		nodes[n.name] = n
@@ -186,12 +169,10 @@ func (c *cluster) adopt(slots []redis.ClusterSlot) {
 			n = c.newNode(addr)
 			nodes[addr] = n
 		}
-		shard, known := next.shards[n]
-		if !known {
+		if _, known := next.ids[n]; !known {
 			next.primaries = append(next.primaries, n)
 		}
-		shard.id, shard.Ranges = s.Nodes[0].ID, append(shard.Ranges, [2]int{s.Start, s.End})
-		next.shards[n] = shard
+		next.ids[n] = s.Nodes[0].ID
 		for slot := s.Start; slot <= s.End; slot++ {
 			next.owners[slot] = n
 		}
@@ -199,14 +180,10 @@ func (c *cluster) adopt(slots []redis.ClusterSlot) {
 			addrs[node.Addr] = true
 		}
 	}
-	for n, shard := range next.shards {
-		shard.Checksum = fmt.Sprintf("%08x", crc32.ChecksumIEEE(fmt.Append(nil, shard.Ranges)))
-		next.shards[n] = shard
-	}
 	next.addrs = slices.Collect(maps.Keys(addrs))
 	c.layout.Store(next)
 	for _, n := range old.primaries {
-		if _, stays := next.shards[n]; !stays {
+		if _, stays := next.ids[n]; !stays {
 			n.retire()
 			c.link.sub.renew()
 		}

@@ -20,6 +20,9 @@ var (
 	// ErrReplica means that the connection leads to a replica.
 	ErrReplica = errors.New("this server is a replica, and locks live on the primary")
 
+	// ErrDeferred has an operation sent again at once, with its patience whole: Redis has done other work first.
+	ErrDeferred = errors.New("deferred")
+
 	errNotDialled = errors.New("cannot connect")
 	errUnserved   = errors.New("no node of the Cluster serves the lock's slot")
 )

@@ -5,6 +5,7 @@ package link
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -41,9 +42,8 @@ type Sender interface {
 
 // Op is one operation. It must be safe to run twice.
 type Op struct {
-	// It goes to Node if that is set, and otherwise to the primary of Slot.
+	// It goes to the primary of Slot.
 	Slot int
-	Node *Node
 	// Withdrawn, once true, stops it from being sent again.
 	Withdrawn *atomic.Bool
 	// Body's Finish is called exactly once, and must not block.
@@ -128,6 +128,11 @@ func (l *Link) Sleep(d time.Duration) bool {
 // Shape is Unknown until Connect has succeeded.
 func (l *Link) Shape() Shape { return Shape(l.shape.Load()) }
 
+// ChecksSlots reports whether the keys of a script must share a slot. The Shape must be known.
+func (l *Link) ChecksSlots() bool {
+	return l.Shape() == Sharded || l.Shape() == Cluster && !l.source.oneServer
+}
+
 // Send queues the operations, in one batch where they share a primary. With here, it may
 // make the round trip on the caller's goroutine. The Shape must be known.
 func (l *Link) Send(here bool, ops ...*Op) {
@@ -146,10 +151,7 @@ func (l *Link) route(ops []*Op, here bool) {
 	groups := map[*Node][]*Op{}
 	var unserved []*Op
 	for _, op := range ops {
-		n := op.Node
-		if n == nil {
-			n = l.PrimaryOf(op.Slot)
-		}
+		n := l.PrimaryOf(op.Slot)
 		if n == nil {
 			op.Err, unserved = errUnserved, append(unserved, op)
 		} else {
@@ -190,14 +192,22 @@ func (l *Link) attempt(sender Sender, batch []*Op) {
 
 // settle finishes each operation, or sends it again after a pause that grows with its failures.
 func (l *Link) settle(ops []*Op) {
-	var again []*Op
+	var again, deferred []*Op
 	var pause time.Duration
 	for _, op := range ops {
-		if op.Err != nil && l.worthResending(op.Err, op.Doubt, &op.patience) {
+		switch {
+		case op.Err == nil:
+			op.Body.Finish()
+		case errors.Is(op.Err, ErrDeferred):
+			deferred = append(deferred, op)
+		case l.worthResending(op.Err, op.Doubt, &op.patience):
 			again, pause = append(again, op), max(pause, op.patience.next())
-		} else {
+		default:
 			op.Body.Finish()
 		}
+	}
+	if deferred != nil {
+		l.Send(false, deferred...)
 	}
 	if again == nil {
 		return

@@ -32,25 +32,25 @@ func (m *majority) witness(ctx context.Context, n *Node, q question) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	known := m.cluster.layout.Load()
-	shard, serves := known.shards[n]
+	id, serves := known.ids[n]
 	if !serves {
 		return ErrDeposed
 	}
 	replies := make(chan reply[view])
-	for voter, own := range known.shards {
+	for voter, own := range known.ids {
 		ask(ctx, m.cluster.peers, voter.name, replies, func(ctx context.Context, client *redis.Client) (view, error) {
 			slots, err := askSlots(ctx, client)
 			ids := map[string]bool{}
 			for _, s := range slots {
 				ids[s.Nodes[0].ID] = true
 			}
-			v := view{voter: ids[own.id], named: ids[shard.id], primaries: len(ids)}
+			v := view{voter: ids[own], named: ids[id], primaries: len(ids)}
 			v.heard = v.named && (!q.strong || voter == n || m.hears(ctx, client, n))
 			return v, err
 		})
 	}
-	named, total := 0, len(known.shards)
-	for range known.shards {
+	named, total := 0, len(known.ids)
+	for range known.ids {
 		select {
 		case r := <-replies:
 			if r.err == nil && !r.value.named {

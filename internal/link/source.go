@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
+	"runtime"
 	"strings"
 
 	"github.com/redis/go-redis/v9"
@@ -29,6 +31,9 @@ type Source struct {
 	seeds     []string
 	slots     func(context.Context) ([]redis.ClusterSlot, error)
 	newClient func(*redis.Options) *redis.Client
+	// oneServer says that the Cluster is go-redis's disguise for a primary under Sentinel. Its
+	// locks are those of any other client of that primary.
+	oneServer bool
 }
 
 // FromClient reads the options of a go-redis client, whose connections are never used.
@@ -60,6 +65,8 @@ func fromCluster(o *redis.ClusterOptions) *Source {
 	return &Source{
 		Addr:  strings.Join(o.Addrs, ", ") + " (Cluster)",
 		seeds: append([]string{}, o.Addrs...), slots: o.ClusterSlots, newClient: o.NewClient,
+		// The function that gives its slots is the only mark of such a client.
+		oneServer: o.ClusterSlots != nil && strings.Contains(runtime.FuncForPC(reflect.ValueOf(o.ClusterSlots).Pointer()).Name(), "NewFailoverClusterClient"),
 		options: ownOptions(&redis.Options{
 			Dialer: o.Dialer, TLSConfig: o.TLSConfig, DialTimeout: o.DialTimeout, OnConnect: o.OnConnect,
 			Protocol: o.Protocol, ClientName: o.ClientName, Username: o.Username, Password: o.Password,

@@ -86,6 +86,14 @@ func (a Ask) Provisional() *Ask {
 	return &a
 }
 
+// Lasts gives for how long the ask is granted. A minimum hold applies from the start, in case the holder dies.
+func (a *Ask) Lasts() time.Duration {
+	if a.TTL == 0 {
+		return Liveness
+	}
+	return max(a.TTL, a.MinHold)
+}
+
 // Hold gives what the ask becomes when it is granted.
 func (a *Ask) Hold(name string, fence int64, since time.Time) Hold {
 	left := max(a.TTL, a.MinHold)
@@ -107,6 +115,8 @@ type Hold struct {
 	Limit                      int
 	Finished                   bool
 	Exit                       *int
+	// Requests has the ids of those that may still undo a hold without a process.
+	Requests string
 }
 
 // View is one lock at one moment. Held and Waiting count all, also those not shown.

@@ -79,8 +79,10 @@ type Request struct {
 	MinHold time.Duration
 	Exit    *int
 	AnyTab  bool
-	// Long says that a lease has lasted a second, which a server cannot tell if its clock has stepped back.
-	Long bool
+	// Memorable says that the history is to keep a process's lease.
+	Memorable bool
+	// HeldElsewhere counts against the quota, beside the owner's holds in the partition.
+	HeldElsewhere int
 	// Reason is why a hold is displaced. A Routine break is recorded as a release.
 	Reason  string
 	Routine bool

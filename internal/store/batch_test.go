@@ -7,14 +7,14 @@ import (
 	"testing"
 
 	"github.com/dibs/dibs/internal/lock"
-	"github.com/dibs/dibs/internal/store"
+	"github.com/dibs/dibs/internal/script"
 	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
 // A batch shares its reads and some of its writes, which single operations never show.
 func TestOperationsInOneCallKeepTheRules(t *testing.T) {
 	server := testbed.Start(t)
-	c := connect(t, server.URL(), store.DefaultPrefix("dibs"))
+	c := connect(t, server.URL(), script.DefaultPrefix("dibs"))
 	asks := map[int]*lock.Ask{}
 	type step struct {
 		verb lock.Verb
@@ -49,7 +49,7 @@ func TestOperationsInOneCallKeepTheRules(t *testing.T) {
 	expect("Lost Ended Granted", step{lock.Release, 1, "b"}, step{lock.Release, 4, "c"}, step{lock.Try, 5, "c"})
 	expect("Queued Ended Ended Refused", step{lock.Wait, 6, "a"}, step{lock.Release, 3, "b"}, step{lock.Release, 1, "a"}, step{lock.Try, 7, "a"})
 	expect("Granted Granted Ended", step{lock.Wait, 6, "a"}, step{lock.Try, 8, "b"}, step{lock.Release, 8, "b"})
-	if index := fmt.Sprint(server.Do("zcard", "dibs:sys:young")); index != "2" {
+	if index := fmt.Sprint(server.Do("scard", "dibs:sys:index:new").(int64) + server.Do("zcard", "dibs:sys:index:names").(int64)/2); index != "2" {
 		t.Fatalf("two holds have %s entries in the index", index)
 	}
 }

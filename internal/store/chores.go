@@ -1,31 +1,34 @@
 package store
 
 import (
-	"context"
+	"cmp"
+	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/dibs/dibs/internal/authority"
 	"github.com/dibs/dibs/internal/link"
+	"github.com/dibs/dibs/internal/lock"
+	"github.com/dibs/dibs/internal/script"
 )
 
 const (
 	// An idle client calls every idlePing. That sweeps the index, and keeps its knowledge of
-	// the server and the server's knowledge of its fences up to date.
-	idlePing = time.Second
-	// While all is well, the witness is asked and hidden replicas are counted every calmCheck.
-	calmCheck = 5 * time.Second
+	// the server and the server's knowledge of its fences up to date. Of several partitions, each
+	// is called every idleVisit at least.
+	idlePing  = time.Second
+	idleVisit = 4 * time.Second
+	// While all is well, the witness is asked and hidden replicas are counted every routineCheck.
+	routineCheck = 5 * time.Second
 	// While a replica is behind, it is given auditWait to acknowledge, every auditEvery.
 	auditEvery = time.Second
 	auditWait  = 150 * time.Millisecond
-	tidyEvery  = time.Minute
 )
 
 // chores is what a client does for a primary, off its callers' paths.
 type chores struct {
-	born                          time.Time
-	ping, witness, audit, tidying chore
-	slots                         string // the checksum of those that tidying last began with
+	born                 time.Time
+	ping, witness, audit chore
 
 	published time.Time // under the primary's mutex
 	refusal   refusal   // of the witness, under witnessing
@@ -50,58 +53,62 @@ func (c *chore) every(l *link.Link, period time.Duration, work func()) {
 // Tick implements [link.Sender]. A chore that fails is tried again at its next turn.
 func (p *primary) Tick() {
 	p.mu.Lock()
-	if p.record == nil {
+	if p.heard.IsZero() || len(p.owned()) == 0 {
 		p.mu.Unlock()
 		return
 	}
-	policy, lagging, quiet, backlog := p.policy(), p.lagging(), time.Since(p.heard), p.sweeps.backlog
-	resting := policy.UsesWitness() && (lagging || !policy.Replicated(p.roster, p.online(), everyReplica))
+	policy, lagging, idle := p.policy(), p.lagging(), p.idleTrip()
+	onWitness := policy.UsesWitness() && (lagging || !policy.Replicated(p.roster(), p.online(), everyReplica))
 	mayHide := p.node.Facts().MayHide || p.hidden > 0
 	p.mu.Unlock()
 
 	l, c, age := p.store.link, &p.chores, time.Since(p.chores.born)
-	if quiet > idlePing || backlog {
+	if len(idle.calls) > 0 {
 		c.ping.every(l, 0, func() {
-			if _, err := p.ping(&trip{}); err == nil {
+			if p.ping(idle) == nil {
 				p.publishRoster()
 			}
 		})
 	}
-	switch trouble := p.node.NoWitness(); {
+	trouble := p.node.NoWitness()
+	switch {
 	case trouble != "" && p.node.Facts().HasInfo && policy.Replicas == authority.AllReplicas:
-		p.store.warnOnce("no witness can be asked, so where there are replicas, grants need one to acknowledge", "because", trouble)
+		p.store.WarnOnce("no witness can be asked, so where there are replicas, grants need one to acknowledge", "because", trouble)
 	case trouble != "" || p.node.Facts().Embedded:
-	case resting:
-		c.witness.every(l, 0, func() { _ = p.witness(choreWitness) })
-	case age > calmCheck:
-		c.witness.every(l, time.Second, func() { _ = p.witness(calmCheck) })
+	case onWitness:
+		c.witness.every(l, 0, func() { _ = p.witness(choreWitness, nil) })
+	case age > routineCheck:
+		c.witness.every(l, time.Second, func() { _ = p.witness(routineCheck, nil) })
 	}
 	if lagging {
 		c.audit.every(l, auditEvery, func() { _, _ = p.audit(auditWait) })
-	} else if mayHide && age > calmCheck {
-		c.audit.every(l, calmCheck, func() { _, _ = p.audit(auditWait) })
-	}
-	// A hold that came with its slot gets into the history only if it is indexed before it expires.
-	if slots := p.node.Shard().Checksum; slots != c.slots && !c.tidying.busy.Load() {
-		c.slots, c.tidying.began = slots, time.Time{}
-	}
-	if age > time.Second {
-		c.tidying.every(l, tidyEvery, p.tidy)
+	} else if mayHide && age > routineCheck {
+		c.audit.every(l, routineCheck, func() { _, _ = p.audit(auditWait) })
 	}
 }
 
-// audit writes, and sees how many replicas acknowledge that within the time.
-func (p *primary) audit(within time.Duration) (*trip, error) {
-	p.mu.Lock()
-	t := &trip{news: news{Epoch: p.record.Epoch}, waitTime: within, freshen: true}
-	if !p.noWait && !p.node.Facts().Embedded {
-		if t.acks = p.online(); p.node.Facts().Replicas == nil {
-			t.acks = everyReplica
+// idleTrip goes to the partitions that are due for a call. It needs p.mu.
+func (p *primary) idleTrip() *trip {
+	t, owned := &trip{}, p.owned()
+	longestUntried := slices.MinFunc(owned, func(a, b *partition) int { return a.tried.Compare(b.tried) })
+	for _, part := range owned {
+		due := part.sweeps.backlog || part.outdated || time.Since(part.tried) > idleVisit
+		if due || part == longestUntried && time.Since(p.heard) > idlePing {
+			t.visit(part, script.News{})
 		}
 	}
-	p.mu.Unlock()
-	if _, err := p.ping(t); err != nil {
-		return t, err
+	return t
+}
+
+// audit writes, and sees how many replicas acknowledge that within the time.
+func (p *primary) audit(within time.Duration) (acked int, err error) {
+	t := p.toAll(func(part *partition) script.News { return script.News{Epoch: part.record.Epoch} })
+	t.waitTime, t.freshen = within, true
+	if p.canWait() {
+		t.acks = cmp.Or(len(p.node.Facts().Replicas), everyReplica)
+	}
+	if err := p.ping(t); err != nil {
+		return 0, err
 	}
 	if t.acks == everyReplica {
 		p.mu.Lock()
@@ -109,48 +116,35 @@ func (p *primary) audit(within time.Duration) (*trip, error) {
 		p.mu.Unlock()
 	}
 	p.publishRoster()
-	return t, nil
-}
-
-// tidy drops old history, and has the index take in what it lacks.
-func (p *primary) tidy() {
-	ctx := context.Background()
-	if _, err := p.store.link.Primaries(true); err != nil || p.rehome(ctx) != nil {
-		return
-	}
-	_, _ = p.ask(ctx, "retain", fields{})
-	if !p.store.SharesKeys() {
-		_ = p.survey(ctx, false)
-	}
+	return t.acked, nil
 }
 
 const (
-	sweepEvery = 50 * time.Millisecond
-	// leastSweep entries are cleared at least. A call of the client's own clears idleSweep.
-	leastSweep = 32
-	idleSweep  = 256
+	sweepEvery = 250 * time.Millisecond
+	// sweepStep is as in the script.
+	sweepStep = 256
 )
 
-// sweeps has the calls of a client clear more entries of the index than they add.
+// sweeps has a client's calls to a partition sweep it faster than they fill it.
 type sweeps struct {
+	// added counts the grants since the last step, less the releases.
 	added   int
 	last    time.Time
 	backlog bool
 }
 
-func (s *sweeps) next(ops []*op) int {
+// due reports whether a call with these operations is to make a step of the sweep.
+func (s *sweeps) due(ops []*Op, now time.Time) bool {
+	due := len(ops) == 0 || s.backlog || s.added > sweepStep || now.Sub(s.last) > sweepEvery
+	if due {
+		s.added, s.last = 0, now
+	}
 	for _, o := range ops {
 		if o.effect == grant {
-			s.added += o.locks()
+			s.added += len(o.names)
+		} else if o.script.Verb == string(lock.Release) {
+			s.added--
 		}
 	}
-	if len(ops) > 0 && s.added < 2*leastSweep && !s.backlog && time.Since(s.last) < sweepEvery {
-		return 0
-	}
-	// A hold on a cache has up to three entries: its own, and those of side keys.
-	most := leastSweep + 4*s.added
-	if s.added, s.last = 0, time.Now(); len(ops) == 0 {
-		return idleSweep
-	}
-	return most
+	return due
 }

@@ -10,8 +10,10 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/dibs/dibs/internal/catalog"
 	"github.com/dibs/dibs/internal/link"
 	"github.com/dibs/dibs/internal/lock"
+	"github.com/dibs/dibs/internal/script"
 	"github.com/dibs/dibs/internal/store"
 	"github.com/dibs/dibs/internal/testing/testbed"
 )
@@ -69,7 +71,7 @@ func FuzzStoredValue(f *testing.F) {
 		f.Add(value)
 	}
 	server := testbed.Start(f)
-	c := connect(f, server.URL(), store.DefaultPrefix("dibs"))
+	c := connect(f, server.URL(), script.DefaultPrefix("dibs"))
 	f.Fuzz(func(t *testing.T, value string) {
 		ctx, key := context.Background(), "dibs:lock:a"
 		// A TTL overrides any expiry that the value may name.
@@ -108,11 +110,11 @@ func FuzzName(f *testing.F) {
 		f.Add(name)
 	}
 	cluster, plain := testbed.Start(f, "--cluster-enabled", "yes"), testbed.Start(f)
-	clients := []*client{connect(f, plain.URL(), store.DefaultPrefix("dibs")), connect(f, plain.URL(), "{app}*")}
+	clients := []*client{connect(f, plain.URL(), script.DefaultPrefix("dibs")), connect(f, plain.URL(), "{app}*")}
 	f.Fuzz(func(t *testing.T, name string) {
 		ctx := context.Background()
-		if slot := cluster.Admin.ClusterKeySlot(ctx, name).Val(); int(slot) != store.Slot(name) {
-			t.Fatalf("%q is in slot %d, not %d", name, slot, store.Slot(name))
+		if slot := cluster.Admin.ClusterKeySlot(ctx, name).Val(); int(slot) != script.Slot(name) {
+			t.Fatalf("%q is in slot %d, not %d", name, slot, script.Slot(name))
 		}
 		if !isLabel(name) || strings.HasPrefix("decoy", name) {
 			return
@@ -121,7 +123,7 @@ func FuzzName(f *testing.F) {
 		for _, c := range clients {
 			want[lock.Granted](t, c.send(lock.Try, c.ask(lock.Claim, "ada"), name))
 			want[lock.Granted](t, c.send(lock.Try, c.ask(lock.Claim, "ada"), "decoy"))
-			listing, err := c.List(ctx, store.Listing{Prefix: name}, "")
+			listing, err := catalog.New(c.Store).List(ctx, catalog.Listing{Prefix: name}, "")
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -138,7 +140,7 @@ func FuzzRequest(f *testing.F) {
 		f.Add(text)
 	}
 	server := testbed.Start(f)
-	c := connect(f, server.URL(), store.DefaultPrefix("dibs"))
+	c := connect(f, server.URL(), script.DefaultPrefix("dibs"))
 	f.Fuzz(func(t *testing.T, text string) {
 		if !utf8.ValidString(text) || len(text) > lock.MaxText {
 			return
@@ -151,7 +153,7 @@ func FuzzRequest(f *testing.F) {
 		want[lock.Granted](t, c.send(lock.Try, ask, "a"))
 		holds := want[lock.Kept](t, c.send(lock.Renew, ask, "a")).Lock.Holds
 		want[lock.Ended](t, c.send(lock.Release, ask, "a"))
-		err := c.Recall(context.Background(), store.Query{Owner: ask.Owner}, "", func(e lock.Entry, _ string) bool {
+		err := catalog.New(c.Store).Recall(context.Background(), catalog.Query{Owner: ask.Owner}, "", func(e lock.Entry, _ string) bool {
 			holds = append(holds, e.Hold)
 			return true
 		})

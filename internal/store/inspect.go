@@ -13,6 +13,7 @@ import (
 
 	"github.com/dibs/dibs/internal/link"
 	"github.com/dibs/dibs/internal/lock"
+	"github.com/dibs/dibs/internal/script"
 )
 
 // Health is the state of one primary.
@@ -29,6 +30,8 @@ type Health struct {
 	HeldBack                time.Duration
 	Full, Cache             bool
 	Trouble                 error
+	// lacking has the commands that the script needs, and the user may not run.
+	lacking []string
 }
 
 // Replica is one that counts.
@@ -38,38 +41,50 @@ type Replica struct{ Addr, State string }
 func (s *Store) Ready(ctx context.Context) error {
 	primaries, err := s.primaries(ctx)
 	for _, p := range primaries {
-		var o *op
-		if o, err = p.rehearse(ctx); err == nil {
-			err = p.trouble(o)
-		}
-		if err != nil {
-			break
-		}
+		state, failure := p.rehearse(ctx)
+		err = cmp.Or(err, failure, p.trouble(state))
 	}
 	return err
 }
 
-// rehearse makes a write that must count as a grant must.
-func (p *primary) rehearse(ctx context.Context) (*op, error) {
-	o := p.op("rehearse", fields{})
-	o.effect = renewal
-	return o, p.store.run(ctx, o)
+// readiness is that of a primary's least ready partition.
+type readiness struct {
+	heldBack    time.Duration
+	full        bool
+	unconfirmed error
 }
 
-func (p *primary) heldBack(o *op) time.Duration {
-	if p.skipsPause() {
-		return 0
+// rehearse makes a write in each partition that must count as a grant must.
+func (p *primary) rehearse(ctx context.Context) (state readiness, err error) {
+	var ops []*Op
+	for _, part := range p.owned() {
+		o := Script(part.Partition, script.Rehearse())
+		o.effect, ops = renewal, append(ops, o)
 	}
-	return time.Duration(max(o.record.Opens-o.now, 0)) * time.Millisecond
+	if err := p.store.Run(ctx, ops...); err != nil {
+		return state, err
+	}
+	for _, o := range ops {
+		state.full, state.unconfirmed = state.full || o.call.Full, cmp.Or(state.unconfirmed, o.call.unconfirmed)
+		if !p.skipsPause() {
+			state.heldBack = max(state.heldBack, script.Span(o.call.record.Opens-o.Now()))
+		}
+	}
+	return state, nil
 }
 
-func (p *primary) trouble(o *op) error {
-	switch err := cmp.Or(p.store.evicts(p.node.Facts()), o.unconfirmed); {
+func (p *primary) trouble(state readiness) error {
+	facts := p.node.Facts()
+	if facts == nil {
+		return nil
+	}
+	err := cmp.Or(p.store.evicts(facts), state.unconfirmed)
+	switch {
 	case err != nil:
 		return err
-	case o.full:
+	case state.full:
 		return lock.ErrFull
-	case p.heldBack(o) > 0:
+	case state.heldBack > 0:
 		return lock.ErrHeldBack
 	}
 	return nil
@@ -80,7 +95,8 @@ func (s *Store) Inspect(ctx context.Context) ([]Health, error) {
 	primaries, err := s.primaries(ctx)
 	all := make([]Health, len(primaries))
 	for i, p := range primaries {
-		if all[i], err = onConn(ctx, p, p.examine); err == nil {
+		all[i], err = await(ctx, s, p.examineOnConn)
+		if err == nil {
 			err = p.assess(ctx, &all[i])
 		}
 		if err != nil {
@@ -89,6 +105,21 @@ func (s *Store) Inspect(ctx context.Context) ([]Health, error) {
 	}
 	slices.SortFunc(all, func(a, b Health) int { return cmp.Compare(a.Addr, b.Addr) })
 	return all, err
+}
+
+func (p *primary) examineOnConn() (h Health, err error) {
+	err = p.store.link.Retry(func() error {
+		conn, err := p.node.Take()
+		if err != nil {
+			return err
+		}
+		defer p.node.Put(conn)
+		if h, err = p.examine(conn); err != nil {
+			return p.store.link.Classify(err)
+		}
+		return nil
+	})
+	return h, err
 }
 
 // examine reads what needs no script.
@@ -120,6 +151,11 @@ func (p *primary) examine(conn *link.Conn) (Health, error) {
 			h.Denied = append(h.Denied, strings.ToUpper(cmd.Name()))
 		}
 	}
+	lacking := link.Command(script.Lacking(p.owned()[0].Partition)...)
+	if err := conn.Exec(0, lacking); err != nil {
+		return h, err
+	}
+	h.lacking, _ = lacking.StringSlice() // without scripts, the next call says so
 	if !p.node.MaySubscribe() {
 		h.Denied = append(h.Denied, "SUBSCRIBE")
 	}
@@ -138,39 +174,45 @@ func (p *primary) examine(conn *link.Conn) (Health, error) {
 
 // assess finds what grants would rest on.
 func (p *primary) assess(ctx context.Context, h *Health) error {
-	h.Basis, h.Cache = "nothing", p.store.asCache(p.node.Facts())
-	_, err := p.ask(ctx, "count", fields{"prefix": "n", "most": 1})
-	var audit *trip
+	h.Basis, h.Cache = "nothing", p.store.sparesHolds(p.node.Facts())
+	if len(h.lacking) > 0 {
+		h.Trouble = lock.Misconfigured("the Redis user may not run %s: add +%s to its ACL",
+			strings.Join(h.lacking, ", "), strings.ToLower(strings.Join(h.lacking, " +")))
+		return nil
+	}
+	_, err := p.rehearse(ctx) // so that the records are known
 	if err == nil {
-		audit, err = await(ctx, p.store, func() (*trip, error) {
+		h.Acknowledging, err = await(ctx, p.store, func() (int, error) {
 			if p.node.NoWitness() == "" && !p.node.Facts().Embedded {
-				_ = p.witness(0) // only asking shows whether that is allowed
+				_ = p.witness(0, nil) // only asking shows whether that is allowed
 			}
 			return p.audit(longestWait)
 		})
 	}
-	var o *op
+	var state readiness
 	if err == nil {
-		o, err = p.rehearse(ctx)
+		state, err = p.rehearse(ctx)
 	}
-	if h.NoWitness = p.node.NoWitness(); errors.Is(err, lock.ErrMisconfigured) || link.IsAnswer(err) {
+	h.NoWitness = p.node.NoWitness()
+	if errors.Is(err, lock.ErrMisconfigured) || link.IsAnswer(err) {
 		h.Trouble = err
 		return nil
 	} else if err != nil {
 		return err
 	}
-	h.Acknowledging, h.HeldBack, h.Full, h.Trouble = audit.acked, p.heldBack(o), o.full, p.trouble(o)
+	h.HeldBack, h.Full, h.Trouble = state.heldBack, state.full, p.trouble(state)
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	h.Replicas = p.replicas()
-	switch need := p.policy().Need(p.roster, p.online()); {
-	case o.unconfirmed != nil:
+	need := p.need()
+	switch {
+	case state.unconfirmed != nil:
 	case p.store.cfg.Replicas == 0:
 		h.Basis = "unchecked"
 	case need == 0:
 		h.Basis = "alone"
-	case audit.acked >= need:
+	case h.Acknowledging >= need:
 		h.Basis = "replicas"
 	default:
 		h.Basis = "witness"
@@ -180,7 +222,7 @@ func (p *primary) assess(ctx context.Context, h *Health) error {
 
 // replicas needs p.mu.
 func (p *primary) replicas() (all []Replica) {
-	listed := p.node.Facts().Replicas
+	listed, roster := p.node.Facts().Replicas, p.roster()
 	for _, r := range listed {
 		state := "online"
 		if r.Offset == 0 {
@@ -191,12 +233,12 @@ func (p *primary) replicas() (all []Replica) {
 	for range p.hidden {
 		all = append(all, Replica{State: "online"})
 	}
-	for _, addr := range p.roster.Members {
+	for _, addr := range roster.Members {
 		if p.hidden == 0 && !slices.ContainsFunc(listed, func(r link.Replica) bool { return r.Addr == addr }) {
 			all = append(all, Replica{addr, "gone"})
 		}
 	}
-	for len(all) < p.roster.Quorum {
+	for len(all) < roster.Quorum {
 		all = append(all, Replica{State: "gone"})
 	}
 	return all

@@ -1,56 +1,63 @@
 package store
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/dibs/dibs/internal/authority"
 	"github.com/dibs/dibs/internal/lock"
+	"github.com/dibs/dibs/internal/script"
 )
 
-// holdBackAfterLapses is for a trip whose grants rest on a witness. It holds back those that
+// holdBackAfterLapses is for calls whose grants rest on a witness. It holds back those that
 // follow an expired lease too closely. They stay in Redis while their callers ask again.
-func (p *primary) holdBackAfterLapses(t *trip, policy authority.Policy) error {
-	var grants, questions []*op
-	for _, o := range t.ops {
-		if keys := p.store.grantedKeys(o); keys != nil {
-			grants, questions = append(grants, o), append(questions, newOp("lapsed", "{}", "", keys...))
+func (p *primary) holdBackAfterLapses(calls []*call) error {
+	var grants, questions []*Op
+	t := &trip{}
+	for _, c := range calls {
+		for _, o := range c.ops {
+			if locks := o.grantedLocks(); locks != nil {
+				question := Script(o.Partition, script.Lapsed(locks))
+				grants, questions = append(grants, o), append(questions, question)
+				t.add(c.part, question, len(c.ops))
+			}
 		}
 	}
 	if grants == nil {
 		return nil
 	}
-	asked, err := p.ping(&trip{ops: questions})
-	if err != nil {
+	if err := p.ping(t); err != nil {
 		return err
 	}
-	if asked.trust.Session != t.trust.Session {
-		return errResend
-	}
-	for i, q := range questions {
-		if q.Err != nil {
-			grants[i].Err, grants[i].Doubt = q.Err, true
+	for i, question := range questions {
+		o, asked := grants[i], question.call
+		err := cmp.Or(asked.err, question.Err)
+		if err == nil && asked.trust.Session != o.call.trust.Session {
+			err = errResend
+		}
+		if err != nil {
+			o.Err, o.Doubt = err, true
 			continue
 		}
-		expiry, _ := q.raw.(int64)
-		lapsed := asked.trust.Answered.Add(-span(float64(q.now - expiry)))
-		if expiry > 0 && !policy.CountsAfterLapse(lapsed, t.trust.Session.Witnessed()) {
-			grants[i].heldBack = max(time.Until(lapsed.Add(authority.WitnessLag)), lock.RetryPause)
+		expiry := question.Answer.Number
+		lapsed := asked.trust.Answered.Add(-script.Span(asked.Now - expiry))
+		if expiry > 0 && !p.policy().CountsAfterLapse(lapsed, o.call.trust.Session.Witnessed()) {
+			o.heldBack = max(time.Until(lapsed.Add(authority.WitnessLag)), lock.RetryPause)
 		}
 	}
 	return nil
 }
 
-// grantedKeys gives the locks that the operation has just been granted.
-func (s *Store) grantedKeys(o *op) (keys []key) {
-	space := s.keys()
+// grantedLocks gives the locks that the operation has just been granted.
+func (o *Op) grantedLocks() (locks []script.Lock) {
 	switch {
 	case o.effect != grant || o.Err != nil:
-	case o.reply == nil:
-		keys = append(keys, space.key(o.key(0)[len(space.prefix):]))
-	case o.reply.Status == "granted":
-		for _, l := range o.reply.Locks {
-			keys = append(keys, space.key(l.Key[len(space.prefix):]))
+	case o.Answer.Status == "":
+		locks = append(locks, o.Partition.Lock(o.names[0]))
+	case o.Answer.Status == "granted":
+		for _, v := range o.Views() {
+			locks = append(locks, o.Partition.Lock(v.Name))
 		}
 	}
-	return keys
+	return locks
 }

@@ -3,17 +3,15 @@ package store
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
 
-	"github.com/dibs/dibs/internal/authority"
+	"github.com/redis/go-redis/v9"
+
 	"github.com/dibs/dibs/internal/link"
 	"github.com/dibs/dibs/internal/lock"
+	"github.com/dibs/dibs/internal/script"
 )
 
 // effect says what an operation may do, and so what it needs of the server.
@@ -25,118 +23,119 @@ const (
 	grant                 // the same, and is refused by a server that may evict it
 )
 
-// op is one operation of the script.
-type op struct {
+// Op is one operation of the script, or one plain command, for a partition. Its Err and its
+// answer are set when it is over.
+type Op struct {
 	link.Op
-	effect effect
-	// like is the run that it may join, if any. Then args has its columns, as direct.lua describes
-	// them. Otherwise they are as verbs.lua does.
-	like like
-	args []string
-	few  [6]string // spares an operation on one lock an allocation
-	done func(*op)
+	Partition *script.Partition
+	// Answer is that of the script, and Reply that of a plain command.
+	Answer script.Answer
+	Reply  *redis.Cmd
 
-	// raw is the script's answer, and reply its content if that is JSON.
-	raw   any
-	reply *reply
-	now   int64 // the server's Unix ms
+	script  script.Op
+	command []any
+	effect  effect
+	// names are those of a request.
+	names []string
+	// One of these two hears that it is over.
+	caller *lock.Call
+	done   func()
+
+	call *call
 	// heldBack is how long a grant must wait before it can count.
 	heldBack time.Duration
-	*tripResult
 }
 
-// tripResult is what the operations of one round trip share.
-type tripResult struct {
-	record        *record
-	full, backlog bool
-	// trust lacks only the expiry. alone says that there are no replicas to wait for.
-	trust authority.Trust
-	alone bool
-	// unconfirmed says why writes do not count, and doubted why even reads are in doubt.
-	unconfirmed, doubted error
+func newOp(p *script.Partition) *Op {
+	o := &Op{Partition: p}
+	o.Body, o.Slot = o, p.Slot
+	return o
 }
 
-// reply has the fields of all the script's answers.
-type reply struct {
-	Status string
-	Error  string
-	Locks  []shownLock
-	Had    int
-	Place  int
-	Note   *note
-	// Missing says that a lease may reclaim its hold.
-	Missing, Resent bool
-
-	// The readers of the index, the history and the log of changes use these.
-	Lines     []string
-	From, To  string
-	Complete  bool
-	Retention map[string]any
+// Script makes an operation of the script.
+func Script(p *script.Partition, op script.Op) *Op {
+	o := newOp(p)
+	o.script = op
+	return o
 }
 
-func newOp(verb, request, more string, keys ...key) *op {
-	o := &op{}
-	o.Body, o.args = o, append(o.few[:0], verb, request, more, strconv.Itoa(len(keys)))
-	for _, k := range keys {
-		o.Slot, o.args = k.slot, append(o.args, k.lock, k.alive)
+// Command makes a plain command for the primary that has the partition. It must be safe to run twice.
+func Command(p *script.Partition, args ...any) *Op {
+	o := newOp(p)
+	o.command = args
+	return o
+}
+
+// Request makes the operation for a request on these of its names, which are in the partition.
+func Request(p *script.Partition, r *lock.Request, names []string) *Op {
+	o := newOp(p)
+	locks := make([]script.Lock, 0, 1)
+	for _, name := range names {
+		locks = append(locks, p.Lock(name))
+	}
+	o.script, o.names = script.Encode(r, locks...), names
+	switch {
+	case r.Verb == lock.Try, r.Verb == lock.Any, r.Verb == lock.Wait, r.Verb == lock.TakeOver:
+		o.effect = grant
+	case r.Verb == lock.Renew, r.Verb == lock.Reclaim, r.Verb == lock.Release && r.Ask.Succeeded(r.Exit):
+		o.effect = renewal
 	}
 	return o
 }
 
 // Finish is for the link.
-func (o *op) Finish() { o.done(o) }
-
-func (o *op) locks() int {
-	if o.like.verb != "" {
-		return 1
-	}
-	return len(o.args)/2 - 2
-}
-
-// key gives the key of its i-th lock.
-func (o *op) key(i int) string {
-	if o.like.verb != "" {
-		return o.args[0]
-	}
-	return o.args[4+2*i]
-}
-
-// take reads the script's answer.
-func (o *op) take(raw any, l *link.Link) {
-	o.raw, o.reply, o.heldBack = raw, nil, 0
-	text, ok := raw.(string)
-	if !ok {
+func (o *Op) Finish() {
+	if o.caller == nil {
+		o.done()
 		return
 	}
-	o.reply = &reply{}
-	switch err := json.Unmarshal([]byte(text), o.reply); {
-	case err != nil:
-		o.Err = scriptError("unreadable answer: " + err.Error())
-	case o.reply.Status != "error":
-	case strings.HasPrefix(o.reply.Error, "MOVING") && !link.IsDenied(errors.New(o.reply.Error)):
-		o.Err = lock.ErrMoving
-	default:
-		o.Err, o.Doubt = l.Classify(scriptError(o.reply.Error)), true
+	o.caller.Done(o.answer(&o.caller.Request))
+}
+
+// Now gives the server's time at the operation, in Unix ms.
+func (o *Op) Now() int64 { return o.call.Now }
+
+// Epoch gives the partition's epoch at the operation.
+func (o *Op) Epoch() string { return o.call.record.Epoch }
+
+// Backlog reports whether the partition's sweep had more to do.
+func (o *Op) Backlog() bool { return o.call.Backlog }
+
+// Views gives the locks that the answer shows.
+func (o *Op) Views() []lock.View { return o.Answer.Views(o.Partition, o.call.Now) }
+
+// take reads the script's answer.
+func (o *Op) take(raw any, l *link.Link) {
+	o.Answer, o.heldBack = script.ReadAnswer(raw), 0
+	switch o.Answer.Status {
+	case "error":
+		o.Err, o.Doubt = classify(l, script.Error(o.Answer.Text)), true
+	case "deferred":
+		o.Err = link.ErrDeferred
 	}
+}
+
+func classify(l *link.Link, err error) error {
+	if _, problem, damaged := strings.Cut(err.Error(), script.Damaged+" "); damaged {
+		return lock.Misconfigured("%s", problem)
+	}
+	return l.Classify(err)
 }
 
 // succeeded reports whether the operation did what its effect says.
-func (o *op) succeeded() bool {
-	return o.Err == nil && (o.reply == nil || o.reply.Status == "granted" || o.reply.Status == "kept")
+func (o *Op) succeeded() bool {
+	status := o.Answer.Status
+	return o.Err == nil && (status == "" || status == "granted" || status == "kept")
 }
 
-// scriptError is a refusal by Redis, which a resend would only meet again.
-type scriptError string
-
-func (e scriptError) Error() string { return string(e) }
-
-// RedisError marks it for go-redis.
-func (scriptError) RedisError() {}
-
-// start sends the operations together, and calls done when all are over.
-func (s *Store) start(done func(), ops ...*op) {
+// Start sends the operations together, and calls done when all are over. done must not block.
+func (s *Store) Start(done func(), ops ...*Op) {
+	if len(ops) == 0 {
+		done()
+		return
+	}
 	var finished atomic.Int64
-	each := func(*op) {
+	each := func() {
 		if finished.Add(1) == int64(len(ops)) {
 			done()
 		}
@@ -148,13 +147,14 @@ func (s *Store) start(done func(), ops ...*op) {
 	s.link.Send(false, sent...)
 }
 
-// run is start for a caller that waits. Its error is the first that any operation met.
-func (s *Store) run(ctx context.Context, ops ...*op) (err error) {
+// Run is Start for a caller that waits. Its error is the first that any operation met. If ctx has
+// ended, the operations must not be looked at.
+func (s *Store) Run(ctx context.Context, ops ...*Op) (err error) {
 	finished, withdrawn := make(chan struct{}), new(atomic.Bool)
 	for _, o := range ops {
 		o.Withdrawn = withdrawn
 	}
-	s.start(func() { close(finished) }, ops...)
+	s.Start(func() { close(finished) }, ops...)
 	select {
 	case <-finished:
 	case <-ctx.Done():
@@ -165,27 +165,4 @@ func (s *Store) run(ctx context.Context, ops ...*op) (err error) {
 		err = cmp.Or(err, o.Err)
 	}
 	return err
-}
-
-// op makes an operation on this primary as a whole.
-func (p *primary) op(verb string, request any) *op {
-	text, err := json.Marshal(request)
-	if err != nil {
-		panic(fmt.Sprintf("a request of plain values does not encode: %v", err))
-	}
-	o := newOp(verb, string(text), "")
-	o.Node = p.node
-	return o
-}
-
-// fields are the arguments of such an operation.
-type fields map[string]any
-
-// ask runs one, and gives it with its answer.
-func (p *primary) ask(ctx context.Context, verb string, request fields) (*op, error) {
-	o := p.op(verb, request)
-	if err := p.store.run(ctx, o); err != nil {
-		return nil, err
-	}
-	return o, nil
 }

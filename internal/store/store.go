@@ -1,6 +1,5 @@
-// Package store is the [lock.Store] on Redis: its keys, its Lua script, the encoding of
-// requests and answers, and the checks that make an answer count. It also reads the
-// index and the history. docs/storage.md describes what it stores.
+// Package store is the [lock.Store] on Redis. It sends each operation to its partition, a round trip
+// at a time for each primary, and decides whether the answers count.
 package store
 
 import (
@@ -8,70 +7,76 @@ import (
 	"crypto/rand"
 	"log/slog"
 	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/dibs/dibs/internal/link"
 	"github.com/dibs/dibs/internal/lock"
+	"github.com/dibs/dibs/internal/script"
 )
 
 // Config is fixed for the life of a Store.
 type Config struct {
-	Namespace, KeyPrefix string // the prefix does not start with Sys
+	Namespace, KeyPrefix string // the prefix does not start with script.Sys
 	Replicas             int    // or authority.AllReplicas
 	AllowEviction        bool
 	NoPause              bool
 	Logger               *slog.Logger
 	Listener             lock.Listener
+
+	// Prepare, if it is set, must succeed once before any request is sent. It may use Run.
+	Prepare func(s *Store) error
+	// Maintain, if it is set, is called in the background every MaintainEvery, from the first answer on.
+	Maintain func(s *Store)
 }
+
+// MaintainEvery is how often [Config.Maintain] is called.
+const MaintainEvery = 5 * time.Second
 
 // Store runs requests for one client.
 type Store struct {
-	cfg            Config
-	link           *link.Link
-	plain, sharded keyspace
-	client         string // random; the start of each request's id
-	channels       string
-	// floor is the highest fence seen.
-	floor atomic.Int64
-	// sessions counts the epochs met, on all primaries.
-	sessions atomic.Int64
-	warned   sync.Map
-	scanner  scanner
+	cfg      Config
+	link     *link.Link
+	client   string // random; the start of each request's id
+	channels string
+
+	// keyspace must not be called before the link knows its shape.
+	keyspace func() script.Keyspace
+	ready    atomic.Bool
+	mu       sync.Mutex
+	arrived  []func(error) // those who wait for the store to be ready
+
+	// floor is the highest fence seen, and joined says of each partition whether any epoch has been.
+	floor  atomic.Int64
+	joined [script.Partitions]atomic.Bool
+	warned sync.Map
 }
 
 var _ lock.Store = (*Store)(nil)
 
 // New does no I/O.
 func New(source *link.Source, cfg Config) *Store {
-	s := &Store{
-		cfg: cfg, plain: keyspace{cfg.KeyPrefix, Sys(cfg.Namespace)}, sharded: shardedKeys(cfg.Namespace),
-		client: rand.Text()[:20], channels: Sys(cfg.Namespace) + "wake:", scanner: scanner{turn: make(chan struct{}, 1)},
-	}
+	s := &Store{cfg: cfg, client: rand.Text()[:20], channels: script.Sys(cfg.Namespace) + "wake:"}
 	s.link = link.New(source, link.Config{
 		NewSender: func(n *link.Node) link.Sender { return newPrimary(s, n) },
-		Logger:    cfg.Logger, Probe: s.plain.sys, Channel: s.channels + s.client, OnSubscribed: func() { cfg.Listener.Gap() },
-		OnMessage: func(payload string) { cfg.Listener.Notice(readNotice(payload)) },
+		Logger:    cfg.Logger, Probe: script.Sys(cfg.Namespace), Channel: s.channels + s.client,
+		OnSubscribed: func() { cfg.Listener.Gap() },
+		OnMessage:    func(payload string) { cfg.Listener.Notice(script.ReadNotice(payload)) },
+	})
+	s.keyspace = sync.OnceValue(func() script.Keyspace {
+		if s.link.ChecksSlots() {
+			return script.Partitioned(cfg.Namespace)
+		}
+		return script.Whole(cfg.Namespace, cfg.KeyPrefix)
 	})
 	return s
 }
 
-// readNotice leaves at zero what is missing. No request has the serial 0.
-func readNotice(payload string) lock.Notice {
-	var n [5]int64
-	for i := range n {
-		var word string
-		if word, payload, _ = strings.Cut(payload, " "); word != "" {
-			n[i], _ = strconv.ParseInt(word, 10, 64)
-		}
-	}
-	return lock.Notice{Serial: uint64(n[0]), Fence: n[1], Since: instant(n[2]), Until: instant(n[3]), Waited: time.Duration(n[4]) * time.Millisecond}
-}
-
 // ID implements [lock.Store].
-func (s *Store) ID(serial uint64) string { return s.client + "-" + strconv.FormatUint(serial, 10) }
+func (s *Store) ID(serial uint64) string {
+	return string(strconv.AppendUint(append(append(make([]byte, 0, 48), s.client...), '-'), serial, 10))
+}
 
 // Listen implements [lock.Store]. It is only called after an answer, when the link knows its shape.
 func (s *Store) Listen() bool { return s.link.Listen() }
@@ -79,11 +84,20 @@ func (s *Store) Listen() bool { return s.link.Listen() }
 // Close implements [lock.Store].
 func (s *Store) Close() { s.link.Close() }
 
-// SharesKeys reports whether other programs may write under the key prefix. The index
-// cannot know their locks, and they would never see a hold end that has no TTL.
-func (s *Store) SharesKeys() bool { return s.cfg.KeyPrefix != DefaultPrefix(s.cfg.Namespace) }
+// Config gives what the store was made with.
+func (s *Store) Config() Config { return s.cfg }
 
-func (s *Store) warnOnce(message string, args ...any) {
+// Keyspace may be called once the store is connected.
+func (s *Store) Keyspace() script.Keyspace { return s.keyspace() }
+
+// Sleep reports whether the store is still open after d.
+func (s *Store) Sleep(d time.Duration) bool { return s.link.Sleep(d) }
+
+// SharesKeys reports whether other programs may write under the key prefix.
+func (s *Store) SharesKeys() bool { return s.cfg.KeyPrefix != script.DefaultPrefix(s.cfg.Namespace) }
+
+// WarnOnce logs a warning, unless it has been logged.
+func (s *Store) WarnOnce(message string, args ...any) {
 	if _, told := s.warned.LoadOrStore(message, true); !told {
 		s.cfg.Logger.Warn("dibs: "+message, args...)
 	}
@@ -95,24 +109,69 @@ func (s *Store) sawFence(fence int64) {
 	}
 }
 
-// connected calls then once the link knows its shape, or with the reason why it does not.
-func (s *Store) connected(then func(error)) {
-	s.link.Connect(func(err error) {
-		if err == nil && s.link.Shape() == link.Sharded && s.SharesKeys() {
-			err = lock.Misconfigured("this server wants all the keys of a script in one slot, which a key prefix of your own rules out: use a namespace instead")
-		}
-		then(err)
-	})
+// Connected calls then once the store is ready for requests, or with the reason why it is not.
+// It returns at once, and callers share the attempt that is under way.
+func (s *Store) Connected(then func(error)) {
+	s.mu.Lock()
+	ready := s.ready.Load()
+	if !ready {
+		s.arrived = append(s.arrived, then)
+	}
+	first := len(s.arrived) == 1
+	s.mu.Unlock()
+	if ready {
+		then(nil)
+		return
+	}
+	if first {
+		s.link.Connect(func(err error) {
+			if err != nil {
+				s.admit(err)
+			} else if !s.link.Go(func() { s.admit(s.prepare()) }) {
+				s.admit(lock.ErrClosed)
+			}
+		})
+	}
 }
 
-// await runs work in the background, so that the caller can leave when ctx ends.
+func (s *Store) prepare() error {
+	if s.link.ChecksSlots() && s.SharesKeys() {
+		return lock.Misconfigured("this server checks slots, so dibs keeps its locks under hash tags, " +
+			"which a key prefix of your own rules out: use a namespace instead")
+	}
+	if s.cfg.Prepare == nil {
+		return nil
+	}
+	return s.cfg.Prepare(s)
+}
+
+// admit ends an attempt to get ready.
+func (s *Store) admit(err error) {
+	s.mu.Lock()
+	arrived := s.arrived
+	s.arrived = nil
+	s.ready.Store(err == nil)
+	s.mu.Unlock()
+	if err == nil && s.cfg.Maintain != nil {
+		s.link.Go(func() {
+			for pause := time.Second; s.link.Sleep(pause); pause = MaintainEvery {
+				s.cfg.Maintain(s)
+			}
+		})
+	}
+	for _, then := range arrived {
+		then(err)
+	}
+}
+
+// await runs work in the background once the store is ready, so that the caller can leave when ctx ends.
 func await[T any](ctx context.Context, s *Store, work func() (T, error)) (result T, err error) {
 	type outcome struct {
 		value T
 		err   error
 	}
 	done := make(chan outcome, 1)
-	s.connected(func(err error) {
+	s.Connected(func(err error) {
 		if err == nil && s.link.Go(func() { value, err := work(); done <- outcome{value, err} }) {
 			return
 		}
@@ -129,16 +188,37 @@ func await[T any](ctx context.Context, s *Store, work func() (T, error)) (result
 	}
 }
 
-// primaries asks a Cluster anew.
-func (s *Store) primaries(ctx context.Context) ([]*primary, error) {
-	return await(ctx, s, func() ([]*primary, error) { return s.knownPrimaries(true) })
+// Connect returns once the store is ready for requests.
+func (s *Store) Connect(ctx context.Context) (script.Keyspace, error) {
+	if s.ready.Load() {
+		return s.keyspace(), nil
+	}
+	return await(ctx, s, func() (script.Keyspace, error) { return s.keyspace(), nil })
 }
 
-func (s *Store) knownPrimaries(fresh bool) ([]*primary, error) {
-	nodes, err := s.link.Primaries(fresh)
-	all := make([]*primary, len(nodes))
-	for i, n := range nodes {
-		all[i], _ = n.Sender.(*primary)
+// ByPrimary groups the partitions by the primary that has them, as far as that is known.
+func (s *Store) ByPrimary() (groups [][]*script.Partition) {
+	place := map[*link.Node]int{}
+	for _, p := range s.keyspace() {
+		node := s.link.PrimaryOf(p.Slot)
+		if _, known := place[node]; !known {
+			place[node], groups = len(groups), append(groups, nil)
+		}
+		groups[place[node]] = append(groups[place[node]], p)
 	}
-	return all, err
+	return groups
+}
+
+// primaries gives those that have a partition, and asks a Cluster anew.
+func (s *Store) primaries(ctx context.Context) ([]*primary, error) {
+	return await(ctx, s, func() (all []*primary, err error) {
+		nodes, err := s.link.Primaries(true)
+		for _, n := range nodes {
+			p, _ := n.Sender.(*primary)
+			if len(p.owned()) > 0 {
+				all = append(all, p)
+			}
+		}
+		return all, err
+	})
 }

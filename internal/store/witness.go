@@ -1,10 +1,12 @@
 package store
 
 import (
+	"slices"
 	"time"
 
 	"github.com/dibs/dibs/internal/authority"
 	"github.com/dibs/dibs/internal/lock"
+	"github.com/dibs/dibs/internal/script"
 )
 
 const (
@@ -25,20 +27,21 @@ type refusal struct {
 	at  time.Time
 }
 
-// witness returns once a witness at most age old has named the server. It takes another
-// client's answer from the record if it can, so that a fleet does not ask in a storm.
-func (p *primary) witness(age time.Duration) error {
+// witness returns once a witness at most age old has named the server for the partition, or with nil
+// for any. It takes another client's answer from the record if it can, so that a fleet does not ask in a storm.
+func (p *primary) witness(age time.Duration, part *partition) error {
 	called := time.Now()
 	oldest := called.Add(-age)
-	if at, _ := p.witnessed(); !at.Before(oldest) {
+	if !p.witnessed(part).Before(oldest) {
 		return nil
 	}
 	p.witnessing <- struct{}{}
 	defer func() { <-p.witnessing }()
-	if last := p.chores.refusal; last.err != nil && called.Before(last.at.Add(turnPoll)) {
+	last := p.chores.refusal
+	if last.err != nil && called.Before(last.at.Add(turnPoll)) {
 		return last.err
 	}
-	err := p.askInTurn(oldest)
+	err := p.askInTurn(oldest, part)
 	p.chores.refusal = refusal{err, time.Now()}
 	if err == nil {
 		p.publishRoster()
@@ -46,42 +49,54 @@ func (p *primary) witness(age time.Duration) error {
 	return err
 }
 
-// witnessed gives when a witness last named the server, in its present epoch.
-func (p *primary) witnessed() (at time.Time, epoch string) {
+// witnessed gives when a witness last named the server in the partition's present epoch.
+func (p *primary) witnessed(wanted *partition) (at time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.session.Witnessed(), p.record.Epoch
+	for _, part := range p.partitions() {
+		if part.session != nil && (wanted == nil || part == wanted) && part.session.Witnessed().After(at) {
+			at = part.session.Witnessed()
+		}
+	}
+	return at
 }
 
 // askInTurn asks when the server chooses this client. Those that it chooses may be unable to
 // reach the witness, so a client also asks out of turn, once the last answer grants nothing.
-func (p *primary) askInTurn(oldest time.Time) error {
-	for began, pause := time.Now(), turnPoll; ; pause = min(2*pause, longestPoll) {
-		at, epoch := p.witnessed()
-		if !at.Before(oldest) {
-			return nil
-		}
-		t, err := p.ping(&trip{news: news{Epoch: epoch, Volunteer: true}})
-		if at, _ = p.witnessed(); !at.Before(oldest) && !t.chosen || err != nil {
+func (p *primary) askInTurn(oldest time.Time, part *partition) error {
+	for began, pause := time.Now(), turnPoll; p.witnessed(part).Before(oldest); pause = min(2*pause, longestPoll) {
+		t := p.toAll(func(part *partition) script.News { return script.News{Epoch: part.record.Epoch, Volunteer: true} })
+		if err := p.ping(t); err != nil {
 			return err
 		}
+		chosen := slices.ContainsFunc(t.calls, func(c *call) bool { return c.err == nil && c.Chosen })
+		at := p.witnessed(part)
+		if !chosen && !at.Before(oldest) {
+			break
+		}
 		patience := max(turnTime-time.Since(began), authority.FreshWitness-time.Since(at))
-		if t.chosen || patience <= 0 {
+		if chosen || patience <= 0 {
 			return p.askWitness(t)
 		}
 		if !p.store.link.Sleep(min(pause, patience)) {
 			return lock.ErrClosed
 		}
 	}
+	return nil
 }
 
-// askWitness asks about the server that has just answered the trip, and stores the answer there.
+// askWitness asks about the server that has just answered the trip, and stores the answer in its records.
 func (p *primary) askWitness(t *trip) error {
 	asked := time.Now()
 	if err := p.node.Witness(t.server); err != nil {
 		return err
 	}
-	t.trust.Session.Named(asked)
-	_, err := p.ping(&trip{news: news{Epoch: t.record.Epoch, Witnessed: t.now, By: p.node.Appointer()}})
-	return err
+	report := &trip{}
+	for _, c := range t.calls {
+		if c.err == nil {
+			c.trust.Session.Named(asked)
+			report.visit(c.part, script.News{Epoch: c.record.Epoch, Witnessed: c.Now, By: p.node.Appointer()})
+		}
+	}
+	return p.ping(report)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/dibs/dibs/internal/authority"
 	"github.com/dibs/dibs/internal/link"
 	"github.com/dibs/dibs/internal/lock"
+	"github.com/dibs/dibs/internal/script"
 	"github.com/dibs/dibs/internal/store"
 	"github.com/dibs/dibs/internal/tenure"
 	"github.com/dibs/dibs/internal/testing/sim"
@@ -71,7 +72,7 @@ func (r *rig) process() *process {
 	source.RouteAll(p.host.Dial)
 	p.Engine = tenure.New(func(listener lock.Listener) lock.Store {
 		p.Store = store.New(source, store.Config{
-			Namespace: "dibs", KeyPrefix: store.DefaultPrefix("dibs"), Replicas: authority.AllReplicas,
+			Namespace: "dibs", KeyPrefix: script.DefaultPrefix("dibs"), Replicas: authority.AllReplicas,
 			Logger: slog.New(slog.DiscardHandler), Listener: listener,
 		})
 		return tap{p.Store, p}

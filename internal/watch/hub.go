@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/dibs/dibs/internal/catalog"
 	"github.com/dibs/dibs/internal/lock"
-	"github.com/dibs/dibs/internal/store"
 )
 
 const (
@@ -17,17 +17,17 @@ const (
 	// followUp is the least time between readings, so that a stream of changes shares them.
 	followUp = 25 * time.Millisecond
 	// rollingReads names are read whole at each poll, for what neither the log nor the value
-	// shows: a key of another type, or a waiter of an older release.
+	// shows: a key of another type, or a waiter that did not log its arrival.
 	rollingReads = 32
 )
 
 // Hub has the watchers of one client.
 type Hub struct {
-	store *store.Store
-	feed  *store.Feed
-	life  context.Context
-	wake  chan struct{}
-	tasks sync.WaitGroup
+	catalog *catalog.Catalog
+	feed    *catalog.Feed
+	life    context.Context
+	wake    chan struct{}
+	tasks   sync.WaitGroup
 
 	mu       sync.Mutex // guards all of Hub, watched and watcher
 	running  bool
@@ -37,9 +37,9 @@ type Hub struct {
 }
 
 // New makes a hub that works until life ends.
-func New(life context.Context, s *store.Store) *Hub {
+func New(life context.Context, c *catalog.Catalog) *Hub {
 	return &Hub{
-		store: s, feed: s.Feed(), life: life, wake: make(chan struct{}, 1),
+		catalog: c, feed: c.Feed(), life: life, wake: make(chan struct{}, 1),
 		names: map[string]*watched{}, prefixes: map[*watcher]bool{},
 	}
 }
@@ -90,11 +90,10 @@ func (h *Hub) serve(ctx context.Context, w *watcher, yield func(lock.View, error
 			return
 		}
 		h.mu.Lock()
-		backlog := w.backlog
-		w.backlog = nil
+		backlog := w.take()
 		h.mu.Unlock()
 		for _, n := range backlog {
-			if ctx.Err() != nil || !yield(n.view, n.err) {
+			if ctx.Err() != nil || !yield(n.state(), n.err) {
 				return
 			}
 		}
@@ -104,11 +103,11 @@ func (h *Hub) serve(ctx context.Context, w *watcher, yield func(lock.View, error
 func (h *Hub) attach(w *watcher, name string) {
 	n := h.names[name]
 	if n == nil {
-		n = &watched{name: name, state: lock.View{Name: name}, watchers: map[*watcher]*tie{}}
+		n = &watched{name: name, state: lock.View{Name: name}, watchers: map[*watcher]*subscription{}}
 		h.names[name] = n
 	}
 	if n.watchers[w] == nil {
-		n.watchers[w], w.names[name] = &tie{joined: h.round}, true
+		n.watchers[w], w.names[name] = &subscription{joined: h.round}, true
 		n.wanted = h.round + 1
 	}
 }
@@ -153,7 +152,7 @@ func (h *Hub) poll() {
 func (h *Hub) read(poll bool) {
 	h.mu.Lock()
 	h.round++
-	var look store.Look
+	var look catalog.Look
 	round, now, rolling, first := h.round, time.Now(), rollingReads, true
 	narrow := func(text string) {
 		for !first && !strings.HasPrefix(text, look.Prefix) {
@@ -173,19 +172,19 @@ func (h *Hub) read(poll bool) {
 		if rolling--; n.wanted > 0 || poll && (lapsing || rolling >= 0) {
 			look.Read = append(look.Read, n.name)
 		}
-		if poll && (h.store.SharesKeys() || n.named()) {
-			look.Glance = append(look.Glance, n.name)
+		if poll && (h.catalog.SharesKeys() || n.named()) {
+			look.Compare = append(look.Compare, n.name)
 		}
 	}
 	h.mu.Unlock()
 	if !first {
 		look.Prefix = strings.ToValidUTF8(look.Prefix, "")
-		h.feed.Read(look, func(r store.Reading) { h.take(r, round, poll) })
+		h.feed.Read(look, func(r catalog.Reading) { h.take(r, round, poll) })
 	}
 }
 
 // take passes one primary's reading on to the watchers.
-func (h *Hub) take(r store.Reading, round int, poll bool) {
+func (h *Hub) take(r catalog.Reading, round int, poll bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if r.Err != nil {
@@ -212,7 +211,7 @@ func (h *Hub) take(r store.Reading, round int, poll bool) {
 }
 
 // noteChanges reports whether any name now needs a reading.
-func (h *Hub) noteChanges(r store.Reading, round int) (pending bool) {
+func (h *Hub) noteChanges(r catalog.Reading, round int) (pending bool) {
 	for _, name := range r.Changed {
 		for w := range h.prefixes {
 			if strings.HasPrefix(name, w.prefix.text) {
@@ -238,7 +237,7 @@ func (h *Hub) noteChanges(r store.Reading, round int) (pending bool) {
 	return pending
 }
 
-func (h *Hub) fail(r store.Reading) {
+func (h *Hub) fail(r catalog.Reading) {
 	if h.life.Err() != nil {
 		return
 	}

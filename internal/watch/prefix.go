@@ -4,12 +4,12 @@ import (
 	"context"
 	"time"
 
-	"github.com/dibs/dibs/internal/store"
+	"github.com/dibs/dibs/internal/catalog"
 )
 
 const (
 	// A prefix is listed anew this often, for locks that the log of changes does not have:
-	// those of an older release, and under a shared key prefix those of other programs.
+	// under a shared key prefix those of other programs, and otherwise any whose entry was lost.
 	relistEvery       = 5 * time.Minute
 	relistSharedEvery = 10 * time.Second
 	relistRest        = time.Second
@@ -30,9 +30,9 @@ type prefixWatch struct {
 
 // keepListed lists a watcher's prefix when the log cannot vouch for it. The reading has
 // shown that the log is kept from now on.
-func (h *Hub) keepListed(w *watcher, r store.Reading) {
+func (h *Hub) keepListed(w *watcher, r catalog.Reading) {
 	p, every := w.prefix, relistEvery
-	if h.store.SharesKeys() {
+	if h.catalog.SharesKeys() {
 		every = relistSharedEvery
 	}
 	p.stale = p.stale || r.Missed
@@ -66,7 +66,7 @@ func (h *Hub) caughtUp(w *watcher) bool {
 }
 
 func (h *Hub) list(w *watcher) error {
-	listing, err := h.store.List(w.prefix.ctx, store.Listing{Prefix: w.prefix.text}, "")
+	listing, err := h.catalog.List(w.prefix.ctx, catalog.Listing{Prefix: w.prefix.text}, "")
 	for err == nil && !listing.Over() {
 		var names []string
 		names, err = listing.Step(w.prefix.ctx)

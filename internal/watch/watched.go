@@ -4,15 +4,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dibs/dibs/internal/catalog"
 	"github.com/dibs/dibs/internal/lock"
-	"github.com/dibs/dibs/internal/store"
 )
 
 const (
 	// mostGrants of one name are shown between two readings.
 	mostGrants = 256
-	// mostBacklog states may wait for a slow watcher before it gets only the latest.
-	mostBacklog = 4 * lock.MaxNames
 )
 
 // watched is one name that someone watches.
@@ -24,57 +22,16 @@ type watched struct {
 	// wanted is the first round whose reading is new enough, or 0 if none is needed.
 	wanted int
 	// grants have been logged and not yet shown.
-	grants   []store.Grant
-	watchers map[*watcher]*tie
+	grants   []catalog.Grant
+	watchers map[*watcher]*subscription
 }
 
-// tie is what one watcher knows of one name. Until it is current, it waits for a reading
+// subscription is what one watcher knows of one name. Until it is current, it waits for a reading
 // that began after the round in which it joined.
-type tie struct {
+type subscription struct {
 	current bool
 	joined  int
 	shown   bool // it has been told of the name
-}
-
-type watcher struct {
-	names   map[string]bool
-	prefix  *prefixWatch // nil for one who named its locks
-	ready   chan struct{}
-	backlog []news
-	// compactAt is the length at which the backlog is next cut down.
-	compactAt int
-	failing   bool
-}
-
-type news struct {
-	view lock.View
-	err  error
-}
-
-func newWatcher() *watcher {
-	return &watcher{names: map[string]bool{}, ready: make(chan struct{}, 1), compactAt: mostBacklog}
-}
-
-func (w *watcher) tell(n news) {
-	if n.err != nil && w.failing {
-		return
-	}
-	w.failing = n.err != nil
-	if len(w.backlog) == 0 {
-		w.compactAt = mostBacklog
-	}
-	if w.backlog = append(w.backlog, n); len(w.backlog) > w.compactAt {
-		latest := map[string]bool{}
-		slices.Reverse(w.backlog)
-		w.backlog = slices.DeleteFunc(w.backlog, func(n news) bool {
-			stale := latest[n.view.Name]
-			latest[n.view.Name] = true
-			return stale
-		})
-		slices.Reverse(w.backlog)
-		w.compactAt = max(mostBacklog, 2*len(w.backlog))
-	}
-	signal(w.ready)
 }
 
 // named reports whether someone has asked for this very name.
@@ -121,7 +78,7 @@ func (n *watched) show(state lock.View, same bool, round int) {
 		}
 		// A watcher of a prefix hears of a free name only if it has heard of its hold.
 		if held := state.HeldBy(""); w.prefix == nil || held || t.shown {
-			w.tell(news{view: state})
+			w.tell(news{view: &state})
 			t.shown = held
 		}
 		t.current = true

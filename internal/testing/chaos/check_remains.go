@@ -2,8 +2,6 @@ package chaos
 
 import (
 	"regexp"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/anishathalye/porcupine"
@@ -32,21 +30,22 @@ func (c *checker) checkCounters() {
 	}
 }
 
-// permanent matches the keys that never expire: the fence counters, the server's
-// record and where to find it, the time of the last scan for holds, and the history.
-var permanent = regexp.MustCompile(`^dibs:sys:(\{\d+\})?(fence|server|home|survey|history(:\w+)?)$`)
+var (
+	// permanent matches the keys that never expire: a partition's fence counter, its record and history,
+	// and that its index is complete.
+	permanent = regexp.MustCompile(`^dibs:(\{\d+\}:)?sys:(fence|server|index:scanned|ended(:\w+)?)$`)
+	queueKey  = regexp.MustCompile(`:sys:.*:lock:(.*):queue$`)
+)
 
 // checkLeftovers looks at the end of a run, when nothing is listed as held, and each
 // worker has had and released every name that they share.
 func (c *checker) checkLeftovers() {
-	sweeps := slices.ContainsFunc(c.Keys, func(key Key) bool { return key.Swept })
 	for _, key := range c.Keys {
-		ok := key.TTL >= 0 || key.Swept || permanent.MatchString(key.Name) || sweeps && strings.HasSuffix(key.Name, "expiries")
-		if _, lock, isSide := strings.Cut(key.Name, "}"+lockPrefix); isSide {
-			name, isQueue := strings.CutSuffix(lock, ":queue")
-			ok = ok && (!isQueue || !isShared(name))
+		ok := key.TTL < 0 && (key.Swept || permanent.MatchString(key.Name))
+		if match := queueKey.FindStringSubmatch(key.Name); match != nil && isShared(match[1]) {
+			ok = false
 		}
-		c.judge(Leftovers, ok && !strings.HasPrefix(key.Name, lockPrefix), key.Name, 0, "the key is left, with a TTL of %v", key.TTL)
+		c.judge(Leftovers, ok, key.Name, 0, "the key is left, with a TTL of %v", key.TTL)
 	}
 	for _, stack := range c.Leaks {
 		c.judge(Leftovers, false, "", 0, "a goroutine outlived Close:\n%s", stack)

@@ -3,7 +3,6 @@ package chaos
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -11,7 +10,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/dibs/dibs/internal/store"
+	"github.com/dibs/dibs/internal/script"
 	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
@@ -32,10 +31,9 @@ var (
 	replicated = []Topology{Address, Sentinel, Cluster}
 )
 
-// lockPrefix is the default, which the workers use.
-const lockPrefix = "dibs:lock:"
+var partitions = script.Partitioned("dibs")
 
-func slotOf(name string) int { return store.Slot(lockPrefix + name) }
+func slotOf(name string) int { return partitions.Of(name).Slot }
 
 type deployment struct {
 	t        testing.TB
@@ -194,23 +192,13 @@ func (d *deployment) keys(ctx context.Context) (keys []Key) {
 		for i, name := range names {
 			const gone = -2
 			if ttl := ttls[i].Val(); ttl != gone && !strings.HasSuffix(name, testbed.Padding) && !strings.HasPrefix(name, cachePrefix) {
-				swept := ttl < 0 && d.topology == Cache && s.Admin.ZScore(ctx, "dibs:sys:expiries", name).Err() == nil
-				keys = append(keys, Key{name, ttl, swept || d.indexesOnlyMoved(s, name)})
+				sys, _, _ := strings.Cut(name, "sys:")
+				due := s.Admin.ZRange(ctx, sys+"sys:index:due", 0, -1).Val()
+				// The index itself goes once it has only side keys, whose entries have no line break.
+				emptying := name == sys+"sys:index:due" && !strings.Contains(strings.Join(due, ""), "\n")
+				keys = append(keys, Key{name, ttl, emptying || slices.Contains(due, name)})
 			}
 		}
 	}
 	return keys
-}
-
-var indexKey = regexp.MustCompile(`^(dibs:sys:\{\d+\})(young|expiries|names)$`)
-
-// indexesOnlyMoved reports whether the key is part of an index that has entries, and only
-// for locks whose slots have left. They ended elsewhere, and go when they come due.
-func (d *deployment) indexesOnlyMoved(s *testbed.Server, key string) bool {
-	match := indexKey.FindStringSubmatch(key)
-	if match == nil {
-		return false
-	}
-	entries := s.Admin.ZUnion(context.Background(), redis.ZStore{Keys: []string{match[1] + "young", match[1] + "expiries"}}).Val()
-	return len(entries) > 0 && !slices.ContainsFunc(entries, func(entry string) bool { return d.cluster.PrimaryOf(store.Slot(entry)) == s })
 }

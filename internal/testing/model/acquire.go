@@ -56,7 +56,7 @@ func (r *run) try(op *Op, locks []*lockState) Reply {
 		}
 	}
 	if blockers != nil {
-		return Reply{Status: "busy", Locks: blockers, Had: had}
+		return Reply{Status: "busy", Locks: blockers, Number: had}
 	}
 	if wanted > 0 && r.exceedsQuota(op, wanted) {
 		return overQuota
@@ -98,7 +98,7 @@ func (r *run) wait(op *Op, l *lockState) Reply {
 	case l.hasOtherLimit(who):
 		defer r.dequeue(l, op.Ticket)
 		return r.refuse("limit", l)
-	case place > 0:
+	case l.place(op.Ticket) > 0:
 	case r.exceedsQuota(op, 1):
 		return overQuota
 	case !r.paused && len(l.queue) == 0 && l.admits(who):
@@ -109,16 +109,17 @@ func (r *run) wait(op *Op, l *lockState) Reply {
 			arrived = max(arrived, l.queue[n-1].arrived+1)
 		}
 		l.queue, l.queueExpires, r.Wrote = append(l.queue, waiter{op, arrived, r.Now + liveness}), r.Now+liveness, true
+		r.changed(l.key, nil)
 	}
 	if r.paused && l.admits(who) {
 		return early
 	}
-	return Reply{Status: "queued", Locks: []View{r.view(l, l.soonest(3), 0)}, Place: l.place(op.Ticket)}
+	return Reply{Status: "queued", Locks: []View{r.view(l, l.soonest(3), 0)}, Number: l.place(op.Ticket)}
 }
 
 // take grants the locks, or gives the caller its own holds again. The pause only extends those.
 func (r *run) take(op *Op, locks []*lockState, had int) Reply {
-	reply := Reply{Status: "granted", Had: had}
+	reply := Reply{Status: "granted", Number: had}
 	for _, l := range locks {
 		h := l.holdOf(&op.Who)
 		if h != nil {
@@ -130,9 +131,7 @@ func (r *run) take(op *Op, locks []*lockState, had int) Reply {
 		if h == nil {
 			h = r.grant(l, &op.Who, op.Who.lasts(), 0)
 		}
-		view := r.view(l, []*Hold{h}, 0)
-		view.Own = h.Req == op.Who.Req
-		reply.Locks = append(reply.Locks, view)
+		reply.Locks = append(reply.Locks, r.view(l, []*Hold{h}, 0))
 	}
 	if r.paused {
 		return early

@@ -1,13 +1,14 @@
 package model
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"strconv"
 	"strings"
 )
 
-// Call is the arguments of one script call, as lua/main.lua describes them.
+// Call is the arguments of one script call, as the script's main.lua describes them.
 type Call struct {
 	Header Header
 	Ops    []Op
@@ -15,34 +16,48 @@ type Call struct {
 
 // Header is what all operations of a call share.
 type Header struct {
-	Server, Channel    string
-	Term, Pause, Sweep int64
-	Floor              int64 `json:",string"`
-	Hasty, Cache       bool
-	News               *News
+	Server, Channel string
+	Term, Pause     int64
+	SkipPause       bool
+	Floor           int64
+	Sweep           bool
+	News            *News
 }
 
-// Op is one operation. One on locks has Who and More, and any other a Query.
+// Op is one operation.
 type Op struct {
 	Verb string
-	// Ticket is the text of Who, by which a queue knows it.
+	// Ticket is the text of Who, by which a queue knows it. A request about a hold has none.
 	Ticket string
 	Keys   []string
 	Who    Who
 	More   More
-	Query  Query
 }
 
 // Who is a request. A hold starts as a copy of it.
 type Who struct {
-	Kind, Owner, Display, Host, Note, Role, Job string
-	UID                                         uid
-	Tab, Req                                    string
-	TTL, Keep, Remember                         int64
-	Limit                                       int
-	Fence                                       int64 `json:",string"`
-	Exit                                        *int
-	Detached, AnyTab, Long                      bool
+	Kind     string `json:"kind"`
+	UID      uid    `json:"uid,omitempty"`
+	Owner    string `json:"owner,omitempty"`
+	Display  string `json:"display,omitempty"`
+	Host     string `json:"host,omitempty"`
+	Note     string `json:"note,omitempty"`
+	Role     string `json:"role,omitempty"`
+	Job      string `json:"job,omitempty"`
+	Tab      string `json:"tab,omitempty"`
+	Req      string `json:"req,omitempty"`
+	TTL      int64  `json:"ttl"`
+	Keep     int64  `json:"keep,omitempty"`
+	Limit    int    `json:"limit,omitempty"`
+	Quota    int    `json:"quota,omitempty"`
+	Detached bool   `json:"detached,omitempty"`
+	Fence    int64  `json:"fence,omitempty,string"`
+	Exit     *int   `json:"exit,omitempty"`
+
+	// Only a request about a hold has these.
+	Remember  int64 `json:"remember,omitempty"`
+	AnyTab    bool  `json:"anyTab,omitempty"`
+	Memorable bool  `json:"memorable,omitempty"`
 }
 
 // uid is text, or for a claim perhaps a number.
@@ -58,64 +73,52 @@ type More struct {
 	Stale                int64 `json:",string"`
 	Fence                int64 `json:",string"`
 	Since, Waited, Lasts int64
-	Quota                int
+	Quota                *int
 	Reason               string
 	Routine              bool
+	Keys                 []string `json:"more"`
 }
 
-// Query is a request about the index or the history.
-type Query struct {
-	Prefix, After, From, To, Needle string
-	Most                            int
-	Classes                         []string
-	Backwards                       bool
-}
-
-// Parse reads the script's ARGV.
+// Parse reads the script's ARGV. It takes a request from its ticket, and leaves aside the copies
+// of some fields that merely save the script from decoding that.
 func Parse(args []string) (*Call, error) {
-	call := &Call{Header: Header{Channel: args[0], Cache: args[1] != ""}}
-	call.Header.Sweep, _ = strconv.ParseInt(args[3], 10, 64) // it is empty for none
-	err := json.Unmarshal([]byte(args[4]), &call.Header)
-	for args = args[7:]; err == nil && len(args) > 0; {
-		if n, _ := strconv.Atoi(args[0]); n > 0 {
-			args, err = call.addRun(n, args[1], args[4:])
-			continue
-		}
-		count, _ := strconv.Atoi(args[3])
-		var keys []string
-		for i := range count {
-			keys = append(keys, args[4+2*i])
-		}
-		args, err = args[4+2*count:], call.add(args[0], args[1], args[2], keys...)
+	call := &Call{}
+	err := json.Unmarshal([]byte(args[0]), &call.Header)
+	call.Header.Floor, call.Header.Sweep = number(args[1]), args[2] != ""
+	if args[3] != "" {
+		err = errors.Join(err, json.Unmarshal([]byte(args[3]), &call.Header.News))
+	}
+	for args = args[4:]; len(args) > 0; args = args[7:] {
+		op, failure := parseOp(args[0], args[1], args[3], args[4], args[5], []byte(cmp.Or(args[6], "{}")))
+		call.Ops, err = append(call.Ops, op), errors.Join(err, failure)
 	}
 	return call, err
 }
 
-// addRun reads only what a single operation has too. The rest merely saves the script work.
-func (c *Call) addRun(n int, verb string, columns []string) (rest []string, err error) {
-	width := 3
-	for i := range n {
-		request, more := columns[2*n+i], ""
-		switch verb {
-		case "reclaim":
-			width, more = 4, columns[3*n+i]
-		case "check", "renew", "release":
-			width, request = 5, request+columns[3*n+i]
-		}
-		err = errors.Join(err, c.add(verb, request+"}", more, columns[i]))
+func parseOp(verb, key, holder, subject, ms string, options []byte) (Op, error) {
+	op := Op{Verb: verb}
+	err := json.Unmarshal(options, &op.More)
+	if key != "" {
+		op.Keys = []string{key}
 	}
-	return columns[width*n:], err
+	for i := 0; i < len(op.More.Keys); i += 2 {
+		op.Keys = append(op.Keys, op.More.Keys[i])
+	}
+	if strings.HasPrefix(subject, "{") {
+		op.Ticket, op.More.Lasts = subject, number(ms)
+		return op, errors.Join(err, json.Unmarshal([]byte(subject), &op.Who))
+	}
+	op.Who = Who{Kind: "lease", UID: uid(holder), Owner: holder, Fence: number(subject), TTL: number(ms)}
+	if owner, tab, isClaim := strings.Cut(holder, "\n"); isClaim {
+		op.Who.Kind, op.Who.Owner, op.Who.Tab = "claim", owner, tab
+	}
+	return op, errors.Join(err, json.Unmarshal(options, &op.Who))
 }
 
-func (c *Call) add(verb, ticket, more string, keys ...string) (err error) {
-	op := Op{Verb: verb, Ticket: ticket, Keys: keys}
-	if keys == nil {
-		err = json.Unmarshal([]byte(ticket), &op.Query)
-	} else if err = json.Unmarshal([]byte(ticket), &op.Who); more != "" {
-		err = errors.Join(err, json.Unmarshal([]byte(more), &op.More))
-	}
-	c.Ops = append(c.Ops, op)
-	return err
+// number gives 0 for "".
+func number(text string) int64 {
+	n, _ := strconv.ParseInt(text, 10, 64)
+	return n
 }
 
 // Result is all that comes of a call.
@@ -137,39 +140,46 @@ type Notice struct{ Channel, Text string }
 type Reply struct {
 	Short []int64 `json:"short,omitempty"`
 
-	Status    string         `json:"status"`
-	Error     string         `json:"error,omitempty"`
-	Locks     []View         `json:"locks,omitempty"`
-	Had       int            `json:"had,omitempty"`
-	Place     int            `json:"place,omitempty"`
-	Note      *Note          `json:"note,omitempty"`
-	Missing   bool           `json:"missing,omitempty"`
-	Resent    bool           `json:"resent,omitempty"`
-	Lines     []string       `json:"lines,omitempty"`
-	To        string         `json:"to,omitempty"`
-	Complete  bool           `json:"complete,omitempty"`
-	Retention map[string]any `json:"retention,omitempty"`
+	Status string `json:"status"`
+	Locks  []View `json:"locks,omitempty"`
+	Number int    `json:"number,omitempty"`
+	Text   string `json:"text,omitempty"`
 }
 
 func short(numbers ...int64) Reply { return Reply{Short: numbers} }
 
 // Encode gives the script's reply, as go-redis would read it.
 func (r *Result) Encode() []any {
-	all := []any{r.Now, encode(&r.After), int64(0), int64(0)}
+	all := []any{r.Now, encode(&r.After), int64(0)}
 	if r.Chosen {
-		all[3] = int64(1)
+		all[2] = int64(1)
 	}
 	for i := range r.Replies {
-		switch reply := &r.Replies[i]; len(reply.Short) {
-		case 0:
-			all = append(all, encode(reply))
-		case 1:
-			all = append(all, reply.Short[0])
-		default:
-			all = append(all, []any{reply.Short[0], reply.Short[1]})
-		}
+		all = append(all, r.Replies[i].encode())
 	}
 	return all
+}
+
+func (r *Reply) encode() any {
+	switch len(r.Short) {
+	case 1:
+		return r.Short[0]
+	case 2:
+		return []any{r.Short[0], r.Short[1]}
+	}
+	views := []any{}
+	for _, v := range r.Locks {
+		views = append(views, []any{v.Key, int64(v.Held), int64(v.Waiting), encodeShown(v.Holds), encodeShown(v.Waiters)})
+	}
+	return []any{r.Status, views, int64(r.Number), r.Text}
+}
+
+func encodeShown(all []Shown) []any {
+	list := []any{}
+	for _, s := range all {
+		list = append(list, s.Text, s.Time)
+	}
+	return list
 }
 
 func encode(value any) string {

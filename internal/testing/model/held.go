@@ -47,7 +47,7 @@ func (r *run) keep(who *Who, l *lockState, renew bool) Reply {
 func receiptKey(l *lockState, who *Who) sideKey { return sideKey{"receipt", l.key, who.Req} }
 
 func (r *run) hasReceipt(l *lockState, who *Who) bool {
-	_, ok := r.find(receiptKey(l, who))
+	_, ok := r.side[receiptKey(l, who)]
 	return ok
 }
 
@@ -57,28 +57,33 @@ func (r *run) release(who *Who, l *lockState) Reply {
 	case needsReceipt && (len(l.holds) == 0 || r.hasReceipt(l, who)):
 		return Reply{Status: "ended"}
 	case h == nil && who.Fence != 0 && r.success(l, who) == who.Fence:
-		r.recordSuccess(l, who)
+		r.recordSuccess(l, who.Job, who.Fence, who.Remember)
 		return short(0)
 	case h == nil:
 		return r.lost(l, who)
 	}
 	lasted := r.Now - h.Since
-	if h.Exit = who.Exit; h.Kind == "claim" || h.Role != "" || who.Long || max(lasted, h.Waited) >= 1000 {
+	h.Exit = who.Exit
+	if h.Kind == "claim" || who.Memorable || who.Req != "" && (h.Role != "" || max(lasted, h.Waited) >= 1000) {
 		r.remember(l.key, h, "released", r.Now, nil)
 	}
 	if who.Job != "" {
-		r.recordSuccess(l, who)
+		r.recordSuccess(l, who.Job, h.Fence, who.Remember)
 	}
-	if who.Keep > max(lasted, 0) {
+	if who.Keep > 0 && who.Keep > lasted {
 		h.finished, h.UID = true, h.UID+":released" // which nobody can renew
 		r.extend(l, h, who.Keep-lasted)
 	} else {
 		r.remove(l, h)
 	}
+	if h.Kind == "claim" {
+		delete(r.side, noteKey(l, &h.Who))
+	}
 	if needsReceipt {
 		r.leaveBehind(receiptKey(l, who), Note{}, receiptTTL)
 	}
-	if r.handOff(l, ""); who.Req == "" {
+	r.handOff(l, "")
+	if who.Kind == "lease" && who.Req == "" {
 		return short(0)
 	}
 	return short(h.Fence, h.Since)
@@ -95,14 +100,8 @@ func (r *run) success(l *lockState, who *Who) int64 {
 	return 0
 }
 
-func (r *run) recordSuccess(l *lockState, who *Who) {
-	r.leaveBehind(sideKey{"job", l.key, who.Job}, Note{Fence: who.Fence}, who.Remember)
-	for _, w := range slices.Clone(l.queue) {
-		if w.Who.Job == who.Job {
-			r.dequeue(l, w.Ticket)
-			r.notify(&w.Who, "")
-		}
-	}
+func (r *run) recordSuccess(l *lockState, job string, fence, ms int64) {
+	r.leaveBehind(sideKey{"job", l.key, job}, Note{Fence: fence}, ms)
 }
 
 func (r *run) reclaim(op *Op, l *lockState) Reply {
@@ -121,7 +120,7 @@ func (r *run) reclaim(op *Op, l *lockState) Reply {
 	outranked := slices.ContainsFunc(rivals, func(rival *Hold) bool { return rival.Fence == 0 || rival.Fence >= h.Fence })
 	if !r.paused || r.noteFor(l, &h.Who) != nil || outranked || l.withFence(h.Fence) != nil {
 		refusal := r.lost(l, &h.Who)
-		refusal.Missing = false
+		refusal.Number = 0
 		return refusal
 	}
 	for _, rival := range rivals {
@@ -152,15 +151,12 @@ func (r *run) displace(op *Op, l *lockState, h *Hold, outcome string) {
 	note := Note{Fence: h.Fence, At: r.Now, By: op.Who.Owner, Display: op.Who.Display, Reason: op.More.Reason}
 	if r.remember(l.key, h, outcome, r.Now, &note); h.Kind != "foreign" {
 		r.leaveBehind(noteKey(l, &h.Who), note, max(r.left(h), noteTTL))
-		if h.Kind == "claim" {
-			r.Record.Noted = max(r.Record.Noted, r.Now+max(r.left(h), noteTTL))
-		}
 	}
 }
 
 func (r *run) breakLock(op *Op, l *lockState) Reply {
 	if r.hasReceipt(l, &op.Who) {
-		return Reply{Status: "ended", Resent: true}
+		return Reply{Status: "ended", Number: 1}
 	}
 	holds := l.soonest(len(l.holds))
 	if op.More.Fence != 0 {

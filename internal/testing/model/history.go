@@ -5,50 +5,79 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sort"
-	"strconv"
-	"strings"
 
 	"github.com/dibs/dibs/internal/lock"
 )
 
-// Entry is an ended hold.
-type Entry struct {
-	Key, Class, Outcome string
-	Hold                Shown
-	Ended               int64
-	// Note is set for a hold that was displaced.
-	Note *Note
+const watchTime = 5000
 
-	serial int64
+// append adds an entry to a stream, with a serial number that is above all others.
+func (r *run) append(stream, text string) {
+	r.serial = max(r.serial+1, r.Record.Floor+1, r.nowMicro)
+	r.streams[stream], r.Wrote = append(r.streams[stream], line{r.serial, text}), true
 }
 
+// History gives the lines of a class, oldest first.
+func (d *Data) History(class string) (lines []string) {
+	for _, l := range d.streams["ended:"+class] {
+		lines = append(lines, l.text)
+	}
+	return lines
+}
+
+// remember records a hold that has ended. It has a note if it was displaced.
 func (r *run) remember(key string, h *Hold, outcome string, at int64, note *Note) {
-	e := Entry{Key: key, Class: "claims", Outcome: outcome, Hold: h.shown(), Ended: at, Note: note}
+	class, details := "claims", "{}"
 	switch {
 	case note != nil:
-		e.Class = "breaks"
+		class, details = "breaks", encode(note)
 	case h.Role != "":
-		e.Class = "jobs"
+		class = "jobs"
 	case h.Kind == "lease" && !h.Detached:
-		e.Class = "leases"
+		class = "leases"
 	}
-	e.Hold.Finished, e.serial = false, max(r.lastSerial()+1, r.Record.Floor+1, r.nowMicro)
-	r.History = append(r.History, e)
+	r.append("ended:"+class, fmt.Sprintf("%s\t%d\t%s\t%s\t%s", key, at, outcome, details, encode(h)))
 }
 
-func (d *Data) lastSerial() int64 {
-	if len(d.History) == 0 {
-		return 0
+// changed tells watchers of a lock, and of the hold if that has just been granted.
+func (r *run) changed(key string, granted *Hold) {
+	switch {
+	case r.Record.Watched <= r.Now:
+	case granted != nil:
+		r.append("feed", key+"\t"+encode(granted))
+	default:
+		r.append("feed", key)
 	}
-	return d.History[len(d.History)-1].serial
+}
+
+func (r *run) watch() Reply {
+	if r.Record.Watched <= r.Now {
+		delete(r.streams, "feed")
+		r.append("feed", "")
+	}
+	r.Record.Watched, r.Wrote = r.Now+watchTime, true
+	return short(1)
 }
 
 // sweep records all the holds that have expired, where the script has a limit.
 func (r *run) sweep() {
+	if r.paused {
+		return
+	}
+	r.expire(func(grant, *Hold) bool { return true })
+	maps.DeleteFunc(r.side, func(_ sideKey, found remnant) bool { return found.expires < r.Now })
+	for _, l := range r.locks {
+		if l.queueExpires < r.Now {
+			l.queue = nil
+		}
+	}
+}
+
+// expire records those that it picks of the holds that have expired.
+func (r *run) expire(picks func(grant, *Hold) bool) {
 	var due []grant
 	for g, h := range r.index {
-		if h.Expires < r.Now {
+		if h.Expires < r.Now && picks(g, h) {
 			due = append(due, g)
 		}
 	}
@@ -57,96 +86,49 @@ func (r *run) sweep() {
 	})
 	for _, g := range due {
 		h := r.index[g]
-		if r.remove(r.load(g.key), h); !h.finished {
-			r.remember(g.key, h, "expired", h.Expires, nil)
-			if left := h.Expires + longestPause - r.Now; h.Kind == "lease" && !h.Detached && left > 0 {
-				r.leaveBehind(sideKey{"lapsed", g.key, ""}, Note{At: h.Expires}, left)
-			}
+		r.remove(r.load(g.key), h)
+		if h.finished {
+			continue
 		}
-	}
-	if r.Cache {
-		maps.DeleteFunc(r.side, func(_ sideKey, found remnant) bool { return found.expires < r.Now })
-		for _, l := range r.locks {
-			if l.queueExpires < r.Now {
-				l.queue = nil
-			}
+		r.remember(g.key, h, "expired", h.Expires, nil)
+		key := sideKey{"lapsed", g.key, ""}
+		if h.Kind == "lease" && !h.Detached && h.Expires+longestPause > r.Now && h.Expires > r.side[key].note.At {
+			r.leaveBehind(key, Note{At: h.Expires}, h.Expires+longestPause-r.Now)
 		}
 	}
 }
 
 // lapsed gives when a lease on any of the locks last expired, if that is recent.
 func (r *run) lapsed(keys []string) Reply {
-	latest := r.Now
-	if !r.paused {
-		latest = 0
-		r.sweep()
+	if r.paused {
+		return short(r.Now)
 	}
+	r.sweep()
+	var latest int64
 	for _, key := range keys {
-		if found, ok := r.find(sideKey{"lapsed", key, ""}); ok {
-			latest = max(latest, found.note.At)
-		}
+		latest = max(latest, r.side[sideKey{"lapsed", key, ""}].note.At)
 	}
 	return short(latest)
 }
 
-// entries reads the index, which has each hold by its key and by its owner.
-func (d *Data) entries(prefix, after string, most int) (found []string) {
-	for g, h := range d.index {
-		entry := "n" + g.key
-		if strings.HasPrefix(prefix, "o") {
-			entry = "o" + h.Owner + "\n" + g.key
-		}
-		if strings.HasPrefix(entry, prefix) && entry > after {
-			found = append(found, entry+"\n"+strconv.FormatInt(g.fence, 10))
+// count gives the owner's holds. During the pause, those that have expired count too.
+func (r *run) count(owner string) (n int) {
+	for _, h := range r.index {
+		if h.Owner == owner && (h.Expires >= r.Now || r.paused) {
+			n++
 		}
 	}
-	slices.Sort(found)
-	return found[:min(most, len(found))]
+	return n
 }
 
 func (r *run) exceedsQuota(op *Op, more int) bool {
-	return op.More.Quota != 0 && len(r.entries("o"+op.Who.Owner+"\n", "", len(r.index)))+more > op.More.Quota
+	return op.More.Quota != nil && r.count(op.Who.Owner)+more > *op.More.Quota
 }
 
-func (r *run) retention() Reply {
-	return Reply{Status: "seen", Retention: map[string]any{
-		"age": lock.HistoryAge.Milliseconds(), "room": lock.HistoryRoom, "began": r.Record.Began, "serial": fmt.Sprint(r.lastSerial()),
-	}}
-}
-
-// recall gives the entries between two bounds of ZRANGE in one step, each as a chunk of its own.
-func (r *run) recall(q *Query) Reply {
-	low, high := q.From, q.To
-	if q.Backwards {
-		low, high = high, low
-	}
-	reply, newest := Reply{Status: "seen", Complete: true}, int64(0)
-	first, last := bound(low, 1), bound(high, -1)
-	for _, e := range r.History[sort.Search(len(r.History), func(i int) bool { return r.History[i].serial >= first }):] {
-		if e.serial > last || !slices.Contains(q.Classes, e.Class) {
-			continue
-		}
-		details := "{}"
-		if newest = e.serial; e.Note != nil {
-			details = encode(e.Note)
-		}
-		if chunk := fmt.Sprintf("%d\n%s\t%d\t%s\t%s\t%s", e.serial, e.Key, e.Ended, e.Outcome, details, encode(e.Hold)); strings.Contains(chunk, q.Needle) {
-			reply.Lines = append(reply.Lines, chunk)
-		}
-	}
-	reply.To = fmt.Sprint(newest)
-	return reply
-}
-
-// bound gives the outermost number that a bound includes.
-func bound(text string, inwards int64) int64 {
-	text, open := strings.CutPrefix(text, "(")
-	n, err := strconv.ParseInt(text, 10, 64)
-	switch {
-	case err != nil: // an infinity
-		return -inwards * lock.MaxFence
-	case open:
-		return n + inwards
-	}
-	return n
+func (r *run) tidy() Reply {
+	r.sweep()
+	return Reply{Status: "seen", Text: encode(map[string]any{
+		"age": lock.HistoryAge.Milliseconds(), "room": lock.HistoryRoom,
+		"state": map[string]any{"began": r.Record.Began, "serial": fmt.Sprint(r.serial)},
+	})}
 }

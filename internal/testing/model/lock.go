@@ -18,7 +18,9 @@ const (
 // that may still undo it.
 type Hold struct {
 	Who
-	Since, Waited, Expires int64
+	Since   int64 `json:"since,omitempty"`
+	Waited  int64 `json:"waited,omitempty"`
+	Expires int64 `json:"-"`
 	// finished is the rest of a minimum hold.
 	finished bool
 }
@@ -27,7 +29,7 @@ type lockState struct {
 	key   string
 	holds []*Hold
 	queue []waiter
-	// queueExpires is when the whole queue goes, which is sooner than a waiter only if the clock has stepped back.
+	// queueExpires is when the sweep takes the whole queue, which is before its waiters only if the clock has stepped back.
 	queueExpires int64
 }
 
@@ -42,9 +44,21 @@ func (r *run) load(key string) *lockState {
 		l = &lockState{key: key}
 		r.locks[key] = l
 	}
+	for _, h := range l.holds {
+		if h.Expires < r.Now {
+			r.dropNote(l, h)
+		}
+	}
 	l.holds = slices.DeleteFunc(l.holds, func(h *Hold) bool { return h.Expires < r.Now })
-	l.queue = slices.DeleteFunc(l.queue, func(w waiter) bool { return w.until <= r.Now || !r.Cache && l.queueExpires < r.Now })
+	l.queue = slices.DeleteFunc(l.queue, func(w waiter) bool { return w.until <= r.Now })
 	return l
+}
+
+// dropNote is for a claim that has ended by itself. A note about an earlier one would be taken for one about it.
+func (r *run) dropNote(l *lockState, h *Hold) {
+	if h.Kind == "claim" && h.Fence != 0 {
+		delete(r.side, noteKey(l, &h.Who))
+	}
 }
 
 // limit is that of the holders, and 0 unless they share the lock.
@@ -99,12 +113,12 @@ func (r *run) grant(l *lockState, who *Who, ms, waited int64) *Hold {
 	return h
 }
 
+// admit takes the place of an exclusive hold that has expired, unless that is the one which comes back.
 func (r *run) admit(l *lockState, h *Hold, ms int64) {
+	r.expire(func(g grant, old *Hold) bool { return g.key == l.key && old.Limit == 0 && old.Fence != h.Fence })
 	l.holds = append(l.holds, h)
 	r.extend(l, h, ms)
-	if h.Kind == "claim" && r.Record.Noted > r.Now {
-		delete(r.side, noteKey(l, &h.Who))
-	}
+	r.changed(l.key, h)
 }
 
 // extend makes the hold last ms from now.
@@ -119,6 +133,7 @@ func (r *run) left(h *Hold) int64 { return h.Expires - r.Now }
 func (r *run) remove(l *lockState, h *Hold) {
 	l.holds, r.Wrote = slices.DeleteFunc(l.holds, func(other *Hold) bool { return other == h }), true
 	delete(r.index, grant{l.key, h.Fence})
+	r.changed(l.key, nil)
 }
 
 func (l *lockState) place(ticket string) int {
@@ -128,6 +143,7 @@ func (l *lockState) place(ticket string) int {
 func (r *run) dequeue(l *lockState, ticket string) {
 	if place := l.place(ticket); place > 0 {
 		l.queue, r.Wrote = slices.Delete(l.queue, place-1, place), true
+		r.changed(l.key, nil)
 	}
 }
 
@@ -142,9 +158,13 @@ func (r *run) handOff(l *lockState, own string) {
 		if r.dequeue(l, w.Ticket); l.holdOf(&w.Who) != nil {
 			continue // a late request of one who has since reclaimed its hold
 		}
-		h := r.grant(l, &w.Who, w.until-r.Now, max(r.Now-w.arrived/1000, 0))
+		news := "" // one whose job is done, or whose quota is full, is to ask again
+		if r.success(l, &w.Who) == 0 && (w.Who.Quota == 0 || r.count(w.Who.Owner) < w.Who.Quota) {
+			h := r.grant(l, &w.Who, w.until-r.Now, max(r.Now-w.arrived/1000, 0))
+			news = fmt.Sprintf(" %d %d %d %d", h.Fence, r.Now, w.until, h.Waited)
+		}
 		if w.Ticket != own {
-			r.notify(&h.Who, fmt.Sprintf(" %d %d %d %d", h.Fence, r.Now, w.until, h.Waited))
+			r.notify(&w.Who, news)
 		}
 	}
 }

@@ -1,8 +1,8 @@
-// Package model is the reference for the store's script: the same requests and answers,
-// over plain Go values, with the time as an input. The store's property test holds the
+// Package model is the reference for the lock script: the same requests and answers,
+// over plain Go values, with the time as an input. The script's property test holds the
 // script to it, and the simulation's servers answer from it.
 //
-// It leaves out watching, a full server, moving slots and the trimming of the history.
+// It leaves out a full server, moving slots, the limits of one step, and the trimming of the history.
 package model
 
 import (
@@ -11,14 +11,15 @@ import (
 	"time"
 )
 
-// Data is all that the script keeps on one server. Times are in Unix ms, and a thing
+// Data is all that the script keeps in one partition. Times are in Unix ms, and a thing
 // lasts up to and including its expiry.
 type Data struct {
 	Record Record
-	// History has the ended holds, oldest first.
-	History []Entry
 
-	locks map[string]*lockState
+	// streams has the history and the log of changes, and serial the last number in any.
+	streams map[string][]line
+	serial  int64
+	locks   map[string]*lockState
 	// index has dibs's own holds, until their end has been recorded.
 	index map[grant]*Hold
 	side  map[sideKey]remnant
@@ -31,7 +32,8 @@ type grant struct {
 	fence int64
 }
 
-// A remnant outlives a hold: a receipt, a note for its holder, or the record of a job.
+// A remnant outlives a hold: a receipt, a note for its holder, or the record of a job. It lasts
+// until it is swept.
 type remnant struct {
 	note    Note
 	expires int64
@@ -41,13 +43,16 @@ type sideKey struct{ kind, lock, id string }
 
 // New gives the data of an empty server.
 func New() *Data {
-	return &Data{locks: map[string]*lockState{}, index: map[grant]*Hold{}, side: map[sideKey]remnant{}}
+	return &Data{streams: map[string][]line{}, locks: map[string]*lockState{}, index: map[grant]*Hold{}, side: map[sideKey]remnant{}}
 }
 
 // Clone gives a snapshot.
 func (d *Data) Clone() *Data {
 	c := New()
-	c.Record, c.History, c.side, c.fence = d.Record, slices.Clip(d.History), maps.Clone(d.side), d.fence
+	c.Record, c.side, c.fence, c.serial = d.Record, maps.Clone(d.side), d.fence, d.serial
+	for name, lines := range d.streams {
+		c.streams[name] = slices.Clip(lines)
+	}
 	copies := map[*Hold]*Hold{}
 	for g, h := range d.index {
 		copies[h] = new(*h)
@@ -65,12 +70,20 @@ func (d *Data) Clone() *Data {
 	return c
 }
 
-// Overwrite is another program's SET of a lock key, or with no hold its DEL.
-func (d *Data) Overwrite(key string, holds ...*Hold) {
+// Overwrite is another program's SET of a lock key, or with no hold its DEL. It gives the fences of
+// the holds that go, of which the history may or may not hear.
+func (d *Data) Overwrite(key string, holds ...*Hold) (fences []int64) {
+	for g := range d.index {
+		if g.key == key {
+			delete(d.index, g)
+			fences = append(fences, g.fence)
+		}
+	}
 	if d.locks[key] == nil {
 		d.locks[key] = &lockState{key: key}
 	}
 	d.locks[key].holds = holds
+	return fences
 }
 
 // run is one call of the script, while it runs.
@@ -86,7 +99,7 @@ type run struct {
 func (d *Data) Run(call *Call, at time.Time) *Result {
 	r := &run{Data: d, Header: &call.Header, Result: &Result{Now: at.UnixMilli()}, nowMicro: at.UnixMicro()}
 	r.openRecord()
-	if r.Sweep > 0 && !r.paused {
+	if r.Sweep {
 		r.sweep()
 	}
 	for i := range call.Ops {
@@ -128,26 +141,19 @@ func (r *run) do(op *Op, locks []*lockState) Reply {
 			seen.Locks = append(seen.Locks, r.view(l, l.soonest(1000), 100))
 		}
 		return seen
-	case "list":
-		return Reply{Status: "seen", Lines: r.entries(op.Query.Prefix, op.Query.After, op.Query.Most)}
 	case "count":
-		return short(int64(len(r.entries(op.Query.Prefix, "", op.Query.Most))))
+		return short(int64(r.count(op.Who.Owner)))
 	case "lapsed":
 		return r.lapsed(op.Keys)
-	case "history":
-		return r.recall(&op.Query)
-	case "retain":
-		return r.retention()
-	case "survey": // the index never lacks a hold
-		return Reply{Status: "seen", Complete: true}
+	case "tidy":
+		return r.tidy()
+	case "watch":
+		return r.watch()
+	case "rehearse":
+		r.Wrote = true
+		return short(0)
 	}
-	return Reply{Status: "error", Error: "the model has no verb " + op.Verb}
-}
-
-// find gives a remnant. On a cache it has no TTL, and lasts until it is swept.
-func (r *run) find(key sideKey) (remnant, bool) {
-	found, ok := r.side[key]
-	return found, ok && (r.Cache || found.expires >= r.Now)
+	return Reply{Status: "error", Text: "the model has no verb " + op.Verb}
 }
 
 func (r *run) leaveBehind(key sideKey, note Note, ms int64) {

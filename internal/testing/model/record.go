@@ -13,7 +13,7 @@ const (
 	addressMemory = 60_000
 )
 
-// Record is what the script knows of its server.
+// Record is what the script knows of its partition.
 type Record struct {
 	Epoch     int64  `json:"epoch,string"`
 	Server    string `json:"server,omitempty"`
@@ -23,7 +23,7 @@ type Record struct {
 	Opens     int64  `json:"opens"`
 	Witnessed int64  `json:"witnessed,omitempty"`
 	Asking    int64  `json:"asking,omitempty"`
-	Noted     int64  `json:"noted,omitempty"` // until when a claim may have a note
+	Watched   int64  `json:"watched,omitempty"`
 	Floor     int64  `json:"floor,omitempty,string"`
 	Roster    string `json:"roster,omitempty"`
 	// Witnesses has the time for each kind of witness. It is replaced, never changed.
@@ -50,14 +50,14 @@ func (r *run) openRecord() {
 	if record.Began > r.Now {
 		record.Began, record.Opens, r.Wrote = r.Now, min(record.Opens, r.Now+longestPause), true
 	}
-	if r.News != nil && r.News.Epoch == record.Epoch {
-		r.takeNews(r.News)
-	}
 	if r.Floor > max(r.nowMicro, record.Floor) {
 		record.Floor, r.Wrote = r.Floor, true
 	}
+	if r.News != nil && r.News.Epoch == record.Epoch {
+		r.takeNews(r.News)
+	}
 	r.Wrote = r.Wrote || r.News != nil
-	r.paused = !r.Hasty && r.Now < record.Opens
+	r.paused = !r.SkipPause && r.Now < record.Opens
 }
 
 func (r *run) beginEpoch() {
@@ -66,7 +66,7 @@ func (r *run) beginEpoch() {
 		pause = longestPause
 	}
 	r.Record = Record{
-		Epoch: r.nowMicro, Server: cmp.Or(r.Server, old.Server), Term: r.Term, Floor: old.Floor, Noted: old.Noted, Roster: old.Roster,
+		Epoch: r.nowMicro, Server: cmp.Or(r.Server, old.Server), Term: r.Term, Floor: old.Floor, Roster: old.Roster,
 		Before: max(old.Began, old.Witnessed), Began: r.Now, Opens: r.Now + pause,
 	}
 	if r.Wrote = true; r.Server == "" {

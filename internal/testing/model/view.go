@@ -2,30 +2,15 @@ package model
 
 // View is a lock as callers are shown it.
 type View struct {
-	Key     string  `json:"key"`
-	Held    int     `json:"held"`
-	Waiting int     `json:"waiting"`
-	Holds   []Shown `json:"holds,omitempty"`
-	Waiters []Shown `json:"waiters,omitempty"`
-	Own     bool    `json:"own,omitempty"`
+	Key            string
+	Held, Waiting  int
+	Holds, Waiters []Shown
 }
 
-// Shown is a hold or a waiter in a View.
+// Shown is a hold with its ms left, or a waiter with its arrival.
 type Shown struct {
-	Kind     string `json:"kind"`
-	Owner    string `json:"owner,omitempty"`
-	Display  string `json:"display,omitempty"`
-	Note     string `json:"note,omitempty"`
-	Host     string `json:"host,omitempty"`
-	Role     string `json:"role,omitempty"`
-	Job      string `json:"job,omitempty"`
-	Fence    int64  `json:"fence,omitempty,string"`
-	Since    int64  `json:"since,omitempty"`
-	Left     *int64 `json:"left,omitempty"`
-	Waited   int64  `json:"waited,omitempty"`
-	Limit    int    `json:"limit,omitempty"`
-	Finished bool   `json:"finished,omitempty"`
-	Exit     *int   `json:"exit,omitempty"`
+	Text string
+	Time int64
 }
 
 // Note says who displaced a hold.
@@ -37,22 +22,13 @@ type Note struct {
 	Reason  string `json:"reason,omitempty"`
 }
 
-func (h *Hold) shown() Shown {
-	return Shown{
-		Kind: h.Kind, Owner: h.Owner, Display: h.Display, Note: h.Note, Host: h.Host, Role: h.Role, Job: h.Job,
-		Fence: h.Fence, Since: h.Since, Waited: h.Waited, Limit: h.Limit, Finished: h.finished, Exit: h.Exit,
-	}
-}
-
 func (r *run) view(l *lockState, holds []*Hold, mostWaiters int) View {
 	v := View{Key: l.key, Held: len(l.holds), Waiting: len(l.queue)}
 	for _, h := range holds {
-		shown := h.shown()
-		shown.Left = new(r.left(h))
-		v.Holds = append(v.Holds, shown)
+		v.Holds = append(v.Holds, Shown{encode(h), r.left(h)})
 	}
 	for _, w := range l.queue[:min(mostWaiters, len(l.queue))] {
-		v.Waiters = append(v.Waiters, (&Hold{Who: w.Who, Since: w.arrived / 1000}).shown())
+		v.Waiters = append(v.Waiters, Shown{w.Ticket, w.arrived / 1000})
 	}
 	return v
 }
@@ -71,18 +47,19 @@ func noteKey(l *lockState, who *Who) sideKey {
 }
 
 func (r *run) noteFor(l *lockState, who *Who) *Note {
-	if found, ok := r.find(noteKey(l, who)); ok && (who.Fence == 0 || who.Fence == found.note.Fence) {
+	if found, ok := r.side[noteKey(l, who)]; ok && (who.Fence == 0 || who.Fence == found.note.Fence) {
 		return &found.note
 	}
 	return nil
 }
 
-// lost invites a reclaim during the pause, unless the holder was displaced.
+// lost has the number 1 during the pause, which invites a reclaim, unless the holder was displaced.
 func (r *run) lost(l *lockState, who *Who) Reply {
 	reply := r.refuse("lost", l)
-	if who != nil {
-		reply.Note = r.noteFor(l, who)
+	if who != nil && r.noteFor(l, who) != nil {
+		reply.Text = encode(r.noteFor(l, who))
+	} else if r.paused {
+		reply.Number = 1
 	}
-	reply.Missing = r.paused && reply.Note == nil
 	return reply
 }

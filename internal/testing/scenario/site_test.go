@@ -123,7 +123,7 @@ func inCluster(opened bool) layout {
 	return func(t *testing.T) *site {
 		s := &site{T: t, net: testbed.NewNet(t)}
 		c := s.net.StartCluster(1)
-		s.primary = c.PrimaryOf(int(c.Servers[0].Admin.ClusterKeySlot(t.Context(), tag).Val()))
+		s.primary = c.PrimaryOf(testbed.SlotOf(tag))
 		replica := c.Servers[3+slices.Index(c.Servers, s.primary)]
 		if s.replicas = []*testbed.Server{replica}; opened {
 			s.url = s.primary.URL()

@@ -23,6 +23,7 @@ type replication struct {
 
 // write is a script call, or without one a flush.
 type write struct {
+	key     string
 	call    *model.Call
 	at, due time.Time
 }
@@ -78,9 +79,9 @@ func (s *Server) receive() (next time.Time) {
 		case time.Now().Before(w.due):
 			return w.due
 		case w.call == nil:
-			s.data = model.New()
+			s.data = model.Database{}
 		default:
-			s.data.Run(w.call, w.at)
+			s.data.Of(w.key).Run(w.call, w.at)
 		}
 	}
 	return time.Time{}

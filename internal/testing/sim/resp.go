@@ -80,6 +80,8 @@ func readText(in *bufio.Reader, size int) (string, error) {
 func appendReply(b []byte, reply any) []byte {
 	head := func(kind byte, n int64) []byte { return append(strconv.AppendInt(append(b, kind), n, 10), "\r\n"...) }
 	switch reply := reply.(type) {
+	case nil:
+		return head('$', -1)
 	case refusal:
 		return fmt.Appendf(b, "-%s\r\n", reply)
 	case status:

@@ -6,8 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dibs/dibs/internal/catalog"
 	"github.com/dibs/dibs/internal/link"
-	"github.com/dibs/dibs/internal/store"
+	"github.com/dibs/dibs/internal/script"
 	"github.com/dibs/dibs/internal/testing/model"
 )
 
@@ -25,7 +26,7 @@ type Server struct {
 	shard           *Shard
 	name, id        string
 	started, loaded time.Time
-	data, snapshot  *model.Data
+	data, snapshot  model.Database
 	hasScript       bool
 	replication
 }
@@ -49,7 +50,7 @@ func (s *Server) start(loadTime time.Duration) {
 	s.id, s.started, s.loaded = s.world.newProcess(), time.Now(), time.Now().Add(loadTime)
 	s.data, s.snapshot, s.hasScript, s.replication = s.snapshot, nil, false, replication{offset: 1}
 	if s.data == nil {
-		s.data = model.New()
+		s.data = model.Database{}
 	}
 	if s != s.shard.primary {
 		s.primary = s.shard.primary
@@ -59,7 +60,7 @@ func (s *Server) start(loadTime time.Duration) {
 // Flush is FLUSHALL, and SCRIPT FLUSH.
 func (s *Server) Flush() {
 	s.world.Change(func() {
-		s.data, s.hasScript = model.New(), false
+		s.data, s.hasScript = model.Database{}, false
 		s.propagate(write{})
 	})
 }
@@ -83,7 +84,15 @@ func (s *Server) answer(c *conn, args []string) any {
 	case "wait":
 		return s.wait(c, number(args[1]), time.Duration(number(args[2]))*time.Millisecond)
 	case "eval", "evalsha":
-		return s.eval(c, args)
+		if args[1] != catalog.ReadScript {
+			return s.eval(c, args)
+		}
+	}
+	if s.loading() {
+		return refusal("LOADING Redis is loading the dataset in memory")
+	}
+	if reply, known := s.data.Read(args); known {
+		return reply
 	}
 	return unknown(args)
 }
@@ -132,20 +141,18 @@ func (s *Server) eval(c *conn, args []string) any {
 	case len(argv) == 0 || args[0] == "evalsha" && !s.hasScript:
 		return refusal("NOSCRIPT No matching script")
 	case s.primary != nil && s.world.Topology == Cluster:
-		return refusal(fmt.Sprintf("MOVED %d %s:6379", store.Slot(keys[0]), s.primary.name))
+		return refusal(fmt.Sprintf("MOVED %d %s:6379", script.Slot(keys[0]), s.primary.name))
 	case s.primary != nil:
 		return refusal("READONLY this server is a replica")
-	case strings.HasSuffix(keys[0], "}home"): // home.lua; no slot ever moves
-		return argv[2] + " " + keys[0][strings.Index(keys[0], "{")+1:strings.Index(keys[0], "}")]
 	}
 	call, err := model.Parse(argv)
 	if err != nil {
 		return refusal("ERR " + err.Error())
 	}
 	at := time.Now().Add(s.Skew)
-	result := s.data.Run(call, at)
+	result := s.data.Of(keys[0]).Run(call, at)
 	if s.hasScript = true; result.Wrote {
-		c.offset = s.propagate(write{call: call, at: at})
+		c.offset = s.propagate(write{key: keys[0], call: call, at: at})
 	}
 	if s.world.Trace != nil {
 		s.world.Trace(s.name, call, result)

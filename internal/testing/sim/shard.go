@@ -7,7 +7,7 @@ import (
 
 	"github.com/dibs/dibs/internal/authority"
 	"github.com/dibs/dibs/internal/link"
-	"github.com/dibs/dibs/internal/store"
+	"github.com/dibs/dibs/internal/script"
 )
 
 // Shard is a primary and its replicas.
@@ -32,9 +32,11 @@ func (w *World) newShard(n, of int) *Shard {
 	return sh
 }
 
+var partitions = script.Partitioned("dibs")
+
 // Has reports whether the lock with this name is the shard's.
 func (sh *Shard) Has(name string) bool {
-	slot := store.Slot(store.DefaultPrefix("dibs") + name)
+	slot := partitions.Of(name).Slot
 	return sh.first <= slot && slot <= sh.last
 }
 

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dibs/dibs/internal/store"
 	"github.com/dibs/dibs/internal/testing/chaos"
 	"github.com/dibs/dibs/internal/testing/model"
 )
@@ -51,13 +50,13 @@ func (t *trace) add(server string, call *model.Call, result *model.Result) {
 func (t trace) before(v chaos.Violation) string {
 	var lines []string
 	for _, l := range t {
-		concerned := l.at <= v.At && slices.Contains(l.op.Keys, store.DefaultPrefix("dibs")+v.Name)
+		concerned := l.at <= v.At && slices.ContainsFunc(l.op.Keys, func(key string) bool { return strings.HasSuffix(key, ":lock:"+v.Name) })
 		if v.Rule == chaos.Recovery {
 			concerned = l.at <= v.At+15*time.Second && l.op.Keys != nil
 		}
 		if concerned && l.op.Verb != "get" {
 			reply, _ := json.Marshal(l.reply)
-			lines = append(lines, fmt.Sprintf("\t%v %s, pause %d: %s %s %s %v = %s\n", l.at-v.At, l.server, l.pause, l.op.Verb, l.op.Keys, l.op.Ticket, l.op.More, reply))
+			lines = append(lines, fmt.Sprintf("\t%v %s, pause %d: %s %s %+v %+v = %s\n", l.at-v.At, l.server, l.pause, l.op.Verb, l.op.Keys, l.op.Who, l.op.More, reply))
 		}
 	}
 	return strings.Join(lines[max(len(lines)-40, 0):], "")

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"strings"
+
+	"github.com/dibs/dibs/internal/script"
 )
 
 // PrimaryOf gives the node that serves the slot, as the first node to answer sees it.
@@ -21,6 +23,9 @@ func (c *Cluster) PrimaryOf(slot int) *Server {
 	c.t.Fatalf("no node serves slot %d", slot)
 	return nil
 }
+
+// SlotOf gives the slot of the lock with this name, in the default namespace.
+func SlotOf(name string) int { return script.Partitioned("dibs").Of(name).Slot }
 
 // MoveSlot moves a slot to another primary as redis-cli does, a key at a time.
 // midway, unless it is nil, is called after each key.

@@ -50,7 +50,7 @@ var removals = []removal{
 	},
 	{
 		"5", "a server that is new to its locks grants at once",
-		"internal/testing/model/record.go", "r.paused = !r.Hasty && r.Now < record.Opens", "r.paused = false",
+		"internal/testing/model/record.go", "r.paused = !r.SkipPause && r.Now < record.Opens", "r.paused = false",
 		"address", "partition-silent,switch,cut-replica",
 	},
 	{

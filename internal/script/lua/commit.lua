@@ -1,0 +1,47 @@
+-- Writes what the call has decided, with one command of each kind.
+
+local Commit = {}
+
+-- Writes the locks, the side keys and the index. The call may go on after it.
+function Commit.locks()
+  local values, sets, deletes, count = Pending.values, {}, {}, 0
+  for _, lock in ipairs(Lock.changed) do
+    local hold = lock.hold or lock.pool and lock.pool.marker
+    if lock.shared then Ttl.keep_copy(lock, lock.hold and lock.hold.expires and lock.hold) end
+    if not hold then
+      deletes[#deletes + 1] = lock.key
+    elseif lock.shared or not hold.expires then
+      Ttl.write(lock, hold)
+    else
+      sets[count + 1], sets[count + 2], count = lock.key, hold.value, count + 2
+    end
+  end
+  if Record.last_fence then values[FENCE_KEY] = format('%d', Record.last_fence) end
+  if Record.changed then
+    Record.text, Record.changed = cjson.encode(record), false
+    values[KEYS[1]] = Record.text
+  end
+  for key, value in pairs(values) do
+    if value then
+      sets[count + 1], sets[count + 2], count = key, value, count + 2
+    else
+      deletes[#deletes + 1] = key
+    end
+    values[key] = nil
+  end
+  run_all('MSET', nil, sets)
+  run_all('DEL', nil, deletes)
+
+  Index.follow(Lock.changed)
+  Index.commit()
+  for _, lock in ipairs(Lock.changed) do lock.changed, lock.replaced, lock.stored = false, false, lock.hold end
+  Lock.changed, Lock.unentered = {}, 0
+end
+
+function Commit.all()
+  pcall(History.commit) -- neither the history nor the feed may fail a lock
+  Commit.locks()
+  pcall(Feed.commit)
+  local notices = Pending.notices
+  for i = 1, #notices, 2 do redis.pcall('PUBLISH', notices[i], notices[i + 1]) end
+end

@@ -1,0 +1,69 @@
+-- Ending someone else's hold: a break, or a take-over.
+--
+-- subject  a ticket that says who does it; for a take-over, that of the claim to make
+-- options  fence, of the hold to end, without which a break ends all; reason; routine, to record it as a release
+-- Answer   "ended" with the holds, or with the number 1 for a resend; for a take-over, that of a renewal;
+--          "lost", "busy", "early" or "quota"
+
+local NOTE_TTL = 3600000
+local MOST_BROKEN = 256 -- members of a pool that a forced break records and tells one by one
+
+local function note_text(request, options, fence)
+  return cjson.encode({fence = fence, at = now, by = request.owner, display = request.display, reason = options.reason or ''})
+end
+
+local function displace(lock, hold, request, options, outcome)
+  local fields = Hold.parse(hold)
+  if options.routine then
+    History.add(lock.key, hold, 'released', now)
+  else
+    local note = note_text(request, options, fields.fence)
+    History.add(lock.key, hold, outcome, now, note)
+    if fields.kind ~= 'foreign' then
+      Side.set(Lock.note_key(lock, Hold.holder(fields)), note, math.max(Lock.left(lock, hold), NOTE_TTL))
+    end
+  end
+  Lock.remove(lock, hold)
+  if fields.kind == 'lease' then Pending.notify(fields, '') end
+end
+
+-- The rest of a large pool goes at once, with one note. Its members have the fences from its marker's
+-- to the latest, and find out at their next check.
+local function break_rest(lock, request, options)
+  if not options.routine then
+    local note = format('%s %d %s', lock.pool.fence, Record.fence(), note_text(request, options))
+    Side.set(Side.key(lock, 'broken'), note, math.max(lock.pool.marker.expires - now, NOTE_TTL))
+  end
+  Lock.drop_pool(lock)
+end
+
+Verbs['break'] = function(lock, _, ticket, _, options)
+  local request = cjson.decode(ticket)
+  if Receipt.exists(lock, request.req) then return {'ended', {}, 1} end
+  if lock.not_string then return {'busy', {View.brief(lock)}} end
+  local holds = options.fence and {Lock.with_fence(lock, options.fence)} or Lock.holders(lock, MOST_BROKEN)
+  if options.fence and not holds[1] then return View.lost(lock) end
+  local view = View.of(lock, holds, 0)
+  for _, hold in ipairs(holds) do displace(lock, hold, request, options, 'broken') end
+  if lock.pool and not options.fence then break_rest(lock, request, options) end
+  Receipt.leave(lock, request.req)
+  Queue.hand_off(lock)
+  return {'ended', {view}}
+end
+
+function Verbs.takeover(lock, holder, ticket, ms, options)
+  local request = cjson.decode(ticket)
+  if not Receipt.exists(lock, request.req) then
+    local hold = Lock.with_fence(lock, options.fence)
+    if not hold then return View.lost(lock) end
+    if lock.held > 1 then return {'busy', {View.brief(lock)}} end
+    if Call.paused then return {'early'} end
+    if options.quota and Hold.parse(hold).owner ~= request.owner and Sweep.exceeds_quota(request.owner, options.quota, 1) then
+      return {'quota'}
+    end
+    displace(lock, hold, request, options, 'taken-over')
+    Lock.grant(lock, ticket, nil, tonumber(ms))
+    Receipt.leave(lock, request.req)
+  end
+  return Verbs.renew(lock, holder, '', ms, {req = request.req})
+end

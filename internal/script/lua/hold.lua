@@ -1,0 +1,121 @@
+-- A hold and its text. The text is its ticket with a few fields more, and ends with its expiry.
+-- Decoding it costs as much as all the rest of an operation, so that waits until a rule needs a field.
+--
+-- A hold has  value    its text
+--             expires  the expiry that dibs has stored for it, if there is one
+--             fields   what the text decodes to, once Hold.parse has been called
+--             left     the ms until it expires, once lock.lua has looked
+--
+-- Fences are strings in JSON, because cjson would round a number.
+
+local EXPIRY, EXPIRY_FROM = ',"expires":(%d+)}$', -27 -- only the end is searched
+
+local Hold = {}
+
+function Hold.read(value)
+  return {value = value, expires = tonumber(value:match(EXPIRY, EXPIRY_FROM)), fields = false, left = false}
+end
+
+local function in_range(n, low, high)
+  return type(n) == 'number' and n >= low and n <= high
+end
+
+local function is_ours(json)
+  local kind, fence = json.kind, type(json.fence) == 'string' and tonumber(json.fence)
+  return json.dibs == 1 and (kind == 'lease' or kind == 'claim' or kind == 'pool') and type(json.owner) == 'string'
+    and (type(json.uid) == 'string' or kind == 'claim' and type(json.uid) == 'number')
+    and (json.req == nil or type(json.req) == 'string') and (json.tab == nil or type(json.tab) == 'string')
+    and in_range(fence, 1, 2 ^ 53) and in_range(json.since, 0, 1e14) and in_range(json.ttl, 0, 1e12)
+    and (json.limit == nil and kind ~= 'pool' or in_range(json.limit, -1, 2 ^ 31))
+    and (json.waited == nil or in_range(json.waited, 0, 1e14))
+end
+
+-- Reads a numeric uid from the text, because decoding rounds a long one.
+local function php_owner(value, uid)
+  if type(uid) == 'string' then return uid end
+  for digits in value:gmatch('"uid"%s*:%s*([%d.eE+-]+)') do
+    if tonumber(digits) == uid then return digits end
+  end
+end
+
+-- The fields of a value that dibs did not write. PHP's plain lock is a time. Its owner lock has a uid,
+-- as plenty of data has, so only with PHP's time beside it is that a claim.
+local function foreign_fields(value, json)
+  if #value == 10 and find(value, '^[12]%d+$') then return {kind = 'foreign', since = value * 1000} end
+  if not json or json.dibs ~= nil then return {kind = 'foreign'} end
+  local owner, seconds = php_owner(value, json.uid), tonumber(json.localTime or '')
+  if not owner or owner == '' or not in_range(seconds, 0, 1e11) then return {kind = 'foreign'} end
+  return {kind = 'claim', uid = json.uid, owner = owner, since = math.floor(seconds * 1000)}
+end
+
+-- Any text has fields. Only dibs's own have a fence.
+function Hold.parse(hold)
+  if hold.fields then return hold.fields end
+  local ok, json = pcall(cjson.decode, #hold.value <= 65536 and hold.value or '')
+  json = ok and type(json) == 'table' and json
+  if json and is_ours(json) then
+    hold.fields = json
+  else
+    hold.fields, hold.expires = foreign_fields(hold.value, json), nil
+  end
+  return hold.fields
+end
+
+-- Whether the hold has this field with this text, which must need no escaping. Quotes in users' text
+-- are escaped, so wherever the pair occurs it is a field, whatever the order of the fields.
+function Hold.has(hold, field, text)
+  if hold.fields then return hold.fields[field] == text end
+  return find(hold.value, '"' .. field .. '":"' .. text .. '"', 1, true) ~= nil
+end
+
+-- The text for callers and the history. Another program's value may be a secret, so only what is
+-- known of it is given.
+function Hold.text(hold)
+  if not hold.fields and hold.expires or Hold.parse(hold).fence then return hold.value end
+  return cjson.encode({kind = hold.fields.kind, owner = hold.fields.owner, since = hold.fields.since})
+end
+
+-- The "holder" argument of whoever has a hold or a ticket with these fields.
+function Hold.holder(fields)
+  return fields.kind == 'lease' and fields.uid or fields.owner .. '\n' .. (fields.tab or '')
+end
+
+-- Holds that are made together mostly have the same times, so each is formatted once.
+local formatted = {}
+
+local function digits(ms)
+  local text = formatted[ms] or format('%d', ms)
+  formatted[ms] = text
+  return text
+end
+
+-- Ends the text with an expiry, or with none for a member of a pool, which has it elsewhere.
+local function close(hold, start, middle, expires)
+  hold.value = expires and start .. middle .. ',"expires":' .. digits(expires) .. '}' or start .. middle .. '}'
+  hold.expires = expires
+end
+
+-- localTime is for PHP, which sees only keys that dibs shares.
+function Hold.new(ticket, fence, since, waited, expires, shared)
+  local hold, added = {value = '', expires = false, fields = false, left = false}, format(',"fence":"%d","since":', fence)
+  added = added .. digits(since)
+  if waited then added = added .. ',"waited":' .. digits(waited) end
+  if shared then added = added .. ',"localTime":' .. digits(math.floor(since / 1000)) end
+  close(hold, ticket:sub(1, -2), added, expires)
+  return hold
+end
+
+function Hold.set_expiry(hold, expires)
+  local at = find(hold.value, EXPIRY, EXPIRY_FROM) or #hold.value
+  close(hold, hold.value:sub(1, at - 1), '', expires)
+end
+
+-- Writes the text anew from fields that have been changed. It then has no expiry.
+function Hold.encode(hold)
+  local fields = hold.fields
+  local uid = fields.uid
+  fields.uid, fields.expires, fields.dibs, fields.localTime = nil, nil, 1, math.floor(fields.since / 1000)
+  -- A numeric uid is the owner's digits, which decoding may have rounded.
+  hold.value = '{"uid":' .. (type(uid) == 'number' and fields.owner or cjson.encode(uid)) .. ',' .. cjson.encode(fields):sub(2)
+  fields.uid = uid
+end

@@ -1,0 +1,60 @@
+-- What callers are told of a lock. Nothing here writes.
+--
+-- A view is {key, held, waiting, holds, waiters}. "holds" has the text of each, followed by its ms left.
+-- "waiters" has each ticket, followed by its arrival in ms.
+
+local View = {}
+
+local function count_waiters(lock)
+  return lock.waiting or math.min(run('ZCOUNT', lock.alive, '(' .. digits(now), '+inf'), run('ZCARD', Side.key(lock, 'queue')))
+end
+
+local function front_waiters(lock, most)
+  local front, waiters = run('ZRANGE', Side.key(lock, 'queue'), 0, 2 * most - 1, 'WITHSCORES'), {}
+  for i = 1, #front, 2 do
+    if #waiters == 2 * most then break end
+    if (tonumber(run('ZSCORE', lock.alive, front[i])) or 0) > now then
+      waiters[#waiters + 1] = front[i]
+      waiters[#waiters + 1] = math.floor(front[i + 1] / 1000)
+    end
+  end
+  Call.work = Call.work + #front / 2
+  return waiters
+end
+
+function View.of(lock, holds, most_waiters)
+  local shown, waiting = {}, count_waiters(lock)
+  for i, hold in ipairs(holds) do shown[2 * i - 1], shown[2 * i] = Hold.text(hold), Lock.left(lock, hold) end
+  return {lock.key, lock.held, waiting, shown, waiting > 0 and most_waiters > 0 and front_waiters(lock, most_waiters) or nil}
+end
+
+-- A refusal shows a few holders only, so its cost does not grow with a pool.
+function View.brief(lock)
+  return View.of(lock, Lock.holders(lock, Call.work < MOST_WORK and 10 or 1), 0)
+end
+
+-- Who displaced the holder, as text. Asked without a fence, it may be about an earlier hold. A forced
+-- break of a pool leaves one note for all of its fences, which are those up to the note's own.
+function View.note(lock, holder, fence)
+  local ended = lock.expired and Hold.parse(lock.expired)
+  if ended and ended.kind == 'claim' and Hold.holder(ended) == holder then return nil end -- the sweep will take the note too
+  local note = Side.get(Lock.note_key(lock, holder))
+  if note and (fence == '' or Hold.has({value = note}, 'fence', fence)) then return note end
+  note = not find(holder, '\n', 1, true) and Side.get(Side.key(lock, 'broken'))
+  local first, last = (note or ''):match('^(%d+) (%d+) ')
+  if first and (fence == '' or tonumber(first) <= tonumber(fence) and tonumber(fence) <= tonumber(last)) then
+    return note:sub(#first + #last + 3)
+  end
+end
+
+-- The number 1 says that the hold may only be missing from the data, and invites a reclaim.
+function View.lost(lock, holder, fence, is_final)
+  local note = holder and View.note(lock, holder, fence)
+  return {'lost', {View.brief(lock)}, Call.paused and not note and not is_final and 1 or 0, note}
+end
+
+-- Answers "deferred" if the call has read enough, and the caller then asks again.
+function Verbs.get(lock)
+  if Call.work >= MOST_WORK then return {'deferred'} end
+  return {'seen', {View.of(lock, Lock.holders(lock, 1000), 100)}}
+end

@@ -1,0 +1,43 @@
+// Package script is what one partition does: the Lua script that makes every change, its keys,
+// and the encoding of its arguments and answers. docs/storage.md describes what it stores.
+package script
+
+import (
+	"embed"
+	"fmt"
+	"regexp"
+	"sync"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/dibs/dibs/internal/authority"
+	"github.com/dibs/dibs/internal/lock"
+)
+
+//go:embed lua/*.lua
+var sources embed.FS
+
+var include = regexp.MustCompile(`(?m)^--#include (\S+)$`)
+
+// Source gives lua/main.lua with the files that it includes, after the constants that Go has too.
+var Source = sync.OnceValue(func() string {
+	constants := fmt.Sprintf("local LIVENESS, LONGEST_PAUSE, HISTORY_AGE, HISTORY_ROOM = %d, %d, %d, %d\n",
+		lock.Liveness.Milliseconds(), authority.LongestPause.Milliseconds(), lock.HistoryAge.Milliseconds(), lock.HistoryRoom)
+	return constants + include.ReplaceAllStringFunc(file("main.lua"), func(line string) string {
+		return file(include.FindStringSubmatch(line)[1])
+	})
+})
+
+// Hash is the script's name for EVALSHA.
+var Hash = sync.OnceValue(func() string { return redis.NewScript(Source()).Hash() })
+
+func file(name string) string {
+	source, err := sources.ReadFile("lua/" + name)
+	if err != nil {
+		panic(err) // the files are built in
+	}
+	return string(source)
+}
+
+// Lacking gives a command that answers with those of dibs's commands which the user may not run.
+func Lacking(p *Partition) []any { return []any{"eval", file("permissions.lua"), 1, p.Guard} }
