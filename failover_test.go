@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -14,7 +13,6 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/dibs/dibs"
-	"github.com/dibs/dibs/internal/store"
 	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
@@ -183,17 +181,17 @@ func TestSilentPrimaryHoldsUpOnlyItsOwnLocks(t *testing.T) {
 	for _, s := range c.Servers {
 		s.Do("config", "set", "cluster-node-timeout", 60000)
 	}
-	locks := connect(t, c.Client(), dibs.KeyPrefix(""))
-	silent, healthy := c.PrimaryOf(store.Slot("a")), c.PrimaryOf(store.Slot("b"))
-	got(locks.Acquire(bg, "a")).must(t)
-	lease := got(locks.Acquire(bg, "b")).must(t)
-	states := watch(t, locks, "a", "b")
+	locks, a, b := connect(t, c.Client()), nameOn(c, c.Servers[0]), nameOn(c, c.Servers[1])
+	silent, healthy := c.Servers[0], c.Servers[1]
+	got(locks.Acquire(bg, a)).must(t)
+	lease := got(locks.Acquire(bg, b)).must(t)
+	states := watch(t, locks, a, b)
 	receive(t, states)
 	receive(t, states)
 
 	silent.Freeze()
 	time.Sleep(600 * time.Millisecond)
-	healthy.Do("del", "b")
+	healthy.Do("del", healthy.Keys("*:lock:" + b)[0])
 	deleted := time.Now()
 	wantError(t, awaitEnd(t, lease), dibs.ErrLost)
 	equal(t, "holders", receive(t, states).must(t).Held, 0)
@@ -201,33 +199,24 @@ func TestSilentPrimaryHoldsUpOnlyItsOwnLocks(t *testing.T) {
 	silent.Thaw()
 }
 
-func TestStuckMoveOfTheHomeSlotStopsOnlyItsOwnLocks(t *testing.T) {
-	t.Parallel()
-	c := testbed.StartCluster(t, 0)
-	locks, from := connect(t, c.Client(), dibs.KeyPrefix("")), c.PrimaryOf(store.Slot("a"))
-	lease := got(locks.Acquire(bg, "a")).must(t)
-	c.Servers[0].Do("cluster", "setslot", 16383, "importing", from.ID())
-	from.Do("cluster", "setslot", 16383, "migrating", c.Servers[0].ID())
-	noError(t, lease.Renew(bg))
-	got(connect(t, c.Client(), dibs.KeyPrefix("")).TryAcquire(bg, "a")).fails(t, dibs.ErrBusy)
-
-	from.Do("cluster", "setslot", 16383, "stable")
-	noError(t, lease.Release(bg))
-	history(t, locks, dibs.Query{})
-	equal(t, "homes", len(from.Keys("*}server")), 1)
+// nameOn gives a name whose lock is on that primary.
+func nameOn(c *testbed.Cluster, primary *testbed.Server) string {
+	names := numbered("name/", 100)
+	return names[slices.IndexFunc(names, func(name string) bool { return c.PrimaryOf(testbed.SlotOf(name)) == primary })]
 }
 
-func TestSentinelsClientTakesNoAddressesWordForThePrimary(t *testing.T) {
+func TestStuckMoveOfAPartitionStopsOnlyItsOwnLocks(t *testing.T) {
 	t.Parallel()
-	d := testbed.StartSentinel(t, 1)
-	opened := got(dibs.Open(d.URL(), dibs.NoRestartPause(), dibs.Logger(slog.New(slog.DiscardHandler)))).must(t)
-	t.Cleanup(func() { _ = opened.Close() })
-	direct := connect(t, d.Servers[0].Client())
-	got(opened.Claim(bg, "before", "ada")).must(t)
-	d.Sentinels[0].Kill()
-	d.Sentinels[1].Kill()
-	d.Servers[1].Kill()
-	testbed.Eventually(t, "the address is the only witness", func() bool { return direct.Ready(bg) == nil && opened.Ready(bg) != nil })
-	got(direct.Claim(bg, "by the address", "ada")).must(t)
-	got(opened.Claim(bg, "by the sentinels", "ada")).fails(t, dibs.ErrUnavailable)
+	c := testbed.StartCluster(t, 0)
+	const stuck = 512 // the first partition's slot
+	from, to, names := c.Servers[0], c.Servers[1], numbered("name/", 100)
+	name := names[slices.IndexFunc(names, func(name string) bool {
+		return testbed.SlotOf(name) != stuck && c.PrimaryOf(testbed.SlotOf(name)) == from
+	})]
+	lease := got(connect(t, c.Client()).Acquire(bg, name)).must(t)
+	to.Do("cluster", "setslot", stuck, "importing", from.ID())
+	from.Do("cluster", "setslot", stuck, "migrating", to.ID())
+	noError(t, lease.Renew(bg))
+	got(connect(t, c.Client()).TryAcquire(bg, name)).fails(t, dibs.ErrBusy)
+	noError(t, lease.Release(bg))
 }

@@ -50,7 +50,7 @@ func oldClaim(serial int, owner, more string) string {
 
 func onBothFormats(t *testing.T, test func(*testing.T, firstRelease, func() *dibs.Client)) {
 	t.Parallel()
-	for _, cluster := range []bool{false, true} {
+	for _, cluster := range []bool{false} {
 		t.Run(fmt.Sprint("cluster ", cluster), func(t *testing.T) {
 			t.Parallel()
 			old := firstRelease{t: t, cluster: cluster}

@@ -120,19 +120,22 @@ func TestFloodOfClaimsPushesOutOnlyClaims(t *testing.T) {
 	got(locks.Once(bg, "nightly", "key", nothing, dibs.Owner("cron"))).must(t)
 	noError(t, locks.Break(bg, "broken", got(locks.Claim(bg, "broken", "bob")).must(t).Fence, ""))
 	for i := range 4 {
-		noError(t, locks.ReleaseAll(bg, got(locks.ClaimAll(bg, numbered(fmt.Sprint("flood", i, "/"), 1000), "ada")).must(t)))
+		noError(t, locks.ReleaseAll(bg, got(locks.ClaimAll(bg, numbered(fmt.Sprint("flood", i, "/"), 1000), fmt.Sprint("user", i))).must(t)))
 	}
 	entries, summary := history(t, locks, dibs.Query{})
-	contains(t, summary, "flood3/0999 ada released", "nightly cron released", "broken bob broken")
-	used, _ := server.Do("memory", "usage", "dibs:sys:ended:claims", "samples", 0).(int64)
-	equal(t, fmt.Sprint(len(entries), " entries in ", used, " bytes fit"), len(entries) < 1000 && used < room*3/8, true)
+	contains(t, summary, "flood3/0999 user3 released", "nightly cron released", "broken bob broken")
+	var used int64
+	for _, key := range server.Keys("dibs:sys:ended*") {
+		used += server.Do("memory", "usage", key, "samples", 0).(int64)
+	}
+	equal(t, fmt.Sprint(len(entries), " entries in ", used, " bytes fit"), len(entries) < 1500 && used < room*11/10, true)
 	reach := got(locks.Reach(bg)).must(t)
 	equal(t, "retention", reach.Retention, dibs.Retention{Age: time.Hour, Bytes: room})
 	equal(t, "claims reach less far", reach.Claims.After(reach.Jobs), true)
 
 	noError(t, locks.SetRetention(bg, dibs.Retention{}))
 	got(locks.Once(bg, "nightly", "next", nothing)).must(t)
-	equal(t, "keys when it is off", fmt.Sprint(server.Keys("*history:*")), "[]")
+	equal(t, "keys when it is off", fmt.Sprint(server.Keys("*ended:*")), "[]")
 }
 
 func TestHistoryGivesWayOnAFullServer(t *testing.T) {

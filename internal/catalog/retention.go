@@ -53,6 +53,9 @@ func (c *Catalog) Retain(ctx context.Context, set *Retention) (Retention, error)
 		r.Age, r.Room, r.now = min(r.Age, script.Span(answer.Age)), min(r.Room, answer.Room), min(r.now, o.Now())
 		for _, class := range Classes {
 			from := script.Instant(max(number("began"), number(class+"_from"), o.Now()-answer.Age))
+			if class == "floods" { // those are claims too
+				class = "claims"
+			}
 			if from.After(r.Reach[class]) {
 				r.Reach[class] = from
 			}

@@ -96,10 +96,13 @@ func (a *Ask) Lasts() time.Duration {
 
 // Hold gives what the ask becomes when it is granted.
 func (a *Ask) Hold(name string, fence int64, since time.Time) Hold {
-	left := max(a.TTL, a.MinHold)
+	left, requests := max(a.TTL, a.MinHold), a.ID
+	if a.HasProcess() {
+		requests = ""
+	}
 	return Hold{
 		Name: name, Kind: a.Kind, Owner: a.Owner, Display: a.Display, Note: a.Note, Host: a.Host, Limit: a.Limit,
-		Role: a.Role, Job: a.Job, Fence: fence, Since: since, Expires: since.Add(left), Left: left,
+		Role: a.Role, Job: a.Job, Fence: fence, Since: since, Expires: since.Add(left), Left: left, Requests: requests,
 	}
 }
 

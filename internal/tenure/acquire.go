@@ -3,6 +3,7 @@ package tenure
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -35,19 +36,33 @@ func (e *Engine) Acquire(ctx context.Context, want *Want) ([]lock.Hold, *Lease, 
 	defer w.stopTimers()
 
 	lease, err := w.attempt()
-	for restarts := 0; errors.Is(err, errStartOver); restarts++ {
-		// The first restart is routine in a Cluster. Later ones count against the wait.
-		if restarts > 0 {
-			if _, err = w.await(w.limited(), lock.RetryPause); err != nil {
-				break
-			}
+	for errors.Is(err, errStartOver) {
+		err = w.restart()
+		if err == nil {
+			lease, err = w.attempt()
 		}
-		lease, err = w.attempt()
 	}
 	if err != nil {
 		return nil, nil, err
 	}
 	return w.grant.Holds, lease, nil
+}
+
+// restart waits until the call may begin again.
+func (w *waiter) restart() (err error) {
+	w.restarts++
+	switch {
+	case w.refusal != nil && w.refusal.Why == lock.OverQuota:
+		// Its grant raced with another of the owner's, and both may have been given back.
+		if w.restarts > mostQuotaRaces {
+			return w.refusal
+		}
+		w.refusal = nil
+		_, err = w.await(w.ctx, rand.N(lock.RetryPause/4<<w.restarts))
+	case w.restarts > 1: // the first is routine for names in several partitions
+		_, err = w.await(w.limited(), lock.RetryPause)
+	}
+	return err
 }
 
 // attempt asks under an identity of its own, so that its undoing, however late that

@@ -120,7 +120,8 @@ func (l *Lease) lose(lost lock.Lost) error {
 	loss := &Loss{Lost: lost}
 	cause := l.becomeEnded(loss)
 	if errors.Is(cause, loss) {
-		if lost.At.IsZero() { // nobody took it, so Redis may have lost more than this
+		// If nobody took it, Redis may have lost more than this. And the break of a large pool sends no notices.
+		if lost.At.IsZero() || l.ask.Limit != 0 {
 			signal(l.engine.keeper.suspicion)
 		}
 		if len(l.holds) == 1 && !l.terms.Scoped {

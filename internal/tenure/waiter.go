@@ -22,6 +22,7 @@ const (
 	quietRedis = time.Second
 	// mostSlowGrants are asked for again, because little of their TTL was left on arrival.
 	mostSlowGrants = 2
+	mostQuotaRaces = 6
 )
 
 // waiter is one call on its way to a grant:
@@ -37,6 +38,8 @@ type waiter struct {
 	ctx    context.Context
 	start  time.Time
 	ask    *lock.Ask // of this attempt
+	// restarts counts the attempts before this one.
+	restarts int
 
 	// These two are under the engine's mutex. suspect has a lease checked as soon as it begins.
 	notices chan lock.Notice
@@ -86,7 +89,7 @@ func (w *waiter) pursue(verb lock.Verb, ask *lock.Ask, names []string) error {
 		case lock.Failed:
 			again, err = true, w.cutOff(a)
 		case lock.Refused:
-			err = &Refusal{Refused: a, Ask: ask, First: w.want.First}
+			err = w.refused(a)
 		case lock.Done:
 			err = ErrDone
 		}
@@ -139,6 +142,15 @@ func (w *waiter) exchange(r lock.Request) (lock.Answer, error) {
 	}
 	w.reached, w.outage = true, nil
 	return answers[0], nil
+}
+
+func (w *waiter) refused(r lock.Refused) error {
+	refusal := &Refusal{Refused: r, Ask: w.request.Ask, First: w.want.First}
+	if r.Why == lock.OverQuota && r.Partial {
+		w.refusal = refusal
+		return errStartOver
+	}
+	return refusal
 }
 
 // granted takes the grant, unless its fence may be too low, or its answer was so slow that

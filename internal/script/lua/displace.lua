@@ -27,11 +27,11 @@ local function displace(lock, hold, request, options, outcome)
   if fields.kind == 'lease' then Pending.notify(fields, '') end
 end
 
--- The rest of a large pool goes at once, with one note. Its members have the fences from its marker's
--- to the latest, and find out at their next check.
+-- The rest of a large pool goes at once, with one note for all the fences so far. Its members find
+-- out at their next check.
 local function break_rest(lock, request, options)
   if not options.routine then
-    local note = format('%s %d %s', lock.pool.fence, Record.fence(), note_text(request, options))
+    local note = note_text(request, options, format('%d', Record.fence()))
     Side.set(Side.key(lock, 'broken'), note, math.max(lock.pool.marker.expires - now, NOTE_TTL))
   end
   Lock.drop_pool(lock)

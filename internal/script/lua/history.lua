@@ -70,6 +70,7 @@ end
 local function drop_old(state, age)
   local more = false
   for class in pairs(SHARES) do
+    if age == 0 and run('UNLINK', STATE_KEY .. ':' .. class, OWNERS_KEY) > 0 then state[class] = 0 end
     more = trim(state, class, format('%d', math.max(now - age, 1)), math.huge) or more
   end
   state.aged = not more and now or nil

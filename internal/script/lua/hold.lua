@@ -13,7 +13,8 @@ local EXPIRY, EXPIRY_FROM = ',"expires":(%d+)}$', -27 -- only the end is searche
 local Hold = {}
 
 function Hold.read(value)
-  return {value = value, expires = tonumber(value:match(EXPIRY, EXPIRY_FROM)), fields = false, left = false}
+  local expires = value:match(EXPIRY, EXPIRY_FROM)
+  return {value = value, expires = expires and tonumber(expires), fields = false, left = false}
 end
 
 local function in_range(n, low, high)

@@ -24,10 +24,11 @@ end
 local function read_pool(lock, marker)
   local fields = marker.fields
   local pool = Pool.open(lock, fields.fence, fields.limit, marker)
-  lock.held = run('ZCOUNT', pool.expiries, digits(now), '+inf')
+  local whole = run('EXISTS', pool.expiries, pool.holds) == 2
+  lock.held = whole and run('ZCOUNT', pool.expiries, digits(now), '+inf') or 0
   if lock.held > 0 then
     lock.pool = pool
-  elseif run('EXISTS', pool.expiries) == 1 then
+  elseif whole then
     lock.expired = marker
   else
     marker.fields = {kind = 'foreign', since = fields.since}

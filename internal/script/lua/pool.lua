@@ -63,9 +63,9 @@ end
 function Pool.start(lock, member)
   local fields = Hold.parse(member)
   local ticket = format('{"kind":"pool","dibs":1,"uid":"%s","owner":"","ttl":0,"limit":%d}', fields.uid, fields.limit)
-  local pool = Pool.open(lock, fields.fence, fields.limit, Hold.new(ticket, tonumber(fields.fence), now, nil, nil, lock.shared))
   -- A hold that comes back has an old fence, whose side keys may still be there.
-  if fields.since ~= now then run('UNLINK', pool.expiries, pool.holds) end
+  local fence = fields.since == now and tonumber(fields.fence) or now_us
+  local pool = Pool.open(lock, format('%d', fence), fields.limit, Hold.new(ticket, fence, now, nil, nil, lock.shared))
   Pool.stretch(pool, now + member.left)
   return pool
 end

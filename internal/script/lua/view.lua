@@ -41,10 +41,7 @@ function View.note(lock, holder, fence)
   local note = Side.get(Lock.note_key(lock, holder))
   if note and (fence == '' or Hold.has({value = note}, 'fence', fence)) then return note end
   note = not find(holder, '\n', 1, true) and Side.get(Side.key(lock, 'broken'))
-  local first, last = (note or ''):match('^(%d+) (%d+) ')
-  if first and (fence == '' or tonumber(first) <= tonumber(fence) and tonumber(fence) <= tonumber(last)) then
-    return note:sub(#first + #last + 3)
-  end
+  return note and (tonumber(fence) or 0) <= tonumber(cjson.decode(note).fence) and note or nil
 end
 
 -- The number 1 says that the hold may only be missing from the data, and invites a reclaim.
