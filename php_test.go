@@ -55,7 +55,7 @@ func TestPHPOwnerLockIsSeenAndRespected(t *testing.T) {
 	equal(t, "has a fence, and its start", adopted.Fence > 0 && adopted.Since.Equal(hold.Since), true)
 	equal(t, "PHP still holds it", php("isHoldLock", "audit_narrator", 9, 3), "true")
 	noError(t, locks.Release(bg, name, "3"))
-	equal(t, "PHP sees", php("getLockInfo", "audit_narrator", 9), "null")
+	equal(t, "PHP sees", php("getLockInfo", "audit_narrator", 9), "false")
 
 	php("lockEx", "audit_narrator", 9, "carol", 300)
 	equal(t, "broken", got(locks.ForceBreak(bg, name, "left")).must(t)[0].Owner, "carol")
