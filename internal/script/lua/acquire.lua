@@ -153,7 +153,7 @@ end
 
 -- What the three verbs share: a job that is done needs no lock, and on one lock that nobody holds or
 -- awaits, they all come to a grant.
-local function verb(contend)
+local function acquiring(contend)
   return function(lock, holder, ticket, ms, options)
     ms = tonumber(ms)
     if options.job and Job.success(lock, options.job) then
@@ -167,4 +167,4 @@ local function verb(contend)
   end
 end
 
-Verbs.try, Verbs.any, Verbs.wait = verb(try), verb(any), verb(wait)
+Verbs.try, Verbs.any, Verbs.wait = acquiring(try), acquiring(any), acquiring(wait)

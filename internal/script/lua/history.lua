@@ -16,7 +16,7 @@ local SHARES = {claims = 3 / 8, leases = 1 / 8, jobs = 2 / 8, breaks = 1 / 8, fl
 local LINES, TRIM_STEP, HOUR, MOST_FLOODING, MOST_OWNERS = 16, 64, 3600000, 16, 5000
 
 local History = {}
-local ended -- the lines of this call by class, and their owners
+local batch -- the lines of this call by class, and their owners
 
 -- What an entry costs Redis, with the allocator's rounding.
 local function cost(text)
@@ -86,18 +86,18 @@ function History.add(key, hold, outcome, at, details)
   elseif fields.kind == 'lease' and not fields.detached then
     class = 'leases'
   end
-  ended = ended or {state = load_state(), lines = {}, owners = {}, bytes = 0}
+  batch = batch or {state = load_state(), lines = {}, owners = {}, bytes = 0}
   local line = key .. '\t' .. digits(at) .. '\t' .. outcome .. '\t' .. (details or '{}') .. '\t' .. Hold.text(hold)
   if fields.owner and not fields.role and class ~= 'leases' then
-    local flooding = ended.state.flooding
+    local flooding = batch.state.flooding
     if flooding and flooding[fields.owner] then
       class = 'floods'
     else
-      ended.owners[#ended.owners + 1], ended.bytes = fields.owner, ended.bytes + #line
+      batch.owners[#batch.owners + 1], batch.bytes = fields.owner, batch.bytes + #line
     end
   end
-  local lines = ended.lines[class] or {}
-  ended.lines[class], lines[#lines + 1] = lines, line
+  local lines = batch.lines[class] or {}
+  batch.lines[class], lines[#lines + 1] = lines, line
 end
 
 -- Charges all of the call's bytes to one of its owners, picked by the clock. On average each is
@@ -107,10 +107,10 @@ local function count_owners(state, room)
     run('UNLINK', OWNERS_KEY)
     state.counting, state.counted, state.flooding, state.floods_listed = now, 0, nil, 0
   end
-  if ended.bytes == 0 then return end
-  local owner = ended.owners[now_us % #ended.owners + 1]
-  local bytes = run('HINCRBY', OWNERS_KEY, owner, ended.bytes)
-  if bytes == ended.bytes then state.counted = state.counted + 1 end
+  if batch.bytes == 0 then return end
+  local owner = batch.owners[now_us % #batch.owners + 1]
+  local bytes = run('HINCRBY', OWNERS_KEY, owner, batch.bytes)
+  if bytes == batch.bytes then state.counted = state.counted + 1 end
   if bytes > room / 16 and state.floods_listed < MOST_FLOODING then
     state.flooding = state.flooding or {}
     state.flooding[owner], state.floods_listed = true, state.floods_listed + 1
@@ -128,12 +128,12 @@ local function append(state, class, lines)
 end
 
 function History.commit()
-  if not ended then return end
-  local state = ended.state
+  if not batch then return end
+  local state = batch.state
   local age, room = retention(state)
   if age == 0 then return end
   room = room / caller.partitions
-  for class, lines in pairs(ended.lines) do
+  for class, lines in pairs(batch.lines) do
     if Call.full then -- the history gives way
       trim(state, class, '+', (state[class] or 0) / 10)
       state[class .. '_from'] = now + 1
@@ -150,7 +150,7 @@ end
 -- Drops what no longer fits, after storing options.age and options.room if they are given.
 -- Gives the state as text, with the age and room that apply.
 function History.retain(options)
-  local state = ended and ended.state or load_state()
+  local state = batch and batch.state or load_state()
   if options.age then
     if retention(state) == 0 then state.began = now end
     state.age, state.room = options.age, options.room
