@@ -259,7 +259,9 @@ $cases['every parameter, result and property has a declared type'] = function ()
         $class = new ReflectionClass('Dibs\\' . strtr(substr($file, strlen(__DIR__ . '/../src/'), -4), '/', '\\'));
         $own = fn (ReflectionMethod|ReflectionProperty $member): bool => $member->class === $class->name;
         $typed = array_filter($class->getProperties(), $own);
-        foreach (array_filter($class->getMethods(), $own) as $method) {
+        // A method from a framework's trait counts as the class's own, but is written elsewhere.
+        $written = fn (ReflectionMethod $method): bool => $method->getFileName() === $class->getFileName();
+        foreach (array_filter($class->getMethods(), $written) as $method) {
             same(["$method", true], ["$method", $method->isConstructor() || $method->hasReturnType()]);
             array_push($typed, ...$method->getParameters());
         }
