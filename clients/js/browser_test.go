@@ -304,9 +304,9 @@ func anOriginThatIsNotAllowedStaysLocked(s *site) {
 	shop := httptest.NewServer(mux)
 	s.Cleanup(shop.Close)
 	ada := s.chromium.User(s.T).Open(shop.URL) // not with s.open, to which the browser's report of each refusal is a fault
-	ada.Wait(bannerSays("cannot be reached") + " && note.readOnly && holder.matches('[state=unknown]')")
+	ada.Wait(bannerSays("cannot be reached") + " && note.ariaDisabled && holder.matches('[state=unknown]')")
 	s.replaceInstance(dibshttp.AllowOrigins(shop.URL))
-	ada.Wait("claim.state === 'held' && !note.readOnly && holder.matches('[state=free]')")
+	ada.Wait("claim.state === 'held' && !note.ariaDisabled && holder.matches('[state=free]')")
 }
 
 func aLongListSharesItsRequests(s *site) {
@@ -346,7 +346,7 @@ func aChangedNameMovesTheClaim(s *site) {
 	testbed.Eventually(s, "the first record to be free", func() bool { return must(s.locks.Get(s.Context(), "other"))[0].Held == 0 })
 	ada.Run("claim.remove()")
 	s.awaitLock(0, 0)
-	ada.expect("!text.readOnly && !text.form.dibs_fence")
+	ada.expect("!locked(text) && !text.form.dibs_fence")
 }
 
 func badAttributesAreExplained(s *site) {

@@ -80,6 +80,9 @@ export type State =
   | "claiming" | "held" | "unconfirmed" | "busy" | "elsewhere" | "waiting"
   | "free" | "lost" | "expired" | "idle" | "released" | "error";
 
+/** Reads and writes a widget, or rows, for a draft. The value is anything that JSON can hold. */
+export type Hook<T = any> = { read(): T; write(value: T): unknown };
+
 /** Holds a record while its page is open, locks the form whenever it does not, and keeps what is typed. */
 export class ClaimElement extends HTMLElement {
   readonly state: State;
@@ -89,7 +92,7 @@ export class ClaimElement extends HTMLElement {
   readonly tab: string;
   /** The form that `for` names, or else the one around the element. */
   readonly form: HTMLFormElement | null;
-  /** Whether others may have changed the record since the form was drawn. A merge clears it. */
+  /** Whether others may have changed the record since the form was drawn. A refresh clears it. */
   stale: boolean;
   /** Asks for the record, and does not wait if it is busy. */
   claim(): void;
@@ -99,10 +102,12 @@ export class ClaimElement extends HTMLElement {
   takeOver(reason: string): void;
   /** Gives up the record, or the wait for it. */
   release(): void;
-  /** Reloads the page without letting the record go. */
+  /** Goes to `src`, or else reloads the page, without letting the record go. */
   reload(): void;
   /** Says that a script has saved the form. The draft ends, and the record is read again for its new version. */
   saved(): void;
+  /** Lets drafts go back into a widget or into rows. The element is the widget's field, or has an id and contains the rows. */
+  keep<T>(element: Element, hook: Hook<T>): void;
 }
 
 /** Shows who holds a record, and while it is free its own content. */
@@ -126,6 +131,8 @@ export interface ClaimEvents {
   "dibs-change": CustomEvent<{ state: State; hold: Hold | null }>;
   /** The page has gained the record. Respond with its saved values, by the names of the form's fields. */
   "dibs-refresh": CustomEvent<{ respondWith(record: object | PromiseLike<object>): void }>;
+  /** The record has changed. Call preventDefault() if you draw the form again yourself, with its new version. */
+  "dibs-redraw": CustomEvent<{ version?: string }>;
   /** The form now builds on this version. */
   "dibs-merge": CustomEvent<{ version: string }>;
 }
@@ -148,7 +155,7 @@ export type TextKey =
   | "unauthorized" | "someone" | "why" | "edit" | "wait" | "stopWaiting" | "takeOver" | "continueHere" | "keepEditing"
   | "reload" | "retry" | "cancel" | "saving" | "restored" | "merged" | "unkept" | "unfetched" | "foreign" | "reshaped"
   | "clash" | "leftover" | "yours" | "theirs" | "keepYours" | "useTheirs" | "putBack" | "discard" | "discardDraft"
-  | "empty" | "checked" | "unchecked" | "holder" | "holderQueue" | "unknown";
+  | "empty" | "checked" | "unchecked" | "refused" | "lossy" | "rows" | "before" | "removed" | "holder" | "holderQueue" | "unknown";
 
 /** The texts, by lower-case language tag. Change them or add a language: what one lacks is in English. */
 export const texts: Record<string, Partial<Record<TextKey, string>>>;

@@ -16,7 +16,7 @@ var mainCases = []func(*shop){
 	backAfterASaveKeepsAColleaguesChange,
 	backToAnOldCopyAfterAMergeUndoesNothing,
 	aClashShowsBothAndWaitsForAChoice,
-	aRefusedSaveIsMerged,
+	aRefusedSaveIsDrawnAgain,
 	aTakeOverIsSeenWithoutARenewal,
 }
 
@@ -36,18 +36,23 @@ func TestDraftsInChromium(t *testing.T) {
 		anErrorPageLosesNothing,
 		lineEndsAreNoChange,
 		anotherPageIsNotMerged,
-		aNewRowNeedsAReload,
 		aFailedRefreshStopsNoSave,
 		aFullStorageIsReported,
 	)...)
 }
 
-func TestDraftsInFirefox(t *testing.T) { inRemote(t, browser.Firefox(t)) }
+func TestDraftsInFirefox(t *testing.T) {
+	inRemote(t, browser.Firefox(t), reloadingARefusalPostsNothing)
+}
 
-func inRemote(t *testing.T, remote *browser.Remote) {
+func inRemote(t *testing.T, remote *browser.Remote, more ...func(*depot)) {
 	for _, scenario := range mainCases {
 		t.Run(nameOf(scenario), func(t *testing.T) { scenario(newShop(newSite(t, nil), remote.Tab(t))) })
 	}
+	for _, scenario := range append(more, mainDepotCases...) {
+		t.Run(nameOf(scenario), func(t *testing.T) { scenario(newDepot(newShop(newSite(t, nil), remote.Tab(t)))) })
+	}
+	t.Run("aRandomForm", func(t *testing.T) { walkThrough(newDepot(newShop(newSite(t, nil), remote.Tab(t))), *firstSeed) })
 }
 
 func aReloadKeepsEveryKindOfField(s *shop) {
@@ -128,12 +133,12 @@ func aClashShowsBothAndWaitsForAChoice(s *shop) {
 	s.submit("note", "Ring twice", "address", "Quay 4", "version", "3")
 }
 
-func aRefusedSaveIsMerged(s *shop) {
+func aRefusedSaveIsDrawnAgain(s *shop) {
 	s.visit("held")
 	s.Type("#note", "mine")
 	s.change("address", "Quay 4") // by a writer that takes no claim
 	s.Click("#save")
-	s.shows("held", `location.search && note.value === "mine" && address.value === "Quay 4"`)
+	s.shows("held", `note.value === "mine" && address.value === "Quay 4"`)
 	s.submit("note", "mine", "address", "Quay 4")
 }
 
@@ -141,7 +146,7 @@ func aTakeOverIsSeenWithoutARenewal(s *shop) {
 	s.visit("held")
 	s.Type("#note", "mine")
 	must(s.locks.TakeOver(s.Context(), record, "sam", s.holder("ada").Fence, "urgent"))
-	s.shows("lost", `note.readOnly && note.value === "mine" && save.disabled`)
+	s.shows("lost", `locked(note, save) && note.value === "mine"`)
 	if renewals := s.answered("renew"); len(renewals) > 0 {
 		s.Errorf("it took a renewal: %+v", renewals)
 	}
@@ -232,7 +237,7 @@ func aRefusedSaveWithNoDraftAsks(s *shop) {
 	s.change("address", "Quay 4")
 	s.Run(`addEventListener("pagehide", () => sessionStorage.removeItem(Object.keys(sessionStorage).find((key) => key.startsWith("dibs:draft"))))`)
 	s.Click("#save")
-	s.shows("held", `location.search && note.value === "mine" && claim.shadowRoot.querySelectorAll("fieldset").length === 2`)
+	s.shows("held", `note.value === "mine" && claim.shadowRoot.querySelectorAll("fieldset").length === 2`)
 	s.choose("useTheirs")
 	s.choose("keepYours")
 	s.submit("note", "mine", "address", "Quay 4")
@@ -246,7 +251,7 @@ func aRefusedSaveOutranksAnOlderDraft(s *shop) {
 		note.value = "late"`)
 	s.change("address", "Quay 4")
 	s.Click("#save")
-	s.shows("held", `location.search && note.value === "late" && claim.form.version.value === "1"`)
+	s.shows("held", `note.value === "late" && claim.form.version.value === "1"`)
 	s.says("Quay 4")
 }
 
@@ -256,7 +261,7 @@ func reloadingARefusedSaveKeepsTheNewerText(s *shop) {
 	s.Click("#save")
 	s.shows("held", "location.search")
 	s.Run(`note.value = "typed since"; address.value = "Quay 4"`)
-	s.Reload() // which posts the refused values again
+	s.Reload()
 	s.shows("held", `note.value === "typed since" && address.value === "Quay 4" && !claim.shadowRoot.querySelector("fieldset")`)
 	s.submit("note", "typed since", "address", "Quay 4")
 }
@@ -337,19 +342,6 @@ func anotherPageIsNotMerged(s *shop) {
 	s.change("note", "Bob's")
 	s.choose("retry")
 	s.shows("held", `note.value === "Bob's"`)
-}
-
-func aNewRowNeedsAReload(s *shop) {
-	s.Extra = `<input name="line[]" value="lamp">`
-	s.visit("held")
-	s.Type("#note", "mine")
-	s.Run(`claim.form["line[]"].remove(); claim.release()`)
-	s.change("address", "Quay 4")
-	s.choose("edit")
-	s.says("this form cannot show")
-	s.shows("held", `claim.form.version.value === "1"`)
-	s.choose("reload")
-	s.shows("held", `note.value === "mine" && address.value === "Quay 4" && claim.form["line[]"]`)
 }
 
 func aFailedRefreshStopsNoSave(s *shop) {

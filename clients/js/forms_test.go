@@ -5,6 +5,7 @@ import (
 	"html/template"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 	"time"
 
@@ -94,11 +95,11 @@ func aSaveByFetchGoesOnOrLetsGo(s *shop) {
 		if r.FormValue("dibs_fence") == "" || r.FormValue("version") != s.saved().Get("version") {
 			s.Errorf("the page sent %q", r.Form)
 		}
-		s.change("note", "<p>"+r.FormValue("note")+"</p>")
+		s.change("note", strings.ReplaceAll(r.FormValue("note"), "mine", "<p>mine</p>"))
 	})
 	s.Run(`claim.form.onsubmit = () => (fetch("/keep", { method: "POST", body: new FormData(claim.form) }).then(() => claim.saved()), false)`)
 	s.Click("#save")
-	s.shows("held", `claim.form.version.value === "2"`)
+	s.shows("held", `claim.form.version.value === "2" && claim.form.onsubmit`)
 	s.Run(`note.value = "mine"`)
 	s.Click("#save")
 	s.shows("held", `claim.form.version.value === "3" && note.value === "<p>mine</p>" && !JSON.stringify(sessionStorage).includes("mine")`)
@@ -171,9 +172,9 @@ func aServiceThatIsAwayLocksTheForm(s *shop) {
 	s.Wait("document.querySelector('dibs-holder[state=unknown]').shadowRoot.querySelector('slot').hidden")
 	s.visit("claiming")
 	s.says("cannot be reached")
-	s.shows("claiming", `note.readOnly && save.disabled && note.value === "mine"`)
+	s.shows("claiming", `locked(note, save) && note.value === "mine"`)
 	s.divert("claim", nil)
-	s.shows("held", "!note.readOnly")
+	s.shows("held", "!locked(note)")
 }
 
 func aMovedFormKeepsItsClaim(s *shop) {
@@ -184,7 +185,7 @@ func aMovedFormKeepsItsClaim(s *shop) {
 	s.Type("#note", "mine")
 	for _, move := range []string{"document.body.prepend(claim.form)", "claim.form.replaceWith(claim.form.cloneNode(true))"} {
 		s.Run(move + "; window.before = ticks")
-		s.shows("held", `ticks > before + 2 && note.value === "mine" && !note.readOnly && document.getElementsByName("dibs_fence").length === 1`)
+		s.shows("held", `ticks > before + 2 && note.value === "mine" && !locked(note) && document.getElementsByName("dibs_fence").length === 1`)
 	}
 	if s.holder("ada").Fence != fence {
 		s.Error("the claim is another")

@@ -28,7 +28,7 @@ func (p page) expect(condition string) {
 func (p page) reaches(state string) {
 	p.site.Helper()
 	p.Wait(fmt.Sprintf("claim.state === %q", state))
-	p.expect(fmt.Sprintf("[text.readOnly, box.disabled, save.disabled].every(locked => locked === %t) && fixed.disabled", state != "held"))
+	p.expect(fmt.Sprintf("[text, box, save].every(control => locked(control) === %t) && fixed.disabled", state != "held"))
 }
 
 func bannerSays(text string) string {

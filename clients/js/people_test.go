@@ -21,8 +21,8 @@ func TestPeopleAtRecords(t *testing.T) {
 		aFailedRequestCostsTheHolderNothing,
 		closingASecondTabFreesNothing,
 		aSecondTabCanContinue,
-		aReloadKeepsTheRecordWhenTheReleaseIsLate,
-		aReloadQueuesBehindAWaiter,
+		aReloadContinuesTheSameHold,
+		anotherRecordAtTheSamePathFreesTheFirst,
 		aTakeOverSaysWhoAndWhy,
 		aHoldThatWasReplacedIsNeitherBrokenNorTaken,
 		anIdleTabIsWarnedAndThenLetsGo,
@@ -133,44 +133,28 @@ func aSecondTabCanContinue(s *site) {
 	first.shoot("moved")
 }
 
-func aReloadKeepsTheRecordWhenTheReleaseIsLate(s *site) {
+func aReloadContinuesTheSameHold(s *site) {
 	ada := s.edit("ada", "held")
-	ada.Reload()
-	ada.reaches("held")
-	s.awaitAnswers("release", 1)
-
-	letArrive := s.delay("release")
-	old := s.holder("ada")
+	first := s.holder("ada")
 	ada.Reload()
 	ada.reaches("held")
 	ada.expect("states.join() === 'claiming,held' && !claim.stale")
-	letArrive()
-	s.awaitAnswers("release", 2)
-	if s.holder("ada").Fence <= old.Fence {
-		s.Error("the new page has the old page's fence")
-	}
 
-	// A page that crashes is not told that it ends, and releases nothing.
+	// A page that crashes is not told that it ends.
 	ada.Run("window.crashed = true")
 	ada.Reload()
 	ada.reaches("held")
-	s.edit("bob", "busy")
-	if releases := s.answered("release"); len(releases) != 2 || releases[0].Tab == releases[1].Tab {
-		s.Errorf("want one release from each of two tabs, got %+v", releases)
+	ada.Run("skip(5)")
+	ada.settle()
+	if s.holder("ada").Fence != first.Fence || len(s.answered("release")) > 0 {
+		s.Errorf("the hold is %+v, and was %+v", s.holder("ada"), first)
 	}
 }
 
-func aReloadQueuesBehindAWaiter(s *site) {
-	ada, bob := s.edit("ada", "held"), s.edit("bob", "busy")
-	bob.choose("wait")
-	s.awaitLock(1, 1)
-	letArrive := s.delay("claim") // until the old page's release is in
-	ada.Reload()
-	bob.reaches("held")
-	letArrive()
-	ada.reaches("waiting")
-	bob.leave()
-	ada.reaches("held")
+func anotherRecordAtTheSamePathFreesTheFirst(s *site) {
+	ada := s.edit("ada", "held")
+	ada.Run("location = '/page?user=ada&name=other'")
+	s.awaitLock(0, 0)
 }
 
 func aTakeOverSaysWhoAndWhy(s *site) {

@@ -27,6 +27,7 @@ type tab interface {
 	Wait(expression string)
 	Click(selector string)
 	Type(selector, text string)
+	Text(expression string) string
 }
 
 // shop is an application with one order that follows the manual, and one user at it.
@@ -195,6 +196,18 @@ func (s *shop) occupy() func() {
 			s.Fatal(err)
 		}
 	}
+}
+
+// awaitBehind has someone join the queue.
+func (s *shop) awaitBehind(owner string) {
+	s.Helper()
+	locks, waiting, done := s.client(), s.lock().Waiting, make(chan struct{})
+	go func() {
+		defer close(done)
+		_, _ = locks.Claim(s.Context(), record, owner, dibs.Wait(time.Hour)) // the test's end cuts it short
+	}()
+	s.Cleanup(func() { <-done })
+	s.awaitLock(1, waiting+1)
 }
 
 func (s *shop) awaitHolder(owner string) {

@@ -11,3 +11,9 @@ spl_autoload_register(static function (string $class): void {
 $db = new PDO('sqlite:' . getenv('ORDERS'));
 $dibs = new Dibs\Client(getenv('DIBS_URL'), getenv('DIBS_SECRET'));
 $user = 'ada';
+$userName = 'Ada Lovelace';
+
+if ($_SERVER['REQUEST_METHOD'] === 'POST' && ($_SERVER['HTTP_SEC_FETCH_SITE'] ?? 'same-origin') !== 'same-origin') {
+    http_response_code(403);
+    exit;
+}

@@ -7,6 +7,7 @@ import (
 	_ "embed" // for the page
 	"errors"
 	"html/template"
+	"log/slog"
 	"net/http"
 	"strconv"
 
@@ -18,10 +19,7 @@ var orderHTML string
 
 var page = template.Must(template.New("order").Parse(orderHTML))
 
-type form struct {
-	Version, Note string
-	Problem       error
-}
+type form struct{ Version, Note, Problem string }
 
 // Order serves the edit page of one order to one user.
 func Order(db *sql.DB, locks *dibs.Client, user string) http.Handler {
@@ -37,21 +35,28 @@ func Order(db *sql.DB, locks *dibs.Client, user string) http.Handler {
 	mux.HandleFunc("POST /orders/9", func(w http.ResponseWriter, r *http.Request) {
 		posted := form{Version: r.FormValue("version"), Note: r.FormValue("note")}
 		fence, _ := strconv.ParseInt(r.FormValue("dibs_fence"), 10, 64)
-		_, err := locks.Check(r.Context(), "order/9", user, dibs.Fence(fence), dibs.Tab(r.FormValue("dibs_tab")))
+		claim := []dibs.Option{dibs.Fence(fence), dibs.Tab(r.FormValue("dibs_tab"))}
+		_, err := locks.Check(r.Context(), "order/9", user, claim...)
 		if err == nil {
 			err = db.QueryRowContext(r.Context(),
 				"UPDATE orders SET note = ?, version = version + 1 WHERE id = 9 AND version = ? RETURNING id",
 				posted.Note, posted.Version).Scan(new(int))
 		}
-		if err == nil {
+		switch {
+		case err == nil:
+			_ = locks.Release(r.Context(), "order/9", user, claim...) // or the claim lapses
 			http.Redirect(w, r, "/orders/9", http.StatusSeeOther)
 			return
-		}
-		if posted.Problem = err; errors.Is(err, sql.ErrNoRows) {
-			posted.Problem = errors.New("the order has changed")
+		case errors.Is(err, sql.ErrNoRows):
+			posted.Problem = "The order has changed."
+		case errors.Is(err, dibs.ErrLost):
+			posted.Problem = "Your turn has ended."
+		default:
+			slog.Error("saving an order", "err", err)
+			posted.Problem = "Please try again in a moment."
 		}
 		w.WriteHeader(http.StatusUnprocessableEntity)
 		_ = page.Execute(w, posted) // as it was posted, with its old version
 	})
-	return mux
+	return http.NewCrossOriginProtection().Handler(mux)
 }

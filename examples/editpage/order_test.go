@@ -50,6 +50,7 @@ func TestThePageLosesNothing(t *testing.T) {
 			t.Cleanup(func() { _, _ = locks.Close(), db.Close() })
 			must(db.Exec("CREATE TABLE orders (id INTEGER, version INTEGER, note TEXT); INSERT INTO orders VALUES (9, 1, '')"))
 
+			holder := func() dibs.Hold { return must(locks.Get(t.Context(), "order/9"))[0].Holders[0] }
 			const held = "(window.claim = document.querySelector('dibs-claim')).state === 'held' && "
 			tab := chromium.User(t).Open(serve(t, locks, db, file))
 			tab.Wait(held + "true")
@@ -59,17 +60,25 @@ func TestThePageLosesNothing(t *testing.T) {
 
 			must(db.Exec("UPDATE orders SET note = 'an import''s', version = version + 1"))
 			tab.Click("button")
-			tab.WaitText("[role=alert]", "order has changed")
 			tab.Wait(held + `claim.form.note.value === "Ada's" && claim.shadowRoot.textContent.includes("an import's")`)
+			tab.Wait(`claim.shadowRoot.textContent.includes("Your last save was refused")`)
+			first := holder()
+			if first.OwnerName != "Ada Lovelace" {
+				t.Errorf("colleagues see the name %q", first.OwnerName)
+			}
 			tab.Run("claim.shadowRoot.querySelector('[name=keepYours]').click()")
 			tab.Click("button")
 			tab.Wait(held + `claim.form.version.value === "3" && claim.form.note.defaultValue === "Ada's"`)
+			if holder().Fence == first.Fence {
+				t.Error("the save did not release the record")
+			}
 
 			// A page that has not heard of a take-over is refused.
 			tab.Run("claim.form.note.value = 'late'; window.fetch = () => new Promise(() => {})")
-			must(locks.TakeOver(t.Context(), "order/9", "sam", must(locks.Get(t.Context(), "order/9"))[0].Holders[0].Fence, "urgent"))
+			must(locks.TakeOver(t.Context(), "order/9", "sam", holder().Fence, "urgent"))
 			tab.Run("claim.form.submit()")
-			tab.WaitText("[role=alert]", "sam")
+			tab.WaitText("[role=alert]", " turn")
+			tab.Wait(`!/sam|order\/9/.test(document.querySelector("[role=alert]").textContent)`)
 			tab.Wait("document.forms[0].note.value === 'late' && document.querySelector('[state=busy]')")
 			if faults := tab.Faults(); len(faults) > 0 {
 				t.Errorf("the page had faults: %q", faults)
@@ -85,7 +94,9 @@ func listen(t *testing.T, api *dibshttp.Handler, handler http.Handler) string {
 }
 
 func inGo(t *testing.T, locks *dibs.Client, db *sql.DB, _ string) string {
-	api := must(dibshttp.New(locks, func(*http.Request) (dibshttp.Caller, error) { return dibshttp.Caller{Owner: "ada"}, nil }))
+	api := must(dibshttp.New(locks, func(*http.Request) (dibshttp.Caller, error) {
+		return dibshttp.Caller{Owner: "ada", Name: "Ada Lovelace"}, nil
+	}))
 	mux := http.NewServeMux()
 	mux.Handle("/locks/", http.StripPrefix("/locks", api))
 	mux.Handle("/orders/", Order(db, locks, "ada"))

@@ -1,13 +1,13 @@
 // Notices that someone is using the page.
 
-const EVENTS = ["input", "keydown", "click", "wheel"];
+const EVENTS = ["input", "keydown", "pointerdown", "click", "wheel"];
 
 /** Finds frames at any depth, also in a shadow tree that has the focus.
- * @param {Document | ShadowRoot | null | undefined} root @returns {HTMLIFrameElement[]} */
-function framesIn(root) {
+ * @param {ParentNode | null | undefined} root @returns {HTMLIFrameElement[]} */
+export function framesIn(root) {
   if (!root) return [];
-  const frames = [...root.querySelectorAll("iframe")];
-  return [...frames, ...frames.flatMap((frame) => framesIn(frame.contentDocument)), ...framesIn(root.activeElement?.shadowRoot)];
+  const frames = /** @type {HTMLIFrameElement[]} */ ([...(root instanceof Element ? Element.prototype.querySelectorAll.call(root, "iframe") : root.querySelectorAll("iframe"))]);
+  return [...frames, ...frames.flatMap((frame) => framesIn(frame.contentDocument)), ...framesIn(/** @type {Document} */ (root).activeElement?.shadowRoot)];
 }
 
 /**

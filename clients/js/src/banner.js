@@ -2,6 +2,7 @@
 
 /** @import { State, TextKey } from "../dibs.js" */
 /** @import { Claim } from "./claim.js" */
+/** @import { Change } from "./draft-store.js" */
 /** @import { Editor } from "./editor.js" */
 import { Choices } from "./choices.js";
 import { make, makeButton, show } from "./dom.js";
@@ -36,7 +37,7 @@ export class Banner {
   /**
    * @param {HTMLElement} host
    * @param {Record<Exclude<(typeof BUTTONS)[number], "takeOver">, () => void>
-   *   & {takeOver: (reason: string) => void, choose: (key: string, own: boolean) => void, render: () => void}} actions
+   *   & {takeOver: (reason: string) => void, choose: (change: Change, own: boolean) => void, render: () => void}} actions
    */
   constructor(host, actions) {
     /** @param {string} name @param {() => void} action */
@@ -90,8 +91,9 @@ export class Banner {
     const details = [
       fault && say(fault),
       refused && !fault && holder?.since && say("since", { time: clock(holder.since) }),
-      trouble && say(trouble),
-      outcome === "merged" && !draft?.clashes.size && say("merged"),
+      trouble && say(trouble === "reshaped" && editor?.wouldLoseInput ? "lossy" : trouble),
+      outcome === "refused" && say(outcome),
+      (outcome === "merged" || outcome === "refused") && !draft?.clashes.length && say("merged"),
       held && waiters.length > 0 && say("queue", { who: names(waiters) }),
       state === "lost" && lost !== "moved" && ending?.reason && say("reason", { reason: ending.reason }),
       state === "error" && ending?.detail,
@@ -99,17 +101,17 @@ export class Banner {
       draft && !draft.kept && say("unkept"),
     ];
     show(this.#detail, details.filter(Boolean).join("\n"));
-    this.#box.dataset.tone = warning || fault || trouble || (held && draft?.clashes.size) ? "warn" : (TONES[state] ?? "");
+    this.#box.dataset.tone = warning || fault || trouble || outcome === "refused" || draft?.aside.length || (held && draft?.clashes.length) ? "warn" : (TONES[state] ?? "");
 
     /** @type {Record<string, unknown>} */
     const offered = {
-      discardDraft: held && draft?.restored && !draft.clashes.size,
+      discardDraft: held && draft?.restored && !draft.clashes.length,
       edit: over || state === "free" || state === "released",
       retry: state === "error" || trouble === "foreign",
       wait: state === "busy",
       continueHere: state === "elsewhere" && holder?.fence,
       keepEditing: warning,
-      reload: !warning && ((trouble === "stale" && !editor?.isTyped) || (trouble === "reshaped" && draft?.kept)),
+      reload: !warning && ((trouble === "stale" && !editor?.isTyped) || trouble === "reshaped"),
       stopWaiting: state === "waiting",
       takeOver: (state === "busy" || state === "waiting") && claim.user.me?.role === "admin" && holder?.fence && holders.length === 1,
     };

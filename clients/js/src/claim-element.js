@@ -1,20 +1,22 @@
 // <dibs-claim>: joins a claim, a form and a banner for as long as it is in the page.
 
-/** @import { State } from "../dibs.js" */
+/** @import { Hook, State } from "../dibs.js" */
 /** @import { Host } from "./claim.js" */
 import { accountOf } from "./account.js";
 import { watchActivity } from "./activity.js";
-import { arrival, isLoading } from "./arrival.js";
 import { Banner } from "./banner.js";
 import { now, POLL } from "./basics.js";
 import { Claim } from "./claim.js";
-import { announce, Base, formOf, setAttribute } from "./dom.js";
+import { announce, arrival, Base, formOf, isLoading, setAttribute } from "./dom.js";
 import { Editor } from "./editor.js";
+import { isComingBack, isNavigating } from "./handover.js";
+import { goTo } from "./source.js";
 import { addStyle } from "./style.js";
 import { unwatch, watch } from "./watch.js";
 
 const TICK = 500;
 const MOVE_TIME = 100; // how long an element may be out of the page and count as moved or replaced
+const SAVE_TIME = 15_000; // how long a save or a reload may be under way
 const SIGN_IN_TIME = 10_000; // how long after a key or click the user may turn out to be another
 
 /** Elements that have just left the page, and still have their claims. @type {Set<ClaimElement>} */
@@ -33,7 +35,13 @@ export class ClaimElement extends Base {
   #state = "released";
   /** The hold for which the form was last refreshed. @type {number | null | undefined} */
   #refreshedFence;
-  #keepOnLeaving = false;
+  #reloadedAt = -Infinity;
+  /** Whether the form is in a dialog that is closed. */
+  #shut = false;
+  /** @type {Map<Element, Hook>} */
+  #hooks = new Map();
+  /** Ends a save by script whose form has gone since. @type {(() => void) | undefined} */
+  #endSave;
   #activeAt = -Infinity;
   #identifiedAt = 0;
 
@@ -46,8 +54,8 @@ export class ClaimElement extends Base {
     continueHere: () => this.takeOver("continued in another tab"),
     keepEditing: () => this.#render(), // any click counts as use
     reload: () => this.reload(),
-    discardDraft: () => (this.#editor?.draft?.discard(), this.#render()),
-    choose: (key, own) => (this.#editor?.draft?.choose(key, own), this.#render()),
+    discardDraft: () => this.#editor?.draft?.discard(),
+    choose: (change, own) => (this.#editor?.draft?.choose(change, own), this.#render()),
     render: () => this.#render(),
   });
 
@@ -106,14 +114,29 @@ export class ClaimElement extends Base {
   }
 
   reload() {
-    this.#keepOnLeaving = true;
-    location.reload();
+    const { source, refresh } = this.#editor ?? {};
+    this.#reloadedAt = now();
+    if (source && refresh?.whole !== false) goTo(source[0]);
+    else location.reload();
   }
 
   saved() {
+    const endSave = this.#endSave;
+    this.#endSave = undefined;
+    if (endSave) return endSave();
+    this.#editor?.submits.answered();
     this.#editor?.draft?.saved();
-    if (this.hold) this.#editor?.startRefresh();
+    if (this.hold) this.#editor?.startRefresh(true);
     this.#render();
+  }
+
+  /** @param {Element} element @param {Hook} hook */
+  keep(element, hook) {
+    if (!(element instanceof Element) || typeof hook?.read !== "function" || typeof hook.write !== "function") {
+      throw new TypeError("keep needs a field or the element around some rows, and an object with the functions read and write");
+    }
+    this.#hooks.set(element, hook);
+    this.#editor?.draft?.keep();
   }
 
   // Arriving and leaving.
@@ -121,9 +144,9 @@ export class ClaimElement extends Base {
   connectedCallback() {
     if (leaving.delete(this) && this.#life) return;
     const { signal } = (this.#life = new AbortController());
-    const restored = this.hasAttribute("state") || (isLoading() && arrival()?.type === "back_forward");
+    const copy = this.hasAttribute("state");
     const root = /** @type {Document | ShadowRoot} */ (this.getRootNode());
-    addStyle(root, ":where([data-dibs-locked]) { opacity: .65; cursor: not-allowed }");
+    addStyle(root, ":where([data-dibs-locked], form:has([data-dibs-locked]) :is([contenteditable], iframe)) { opacity: .65; cursor: not-allowed }");
     const watchFrames = watchActivity(root, (event) => this.#onActivity(event), signal);
     const timer = setInterval(() => (watchFrames(), this.#tick()), TICK);
     signal.addEventListener("abort", () => clearInterval(timer));
@@ -132,13 +155,12 @@ export class ClaimElement extends Base {
     let resume = false;
     addEventListener("pagehide", () => {
       resume = !["lost", "expired", "idle", "released", "error"].includes(this.#state);
-      this.#editor?.unload();
-      this.#leave(true);
+      this.#unload();
     }, { signal, capture: true });
     addEventListener("pageshow", (event) => event.persisted && this.#open(true, resume), { signal, capture: true });
 
     // The parser, or a framework, has yet to finish the form.
-    const open = () => !signal.aborted && !this.#editor && this.isConnected && this.#open(restored);
+    const open = () => !signal.aborted && !this.#editor && this.isConnected && this.#open(copy);
     if (document.readyState === "loading") addEventListener("DOMContentLoaded", open);
     else queueMicrotask(open);
   }
@@ -151,58 +173,67 @@ export class ClaimElement extends Base {
   /** @param {string} _ @param {string | null} before @param {string | null} after */
   attributeChangedCallback(_, before, after) {
     if (!this.#life || !this.#claim || before === after) return;
-    this.#leave(false);
+    this.#leave();
     this.#open(false);
   }
 
-  /** @param {boolean} restored The form comes from a history cache. @param {boolean} [wanted] Whether to ask for the record. */
-  #open(restored, wanted = true) {
-    const name = this.getAttribute("name") ?? "";
-    // An element that replaces another, as after a refused save, must not lose the record to a waiter.
-    const replaced = [...leaving].find((other) => other.#claim?.name === name && (other.hold || other.#claim.state === "claiming"));
-    const inherited = replaced && replaced.#claim;
-    if (replaced) {
-      replaced.#claim = undefined;
-      replaced.#stop();
-    }
-    const claim = (this.#claim = inherited ?? new Claim(name, accountOf(this).user, this.#host));
-    claim.host = this.#host;
-    claim.stale = restored;
-    this.#keepOnLeaving = false;
-    this.#openForm(restored);
-    if (inherited) claim.claim();
-    else if (wanted) claim.open(this.getAttribute("from-tab"));
+  /** @param {boolean} copy The form comes from a history cache. @param {boolean} [wanted] Whether to ask for the record. */
+  #open(copy, wanted = true) {
+    for (const other of leaving) other.#stop(); // so that this one can continue the claim of one that it replaces
+    const claim = (this.#claim = new Claim(this.getAttribute("name") ?? "", accountOf(this).user, this.#host));
+    claim.stale = copy || (isLoading() && arrival().type === "back_forward");
+    this.#shut = this.#isShut;
+    this.#openForm(copy);
+    if (wanted && !this.#shut) claim.open(this.getAttribute("from-tab"));
     else this.#recheckUser();
     this.#render();
   }
 
-  /** @param {boolean} restored */
-  #openForm(restored) {
+  /** @returns {boolean} */
+  get #isShut() {
+    return Element.prototype.closest.call(this.form ?? this, "dialog, [popover], [role=dialog], [aria-modal]")?.checkVisibility() === false;
+  }
+
+  /** @param {boolean} copy */
+  #openForm(copy) {
     const { form } = this;
     this.#editor?.close();
     this.#refreshedFence = undefined;
-    this.#editor = form ? new Editor(this, form, restored, {
+    this.#editor = form ? new Editor(this, form, copy, {
+      hooks: this.#hooks,
+      reload: () => this.reload(),
       allowSave: () => this.#allowSave(),
       changed: () => this.#render(),
       refreshed: (outcome) => {
-        if (this.#claim && (outcome === "current" || outcome === "merged")) this.#claim.stale = false;
+        if (this.#claim && ["current", "merged", "refused"].includes(outcome)) this.#claim.stale = false;
         this.#render();
       },
     }) : undefined;
   }
 
-  /** @param {boolean} unloading */
-  #leave(unloading) {
-    // A release could overtake the save. The server releases after it, or the next page goes on.
-    const keep = this.#keepOnLeaving || this.#editor?.submits.mayBeInFlight;
-    this.#editor?.close(); // and so unlocks it, or Firefox would restore "disabled" after a reload
+  #leave() {
+    const { draft, submits } = this.#editor ?? {};
+    const saving = Boolean(submits?.mayBeSaving || submits?.mayBeInFlight);
+    const release = this.#claim?.leave(saving);
+    const until = now() + SAVE_TIME;
+    this.#endSave = saving ? () => (now() < until ? (draft?.drop(), release?.()) : this.saved()) : undefined;
+    this.#editor?.close();
     this.#editor = undefined;
-    this.#claim?.leave({ unloading, keep });
+  }
+
+  #unload() {
+    const submits = this.#editor?.submits;
+    // A release could overtake a save. The server releases after it, or the next page goes on.
+    const keep = now() < this.#reloadedAt + SAVE_TIME || submits?.mayBeInFlight || (submits?.mayBeSaving && isNavigating());
+    this.#editor?.unload();
+    this.#editor?.close();
+    this.#editor = undefined;
+    this.#claim?.unload(keep || isComingBack());
   }
 
   #stop() {
     leaving.delete(this);
-    this.#leave(false);
+    this.#leave();
     this.#life?.abort();
     this.#life = this.#claim = undefined;
     unwatch(this);
@@ -226,7 +257,7 @@ export class ClaimElement extends Base {
     const [claim, { user }] = [this.#claim, accountOf(this)];
     if (!claim || !this.isConnected) return;
     if (claim.user.id === undefined || claim.user.id === user.id) return void (claim.user = user);
-    claim.leave({});
+    claim.giveUp("released");
     this.#claim = new Claim(claim.name, user, this.#host);
     this.#claim.stale = true;
     this.#claim.releasing = claim.releasing;
@@ -243,6 +274,11 @@ export class ClaimElement extends Base {
   #tick() {
     if (!this.#claim || !this.isConnected) return;
     this.#followUser();
+    if (this.#shut !== this.#isShut) {
+      this.#shut = !this.#shut;
+      if (this.#shut) this.#claim.leave(Boolean(this.#editor?.submits.mayBeSaving));
+      else this.#claim.open(null);
+    }
     if (now() < this.#activeAt + SIGN_IN_TIME && now() > this.#identifiedAt + POLL) this.#recheckUser();
     if (this.#editor ? this.#editor.form !== this.form : this.form && this.#state !== "released") {
       this.#openForm(false);
@@ -258,7 +294,7 @@ export class ClaimElement extends Base {
     if (!this.#claim) return;
     this.#claim.tick(); // a key that wakes the laptop must not revive a claim that is past its limit
     this.#claim.usedAt = this.#activeAt = now();
-    if (event?.type === "input" && /** @type {Node} */ (event.target).ownerDocument !== document) this.#editor?.typedInFrame();
+    if (event) this.#editor?.used(event);
   }
 
   #onReturn() {
@@ -268,8 +304,9 @@ export class ClaimElement extends Base {
 
   #allowSave() {
     this.#tick();
+    this.#endSave = undefined;
     if (this.#state !== "held") return false;
-    if (!this.#editor?.draft?.clashes.size) return true;
+    if (!this.#editor?.draft?.clashes.length) return true;
     this.#banner.pointToChoices();
     return false;
   }
@@ -281,9 +318,9 @@ export class ClaimElement extends Base {
     if (fence !== this.#refreshedFence && (!fence || (claim.state === "held" && editor?.draft))) {
       this.#refreshedFence = fence;
       if (fence) editor?.startRefresh();
-      else editor?.stopRefresh();
+      else if (editor) editor.refresh = undefined;
     }
-    const opening = claim.state === "granted" || (claim.state === "held" && this.#state !== "held" && editor?.refresh?.isAwaited);
+    const opening = claim.state === "granted" || (claim.state === "held" && editor?.refresh?.isAwaited && (this.#state !== "held" || editor.refresh.outcome));
     const state = opening ? "claiming" : /** @type {State} */ (claim.state);
     if (claim.hold) editor?.guard.setClaimFields(claim.hold.fence, claim.tab);
     editor?.lock(state !== "held");

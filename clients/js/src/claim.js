@@ -6,13 +6,15 @@
 //   busy ──► waiting ──► granted                busy, elsewhere and free follow the lock as others use it
 
 /** @import { Hold, Lock, Problem, State, Waiter } from "../dibs.js" */
+/** @import { Handover } from "./handover.js" */
 /** @import { User } from "./account.js" */
 import { HIDDEN_TTL, now, POLL, randomID, RETRY, TIMEOUT } from "./basics.js";
 import { DibsError } from "./error.js";
-import { readHandover, writeHandover } from "./handover.js";
+import { cancelRelease, LINGER, markOpen, readHandover, releaseLater, releaseOthers, writeHandover } from "./handover.js";
 import { leaveQueue, mayQueue } from "./queue-slots.js";
 
 const LONGEST_WAIT = 300_000; // browsers give up on a silent request after that
+const SAVE_TIME = 15_000; // how long a script's save may take to reach its check
 const CHECK = 1_000; // how often a visible holder asks whether it still is one
 
 /**
@@ -46,8 +48,10 @@ export class Claim {
   /** Settles when the last release has been answered, or has failed. @type {Promise<unknown> | undefined} */
   releasing;
 
-  /** The tabs whose claim this page may take. @type {string[]} */
+  /** The tabs whose claim this page may continue. @type {string[]} */
   #earlierTabs = [];
+  /** The fence that the last page asked to move to the first of those tabs. @type {number | null | undefined} */
+  #moving;
   /** The one request under way. @type {AbortController | undefined} */
   #request;
   #begunAt = 0;
@@ -80,8 +84,9 @@ export class Claim {
 
   /** @param {string | null} fromTab */
   open(fromTab) {
-    const { tabs, interrupted } = readHandover(this.name);
-    this.#earlierTabs = fromTab === null ? tabs : [fromTab, ...tabs];
+    const { tabs, moving, interrupted } = readHandover(this.name, fromTab);
+    this.#earlierTabs = tabs;
+    this.#moving = moving;
     this.#rejoin = interrupted; // a reload's release may have passed the record to a waiter
     this.claim();
   }
@@ -111,17 +116,49 @@ export class Claim {
 
   /** @param {State} state @param {boolean} [keep] Leaves the hold for the server to release, or the next page to take. */
   giveUp(state, keep = false) {
-    // A claim or wait that is cut short may have been granted, with a fence that we never saw.
-    if (!keep && (this.hold || this.state === "claiming" || this.state === "waiting")) {
-      this.releasing = this.user.client.post("release", { name: this.name, tab: this.tab, fence: this.hold?.fence }).catch(() => {}); // or it lapses
-    }
+    if (!keep && this.#mayHold) this.releasing = this.#release(this.tab, this.hold?.fence);
     this.#end(state);
   }
 
-  /** @param {{unloading?: boolean, keep?: boolean}} how */
-  leave({ unloading = false, keep = false }) {
-    this.#writeHandover({ left: true, mayReload: unloading });
-    this.giveUp("released", keep);
+  /**
+   * The form has left a document that stays. Another may take its place, and a release must not overtake a save.
+   * @param {boolean} saving @returns {() => void} Releases without more delay.
+   */
+  leave(saving) {
+    const [tab, fence, lingers] = [this.tab, this.hold?.fence, this.#mayHold && this.state !== "waiting"];
+    this.#writeHandover({ left: true, wanted: false, kept: lingers });
+    if (lingers) releaseLater(tab, saving ? SAVE_TIME : LINGER, { name: this.name, user: this.user.id, release: () => this.#release(tab, fence) });
+    this.giveUp("released", lingers);
+    return () => cancelRelease(tab)?.();
+  }
+
+  /** The document is going. @param {boolean | undefined} keep Whether the next page goes on, or a save is under way; undefined if that is unknown. */
+  unload(keep) {
+    const kept = Boolean(keep) && this.#mayHold && this.state !== "waiting";
+    // A release would pass the record to a waiter, and a claim cannot be shortened. So a short one takes its place.
+    const moving = keep === undefined && this.waiters.length ? this.hold?.fence : undefined;
+    if (moving) {
+      markOpen(this.name, this.tab, false);
+      this.tab = randomID();
+      this.#move(moving, this.tab, LINGER + 500);
+    }
+    this.#writeHandover({ left: true, kept, moving });
+    this.giveUp("released", kept || Boolean(moving));
+  }
+
+  /** A claim or wait that is cut short may have been granted, with a fence that we never saw. */
+  get #mayHold() {
+    return this.hold !== null || this.state === "claiming" || this.state === "waiting";
+  }
+
+  /** @param {string} tab @param {number | null | undefined} fence */
+  #release(tab, fence) {
+    return this.user.client.post("release", { name: this.name, tab, fence }).catch(() => {}); // or it lapses
+  }
+
+  /** Both pages send this, and the later one is refused. @param {number} fence @param {string} tab @param {number} ttl */
+  #move(fence, tab, ttl) {
+    return this.user.client.post("take-over", { name: this.name, tab, fence, ttl_ms: ttl, note: this.host.terms().note, reason: "continued on the next page" }).catch(() => {});
   }
 
   /** Every deadline is compared with the clock, so a late call only delays what is done. */
@@ -186,20 +223,24 @@ export class Claim {
     if (detail) throw new DibsError({ code: "invalid", detail });
     await this.releasing; // or this request could overtake it, and find the record busy
     await this.host.identify();
+    await releaseOthers(this.user.id);
     try {
       return await this.#take("claim", {}, signal);
     } catch (error) {
       if (!(error instanceof DibsError && error.problem.elsewhere && this.#earlierTabs.length)) throw error;
     }
+    if (this.#moving) await this.#move(this.#moving, this.#earlierTabs[0], ttl);
     for (const tab of this.#earlierTabs) {
       try {
-        const { fence } = await this.user.client.post("check", { name: this.name, tab }, signal);
-        return await this.#take("take-over", { fence, reason: "continued on the next page" }, signal);
+        this.waiters = (await this.user.client.post("check", { name: this.name, tab }, signal)).waiters ?? [];
+        cancelRelease(tab);
+        this.tab = tab;
+        break;
       } catch (error) {
         if (!(error instanceof DibsError && error.code === "lost")) throw error;
       }
     }
-    return this.#take("claim", {}, signal); // the release may have arrived meanwhile
+    return this.#take("claim", {}, signal); // under a tab that has it, or else the release may have arrived meanwhile
   }
 
   /** @param {"claim" | "take-over"} verb @param {{wait_ms?: number, fence?: number | null, reason?: string}} fields @param {AbortSignal} signal */
@@ -212,6 +253,7 @@ export class Claim {
     this.#renewedHidden = this.#rejoin = false;
     this.usedAt = now();
     this.hold = hold;
+    markOpen(this.name, this.tab, true);
     this.#writeHandover();
     if (!fields.wait_ms) return this.#confirm(hold, sent);
     this.#enter("granted");
@@ -223,7 +265,9 @@ export class Claim {
     const sent = now();
     this.#renewedHidden = document.hidden;
     const ttl = Math.max(this.host.terms().ttl, document.hidden ? HIDDEN_TTL : 0);
-    this.#confirm(await this.user.client.post("renew", { name: this.name, tab: this.tab, fence: this.hold?.fence, ttl_ms: ttl }, signal), sent);
+    const hold = await this.user.client.post("renew", { name: this.name, tab: this.tab, fence: this.hold?.fence, ttl_ms: ttl }, signal);
+    this.waiters = hold.waiters ?? [];
+    this.#confirm(hold, sent);
   }
 
   /** Only looks for a loss. A renewal interrupts it, and is the judge of an outage. @param {AbortSignal} signal */
@@ -262,7 +306,6 @@ export class Claim {
   #confirm(hold, sent) {
     const { ttl } = this.host.terms();
     this.hold = hold;
-    this.waiters = hold.waiters ?? [];
     this.fault = undefined;
     this.#deadline = sent + (hold.ttl_ms ?? 0) - ttl / 5;
     this.#due = sent + ttl / 3;
@@ -321,10 +364,12 @@ export class Claim {
   #end(state, ending) {
     this.#stopWaiting();
     this.#request?.abort();
+    markOpen(this.name, this.tab, false);
     this.#earlierTabs = [this.tab, ...this.#earlierTabs].slice(0, 3);
     this.tab = randomID();
     this.#request = this.fault = undefined;
     this.hold = null;
+    this.waiters = [];
     this.ending = ending;
     this.#rejoin = false;
     this.stale = true;
@@ -345,9 +390,9 @@ export class Claim {
     this.#queued = false;
   }
 
-  /** @param {{left?: boolean, mayReload?: boolean}} [page] */
-  #writeHandover({ left = false, mayReload = true } = {}) {
-    const wanted = mayReload && (this.hold !== null || this.state === "waiting");
-    writeHandover(this.name, { tabs: [this.tab, ...this.#earlierTabs].slice(0, 4), left, wanted });
+  /** @param {Partial<Handover>} [page] */
+  #writeHandover(page) {
+    const wanted = this.hold !== null || this.state === "waiting";
+    writeHandover(this.name, { tabs: [this.tab, ...this.#earlierTabs].slice(0, 4), left: false, wanted, ...page });
   }
 }

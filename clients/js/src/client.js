@@ -43,8 +43,8 @@ export class Client {
    * @returns {Promise<T>}
    */
   post(verb, body, signal) {
-    // A release has to outlive its page.
-    const init = { method: "POST", body: JSON.stringify(body), keepalive: verb === "release" };
+    // These have to outlive their page.
+    const init = { method: "POST", body: JSON.stringify(body), keepalive: verb === "release" || verb === "take-over" };
     const expect = verb === "release" || verb === "break" ? "" : verb === "claim-all" ? "holds" : "name";
     return this.#send(verb, init, expect, TIMEOUT + (body.wait_ms ?? 0), signal);
   }

@@ -21,7 +21,19 @@ export function formOf(claim) {
 }
 
 /** @param {Element} element @param {string} type @param {unknown} detail */
-export const announce = (element, type, detail) => element.dispatchEvent(new CustomEvent(type, { bubbles: true, composed: true, detail }));
+export const announce = (element, type, detail) => element.dispatchEvent(new CustomEvent(type, { bubbles: true, composed: true, cancelable: true, detail }));
+
+/** How the browser came to this document. WebKit may have no entry yet. @returns {Partial<PerformanceNavigationTiming>} */
+export function arrival() {
+  const { type, redirectCount } = performance.navigation;
+  return performance.getEntriesByType("navigation")[0] ?? { type: ["navigate", "reload", "back_forward"][type], redirectCount, name: location.href };
+}
+
+let moduleIsNew = true;
+if (globalThis.document) setTimeout(() => (moduleIsNew = false));
+
+/** Whether a form that is found now came with the document, so that `arrival` says how. A module may run after the load event. */
+export const isLoading = () => moduleIsNew || document.readyState !== "complete";
 
 /** The elements' base class, also where there is no document. @type {typeof HTMLElement} */
 export const Base = globalThis.HTMLElement ?? class {};

@@ -1,309 +1,377 @@
-// What the user has changed in a form, with the values and the version that it started from.
+// What the user has changed in a form, with the values and the version that it began from.
 
-/** @import { Field, Values } from "./fields.js" */
-/** @import { Change, Progress, Stored } from "./draft-store.js" */
-import { controlNamed, fieldsOf, valuesOf } from "./fields.js";
-import { decide, isNext, isOlder } from "./merge.js";
-import { load, store, unsavedIn } from "./draft-store.js";
+/** @import { Hook } from "../dibs.js" */
+/** @import { Change, Reading, Stored } from "./draft-store.js" */
+/** @import { Arrival } from "./merge.js" */
+/** @import { Unit } from "./units.js" */
+import { load, store } from "./draft-store.js";
+import { controlNamed, Field } from "./fields.js";
+import { decide } from "./merge.js";
+import { Hooked, isRows, Rows, unitsOf } from "./units.js";
+import { tidy } from "./wording.js";
+
+/**
+ * @typedef {object} Host
+ * @property {string | null} version The name of the version's field.
+ * @property {Stored["source"]} source Where the server draws the form, if it does.
+ * @property {Map<Element, Hook>} hooks
+ * @property {{opened: boolean, touched: boolean, editors: Set<Element>}} use Whether the form has been unlocked, and what the user did then.
+ * @property {(version: string) => void} moved Is told when the version has moved on.
+ * @property {() => void} changed
+ */
+
+/** @param {Unit} unit @returns {Reading} */
+const read = (unit) => ({
+  value: unit.value, shown: unit.shown, parts: unit.parts, place: unit.place,
+  hooked: unit instanceof Hooked, outline: unit instanceof Rows ? unit.outline : undefined,
+});
 
 export class Draft {
-  /** The saved value of each field that both sides have changed. @type {Values} */
-  clashes = new Map();
-  /** What was typed and is not in the form. @type {Map<string, Change>} */
-  aside = new Map();
+  /** The changes that are in the form. @type {Map<string, Change>} */
+  changes = new Map();
+  /** The changes that are not. @type {Change[]} */
+  aside = [];
+  /** Each unit as the record has it. @type {Map<string, Reading>} */
+  record = new Map();
+  /** The version of `record`. @type {string | undefined} */
+  version;
+  /** @type {Set<string>} */
+  rowNames = new Set();
   /** Whether the stored draft has been put back, and the user has not worked on it since. */
   restored = false;
   /** Whether storage has the draft. */
   kept = true;
+  /** Whether the element is changing the form. */
+  writing = false;
 
   #form;
-  #options;
-  /** A field is missing here if its first value is unknown. @type {Values} */
-  #base = new Map();
-  /** @type {Values} */
-  #sent = new Map();
-  /** @type {Progress | undefined} */
+  #key;
+  #host;
+  /** @type {Arrival} */
+  #page = {};
+  /** The units that `record` was read from. @type {Map<string, Unit>} */
+  #drawn = new Map();
+  /** @type {Stored["progress"]} */
   #progress;
-  /** The changes as they were last read, and so also of fields that have left the form. @type {Map<string, Change>} */
-  #changes = new Map();
-  /** @type {Set<string>} */
-  #typed = new Set();
-  /** @type {string | undefined} */
-  #version;
-  /** The version to move on to when no clash is left. @type {string | undefined} */
-  #nextVersion;
-  #writing = false;
-  #inAnswer = false;
+  /** The version that the form was last seen to have, or given. @type {string | undefined} */
+  #formVersion;
+  /** The version that the application has until it is told of the next. @type {string | undefined} */
+  #movedFrom;
   /** Whether the form has what an earlier user typed, and nothing of this one's. */
   #dormant = false;
+  /** The keys whose value did not stay at the first try. @type {Set<string>} */
+  #retried = new Set();
 
-  /**
-   * @param {HTMLFormElement} form
-   * @param {object} options
-   * @param {string} options.key Where it is stored.
-   * @param {string | null} options.version The name of the version's field.
-   * @param {Stored["source"]} options.source Where the server draws the form, if it does.
-   * @param {(write: () => void) => void} options.unlocked Runs a write while the form is not locked.
-   * @param {(version: string) => void} options.moved Is told when the version has moved on.
-   */
-  constructor(form, options) {
+  /** @param {HTMLFormElement} form @param {string} key Where it is stored. @param {Host} host */
+  constructor(form, key, host) {
     this.#form = form;
-    this.#options = options;
+    this.#key = key;
+    this.#host = host;
   }
 
-  get fields() {
-    return fieldsOf(this.#form, this.#options.version);
+  get units() {
+    return unitsOf(this.#form, this.#host.version, this.rowNames, this.#host.hooks);
   }
 
-  get version() {
-    return this.#version;
+  get clashes() {
+    return [...this.changes.values()].filter((change) => change.clash);
   }
 
   get isChanged() {
-    return [...this.#changes.values()].some(({ value, base }) => value !== base);
+    return [...this.changes.values()].some(({ value, base }) => value !== base.value);
   }
 
   get #versionControl() {
-    return controlNamed(this.#form, this.#options.version);
+    return controlNamed(this.#form, this.#host.version);
   }
 
-  /**
-   * Reads the form as it has arrived, and puts the stored draft into it.
-   * @param {object} page
-   * @param {boolean} page.answer It may be the answer to a save, and show what was posted.
-   * @param {boolean} page.revisit The browser may have filled it with values of an earlier visit.
-   */
-  open({ answer, revisit }) {
-    const { fields } = this;
-    const { key, source } = this.#options;
-    const stored = load(key);
-    const page = valuesOf(fields, source ? "initial" : "value");
-    const version = (this.#version = this.#versionControl?.value);
-    const own = source && revisit ? new Map(page) : valuesOf(fields);
-    const changes = stored?.changes ?? [];
-    // A copy of the form, as in a history cache, has the draft in it already.
-    for (const { key, base, value } of changes) if (page.get(key) === value && base !== undefined && fields.get(key)?.initial === base) page.set(key, base);
-
-    // An answer to a save that left no record here has values of unknown origin, and newer than any draft.
-    const unexplained = answer && version !== undefined && !stored?.progress && (!stored || version === stored.version);
-    // But a reload posts the same values again, and what was typed into the first answer is newer than they are.
-    const reposted = revisit && stored?.inAnswer;
-    this.#inAnswer = answer;
-    this.#base = new Map(unexplained ? [] : page);
+  /** Reads the form as it has arrived, and puts the stored draft into it. @param {Arrival} page */
+  open(page) {
+    const stored = load(this.#key);
+    this.#page = page;
     this.#progress = stored?.progress;
-    for (const change of stored?.aside ?? []) this.aside.set(change.key, change);
-    for (const change of changes) {
-      const overtaken = unexplained && !reposted && ![change.base, change.value].includes(page.get(change.key));
-      this.#takeIn(change, overtaken ? undefined : fields.get(change.key), own);
-    }
-
-    const sent = changes.filter((change) => change.sent !== undefined);
-    const asPosted = sent.length > 0 && sent.every((change) => page.get(change.key) === change.sent);
-    const refused = asPosted && (version === undefined ? answer || (!revisit && this.#progress === "sent") : version === stored?.version);
-    if (refused) this.#forgetSave();
-    if (!stored || refused || (version !== undefined && (version === stored.version || isOlder(version, stored.version)))) {
-      this.#write(own);
-    } else {
-      this.#setVersion(stored.version);
-      this.#merge(page, version, own);
+    this.rowNames = new Set(stored?.rowNames);
+    this.#begin(stored?.changes ?? []);
+    for (const [key, reading] of this.record) {
+      const unit = this.#drawn.get(key);
+      // An answer to a save that left no trace here has values of unknown origin.
+      if (page.answer && !stored?.progress && this.version !== undefined) reading.value = undefined;
+      // The user may have begun to type before the module was there.
+      else if (this.#host.source && unit instanceof Field && unit.controls[0].matches(":focus")) reading.value = unit.initial;
     }
     this.keep();
-    this.restored = !refused && changes.length > 0 && this.isChanged;
   }
 
-  /** Puts a stored change among the form's values, or else aside. @param {Change} change @param {Field | undefined} field @param {Values} own */
-  #takeIn(change, field, own) {
-    const { key, base, value, sent } = change;
-    if (!field?.fits(value)) {
-      if (value !== base) this.aside.set(key, change);
-      return;
-    }
-    own.set(key, value);
-    this.#typed.add(key);
-    if (sent !== undefined) this.#sent.set(key, sent);
-    if (base === undefined) this.#base.delete(key);
-    else this.#base.set(key, base);
+  /** Takes the form for the record, with these changes yet to be placed. @param {Change[]} changes */
+  #begin(changes) {
+    this.version = this.#formVersion = this.#versionControl?.value;
+    this.#drawn = this.units;
+    this.record = new Map([...this.#drawn].map(([key, unit]) => [key, read(unit)]));
+    this.changes.clear();
+    this.aside = changes;
   }
 
   /** What is in the form becomes another user's draft, once that user works on it. @param {string} key */
   passTo(key) {
-    this.aside = new Map(unsavedIn(load(key)).map((change) => [change.key, change]));
-    this.#options.key = key;
+    this.aside = (load(key)?.changes ?? []).map((change) => ({ ...change, parked: true }));
+    this.#key = key;
     this.#dormant = true;
   }
 
-  /** Follows the user's work in a control. @param {Event} event "focusin", "input" or "change" */
-  notice(event) {
-    if (this.#writing) return;
-    const [key, field] = [...this.fields].find(([, field]) => field.controls.some((control) => control === event.target)) ?? [];
-    if (!key || !field) return;
-    if (event.type === "input") {
-      this.#dormant = false;
-      this.restored = false; // or one click on "Discard changes" would take the new work too
-    }
-    if (event.type !== "focusin") this.#typed.add(key);
-    // Without a version, nothing else tells the page's own script from the user.
-    else if (this.#version === undefined && !this.#typed.has(key)) this.#base.set(key, field.value);
+  /** Follows the user's work in a control. @param {EventTarget | null} control */
+  typed(control) {
+    if (this.writing) return;
+    this.#dormant = false;
+    this.restored = false; // or one click on "Discard changes" would take the new work too
+    const [key] = [...this.units].find(([, unit]) => unit.controls.some((own) => own === control)) ?? [];
+    for (const change of this.aside) if (change.key === key) change.parked = true;
     this.keep();
   }
 
-  /** Reads the form, and stores what has changed. */
+  /** Places what it can, reads the form, and stores what has changed. */
   keep() {
-    if (this.#writing) return;
-    const { fields } = this;
-    if (this.#versionControl && this.#versionControl.value !== this.#version) this.#followApplication(fields);
-    for (const [key, field] of fields) {
-      const [value, base, sent] = [field.value, this.#base.get(key), this.#sent.get(key)];
-      const counts = this.#version !== undefined || this.#typed.has(key);
-      if (counts && (value !== base || sent !== undefined)) this.#changes.set(key, { key, label: field.label, value, base, sent });
-      else this.#changes.delete(key);
-      if (this.aside.get(key)?.value === value) this.aside.delete(key);
-    }
-    this.#store();
-  }
+    if (this.writing) return;
+    const version = this.#versionControl?.value;
+    if (![undefined, this.version, this.#formVersion, this.#movedFrom].includes(version)) this.#redrawn();
+    const { units } = this;
+    for (const [key, unit] of units) if (this.record.get(key)?.hooked !== unit instanceof Hooked) this.#rebase(key, unit);
+    const writes = this.#place(units);
+    if (writes.length) return void this.#write(writes);
 
-  #store() {
+    for (const [key, unit] of units) this.#compare(key, unit);
+    for (const [key, unit] of this.#drawn) if (!units.has(key)) this.#noteRemoval(key, unit);
+    this.aside = this.aside.filter(({ key, value, sent }) => (units.get(key)?.value ?? null) !== value || (!this.changes.has(key) && (isRows(key) || sent)));
+    const order = [...units.keys()];
+    this.changes = new Map([...this.changes].sort(([a], [b]) => order.indexOf(a) - order.indexOf(b)));
+    this.restored &&= this.isChanged;
+    this.#showVersion();
     if (this.#dormant) return;
-    const { key, source } = this.#options;
-    const [changes, aside, progress] = [[...this.#changes.values()], [...this.aside.values()], this.#progress];
-    const draft = { changes, aside, progress, version: this.#version, inAnswer: this.#inAnswer, source };
-    this.kept = store(key, changes.length || aside.length || progress ? draft : null);
+    const changes = [...this.changes.values(), ...this.aside];
+    this.kept = store(this.#key, { changes, rowNames: [...this.rowNames], progress: this.#progress, source: this.#host.source });
   }
 
-  /** The application has set the version itself, after it loaded or saved the record. @param {Map<string, Field>} fields */
-  #followApplication(fields) {
-    for (const [key, field] of fields) {
-      if (this.#typed.has(key) && field.value !== this.#base.get(key)) this.#base.delete(key); // it may be in that version, or not
-      else this.#base.set(key, field.value);
+  /** The application has set the version itself: it has drawn the record again, or saved it. */
+  #redrawn() {
+    const changes = [...this.changes.values()];
+    this.#page = {};
+    this.#movedFrom = undefined;
+    this.#begin([...changes, ...this.aside]);
+    // What is still in the form, and was never sent, may be in that version or not.
+    for (const { key, value, sent } of changes) {
+      const reading = this.record.get(key);
+      if (reading?.value === value && sent?.value !== value) reading.value = undefined;
     }
-    this.#version = this.#versionControl?.value;
+  }
+
+  /** Takes a unit as it is for what is saved. @param {string} key @param {Unit} unit */
+  #rebase(key, unit) {
+    this.record.set(key, { ...read(unit), ...(this.changes.delete(key) && { value: undefined }) });
+    this.#drawn.set(key, unit);
+    // A hook takes its fields out of the other units.
+    if (unit instanceof Hooked) for (const [other, rows] of this.units) if (rows instanceof Rows && !this.changes.has(other)) this.#rebase(other, rows);
+  }
+
+  /** Takes in the changes that are sure of their place, and gives what is to be written. A field may turn up late. @param {Map<string, Unit>} units */
+  #place(units) {
+    /** @type {[string, string][]} */
+    const writes = [];
+    const page = { ...this.#page, version: this.version, redirected: this.#progress === "redirected" };
+    this.aside = this.aside.filter((change) => {
+      const { key, value } = change;
+      const [unit, saved, present] = [units.get(key), this.record.get(key), this.changes.get(key)];
+      if (!unit || !saved || value === null) return !(change.sent && page.redirected && value === null && !unit);
+      if (change.parked || (present && isRows(key))) return true;
+      const copy = page.copy || (page.refilled && unit instanceof Field && !unit.isVisible);
+      const verdict = decide(change, saved, { ...page, copy }, isRows(key));
+      const sameVersion = change.version === this.version;
+      if (verdict === "park") change.parked = true;
+      if (verdict === "drop" || verdict === "aside" || verdict === "park") return verdict !== "drop";
+      // An option's value may have come to mean another thing.
+      if (verdict !== "there" && (!unit.accepts(value) || (!sameVersion && unit instanceof Field && unit.describe(value) !== change.shown))) return true;
+
+      const holdsEdits = verdict === "there" || (sameVersion && (this.version !== undefined || page.answer || page.copy));
+      if (holdsEdits) this.record.set(key, change.base);
+      const origin = verdict === "clash" || holdsEdits ? {} : { base: saved, version: this.version };
+      // Until a refusal is seen, the save may still turn out to have succeeded.
+      const sent = verdict === "clash" || (holdsEdits && (verdict === "put" || page.copy)) ? change.sent : undefined;
+      this.changes.set(key, { ...change, ...origin, sent, clash: verdict === "clash" });
+      if (verdict !== "there") writes.push([key, value]);
+      this.restored ||= !change.scripted && (verdict !== "there" || !change.sent);
+      return false;
+    });
+    return writes;
+  }
+
+  /** @param {string} key @param {Unit} unit */
+  #compare(key, unit) {
+    const { value } = unit;
+    const { use } = this.#host;
+    const [last, base] = [this.changes.get(key), /** @type {Reading} */ (this.record.get(key))];
+    if (value === last?.value) return;
+    if (value === base.value && !last?.sent && !last?.clash) return void this.changes.delete(key);
+    const { shown, label } = unit;
+    if (!last && base.value !== undefined) {
+      // Scripts fill the form as it loads, and an editor writes the same text in its own HTML.
+      const loading = !use.opened && !unit.controls[0]?.matches(":focus");
+      const rewritten = unit instanceof Field && !use.editors.size && !unit.isVisible && tidy(shown) === tidy(base.shown);
+      if (loading || rewritten || (!use.touched && this.version === undefined)) return this.#rebase(key, unit);
+    }
+    const moved = unit instanceof Rows && (last?.moved || this.#haveMoved(unit, this.#drawn.get(key), base));
+    const scripted = !use.touched && base.value !== undefined && (last?.scripted ?? true) && !unit.controls[0]?.matches(":focus");
+    this.changes.set(key, { key, base, version: this.version, hooked: base.hooked, ...last, label, value, shown, moved, scripted });
+  }
+
+  /** @param {Rows} rows @param {Unit | undefined} drawn @param {Reading} base */
+  #haveMoved({ controls, outline }, drawn, base) {
+    return controls.length !== drawn?.controls.length || controls.some((control, i) => control !== drawn.controls[i]) || outline !== base.outline;
+  }
+
+  /** A field that has left the form may be a row with a name of its own. @param {string} key @param {Unit} unit */
+  #noteRemoval(key, unit) {
+    const base = this.record.get(key);
+    const taken = [...this.#host.hooks.keys()].some((element) => element.contains(unit.controls[0]));
+    if (!(unit instanceof Field) || !base || taken || this.rowNames.has(unit.name)) this.changes.delete(key);
+    else if (!this.changes.has(key) && this.#host.use.touched && unit.type !== "hidden") {
+      this.changes.set(key, { key, base, version: this.version, hooked: false, label: unit.label, value: null, shown: "" });
+    }
+  }
+
+  /** While a clash is open the form has the old version, so that the server refuses a save that gets past the element. */
+  #showVersion() {
+    const [control, [clash]] = [this.#versionControl, this.clashes];
+    const version = clash?.version ?? this.version;
+    if (!control || version === undefined) return;
+    if (control.value !== version) control.value = version;
+    this.#formVersion = version;
+    if (clash || this.#movedFrom === undefined) return;
+    this.#movedFrom = undefined;
+    this.#host.moved(version);
+  }
+
+  /** One value may bring another's field about, so each is looked for in its turn. @param {[string, string | undefined][]} values @param {() => void} [then] */
+  async #write(values, then) {
+    this.writing = true;
+    for (const [key, value] of values) {
+      const unit = this.units.get(key);
+      if (value !== undefined && unit?.accepts(value)) await unit.write(value).catch(reportError);
+    }
+    const { units } = this;
+    for (const [key, value] of values) {
+      const [change, present] = [this.changes.get(key), units.get(key)?.value];
+      // A hook may give back other HTML than it was given.
+      if (!change || change.value !== value || present === value || (change.hooked && present !== this.record.get(key)?.value)) continue;
+      this.changes.delete(key);
+      this.aside.push({ ...change, parked: this.#retried.has(key) });
+      this.#retried.add(key);
+    }
+    then?.();
+    this.writing = false;
+    this.keep();
+    this.#host.changed();
   }
 
   // Saving.
 
   /** Notes that the form is on its way to the server. */
   sending() {
-    this.#dormant = false;
+    this.#dormant = this.restored = false;
     this.keep();
-    this.#sent = new Map([...this.#changes].map(([key, { value }]) => [key, value]));
-    this.restored = false;
+    const { units } = this;
+    for (const [key, change] of this.changes) change.sent = { value: change.value, parts: units.get(key)?.parts ?? [] };
     this.#progress = "sent";
     this.keep();
   }
 
-  /** Notes how far that save has come. @param {Progress} progress */
+  /** Notes how far that save has come. @param {Stored["progress"]} progress */
   advance(progress) {
     if (this.#progress === "sent") this.#progress = progress;
-    this.#store();
+    this.keep();
   }
 
   /** Takes what was sent, or else what the form has, as saved. */
   saved() {
-    for (const [key, field] of this.fields) this.#base.set(key, this.#progress ? (this.#sent.get(key) ?? this.#base.get(key) ?? field.value) : field.value);
-    this.#changes.clear();
-    this.#forgetSave();
-    this.restored = false;
-    this.keep();
-  }
-
-  #forgetSave() {
-    this.#sent.clear();
+    if (!this.#progress) this.sending();
+    const { units } = this;
+    for (const [key, { base, sent, shown }] of this.changes) {
+      const unit = units.get(key);
+      if (!sent) continue;
+      this.changes.delete(key);
+      this.record.set(key, { ...(unit ? read(unit) : base), shown, parts: sent.parts, value: sent.value ?? undefined });
+      if (unit) this.#drawn.set(key, unit);
+      else this.#drawn.delete(key);
+    }
     this.#progress = undefined;
-  }
-
-  // Merging.
-
-  /** Takes in the record as it is saved, and says whether that changed a field. @param {Values} record @param {string | undefined} version */
-  merge(record, version) {
     this.keep();
-    const { fields } = this;
-    const before = valuesOf(fields);
-    if (version === undefined || version !== this.#version) {
-      this.#merge(record, version, new Map(before));
-    } else {
-      // Nobody has saved, so what differs is the user's. A hidden field may differ on each load.
-      for (const [key, saved] of record) if (fields.get(key)?.type !== "hidden" || !this.#base.has(key)) this.#base.set(key, saved);
-      this.clashes.clear();
-      this.#forgetSave();
+  }
+
+  /** Removes what was sent from storage, for a form that has gone since. */
+  drop() {
+    const stored = load(this.#key);
+    if (stored) store(this.#key, { ...stored, progress: undefined, changes: stored.changes.filter(({ sent, value }) => sent?.value !== value) });
+  }
+
+  // The record as it is saved.
+
+  /** The record is still in the form's version, so no save has succeeded, and it tells the values that were unknown. @param {Map<string, Unit>} units */
+  confirm(units) {
+    for (const [key, change] of this.changes) {
+      const unit = units.get(key);
+      if (change.clash) continue;
+      change.sent = undefined;
+      if (change.base.value !== undefined || change.hooked || !unit) continue;
+      this.record.set(key, read(unit));
+      this.changes.delete(key);
     }
-    if (this.#options.source) for (const [key, field] of fields) if (field.type !== "hidden") field.initial = record.get(key) ?? field.initial;
+    this.#progress = undefined;
     this.keep();
-    this.restored &&= this.isChanged;
-    return [...fields].some(([key, field]) => field.type !== "hidden" && field.value !== before.get(key));
   }
 
-  /** @param {Values} record @param {string | undefined} version @param {Values} values What the form has, or is to have. */
-  #merge(record, version, values) {
-    const save = { redirected: this.#progress === "redirected", mayBeUndone: version !== undefined && !isNext(version, this.#version) };
-    this.clashes.clear();
-    for (const [key, field] of this.fields) {
-      const [own, saved] = [values.get(key), record.get(key)];
-      if (own === undefined || saved === undefined) continue;
-      const base = this.#base.get(key);
-      const outcome = decide({ base, own, saved, sent: this.#sent.get(key) }, save);
-      if (outcome === "clash") this.clashes.set(key, saved);
-      else this.#base.set(key, saved);
-      // Only the save made this a clash. That is forgotten below, and the next merge has to ask too.
-      if (outcome === "clash" && (base === saved || base === own)) this.#base.delete(key);
-      if (outcome === "aside") this.aside.set(key, { key, label: field.label, value: own });
-      if (outcome === "aside" || outcome === "saved") values.set(key, saved);
-    }
-    this.#forgetSave();
-    this.#write(values);
-    this.#nextVersion = version;
-    this.#moveOn();
-  }
-
-  #moveOn() {
-    const version = this.#nextVersion;
-    if (this.clashes.size || version === undefined) return;
-    this.#nextVersion = undefined;
-    this.#setVersion(version);
-    this.#options.moved(version);
-  }
-
-  /** @param {string | undefined} version */
-  #setVersion(version) {
-    if (this.#versionControl && version !== undefined) this.#versionControl.value = this.#version = version;
-  }
-
-  /** @param {Values} values */
-  #write(values) {
-    this.#writing = true;
-    this.#options.unlocked(() => this.fields.forEach((field, key) => field.write(values.get(key) ?? field.value)));
-    this.#writing = false;
+  /**
+   * Moves on to another version, which differs from `record` in these plain fields alone. If one of them does not
+   * take its value, the form keeps its version.
+   * @param {[string, string][]} values @param {string | undefined} version
+   */
+  async moveTo(values, version) {
+    const changes = [...this.changes.values()];
+    const wanted = new Map([...changes.map(({ key }) => /** @type {[string, string | undefined]} */ ([key, this.record.get(key)?.value])), ...values]);
+    let moved = false;
+    this.changes.clear();
+    await this.#write([...wanted], () => {
+      const { units } = this;
+      moved = [...wanted].every(([key, value]) => (units.get(key)?.value ?? value) === value);
+      this.aside = [...changes, ...this.aside];
+      if (!moved) return;
+      if (this.#versionControl && version !== undefined) this.#versionControl.value = version;
+      this.#page = {};
+      this.#movedFrom ??= this.version;
+      this.#begin(this.aside);
+    });
+    return moved;
   }
 
   // What the user chooses.
 
-  /** Ends a clash, or decides about what was set aside. @param {string} key @param {boolean} own Whether the user's value is to be in the form. */
-  choose(key, own) {
-    const [saved, aside] = [this.clashes.get(key), this.aside.get(key)];
-    if (saved !== undefined) {
-      if (!own) this.#write(new Map([[key, saved]]));
-      this.#base.set(key, saved);
-      this.clashes.delete(key);
-      this.#moveOn();
-    } else if (aside) {
-      const displaced = this.#changes.get(key);
-      this.aside.delete(key);
-      if (own) {
-        if (displaced) this.aside.set(key, displaced);
-        this.#typed.add(key);
-        this.#write(new Map([[key, aside.value]]));
-      }
+  /** Ends a clash, or decides about what was set aside. @param {Change} change @param {boolean} own Whether the user's value is to be in the form. */
+  choose(change, own) {
+    const { key, value } = change;
+    const [present, saved] = [this.changes.get(key), this.record.get(key)];
+    if (this.aside.includes(change)) {
+      this.aside = this.aside.filter((other) => other !== change);
+      if (!own || !saved || value === null) return this.keep();
+      if (present) this.aside.push({ ...present, parked: true });
+      this.changes.set(key, { ...change, base: saved, version: this.version, sent: undefined, parked: false, clash: false, scripted: false });
+      return this.#write([[key, value]]);
     }
-    this.keep();
-    this.restored &&= this.isChanged;
+    if (!present || !saved) return;
+    this.changes.set(key, { ...present, base: saved, version: this.version, sent: undefined, clash: false });
+    return this.#write(own ? [] : [[key, saved.value]]);
   }
 
-  /** Puts the saved values back. */
+  /** Puts the saved values back, as far as the form takes them. */
   discard() {
-    for (const key of this.clashes.keys()) this.choose(key, false);
-    this.#write(new Map([...this.#base].filter(([key]) => this.#changes.has(key))));
-    this.#changes.clear();
-    this.#forgetSave();
+    const keys = [...this.changes.keys()];
+    this.changes.clear();
     this.restored = false;
-    this.keep();
+    return this.#write(keys.map((key) => [key, this.record.get(key)?.value]));
   }
 }

@@ -1,77 +1,66 @@
-// Locks a form's controls, and gives it the claim's hidden fields.
+// Locks a form by keeping the user's input from it, and gives it the claim's hidden fields.
 //
-// Our `readonly` and `disabled` have the value "dibs". An application that sets one
-// overwrites that value, and one that removes it gets ours back. So either side's
-// lock holds, and a copy of the form, as in a history cache, still shows whose is whose.
+// It sets no `disabled` or `readonly`: a widget copies those when it starts, a framework
+// takes them for its own, and the browser leaves a disabled control out of the post.
 
+import { framesIn } from "./activity.js";
 import { controlsOf, make, setAttribute } from "./dom.js";
-
-const OURS = "dibs";
+import { Field } from "./fields.js";
 
 export const CLAIM_FIELDS = ["dibs_fence", "dibs_tab"];
 
-/** Text fields become read-only, not disabled, so that what was typed can be copied. @param {HTMLInputElement} control */
-function lockFor(control) {
-  if (control.matches("fieldset, output, object, [type=hidden], [data-dibs-ignore]")) return null;
-  return control.matches("textarea, input") && !/^(button|checkbox|color|file|image|radio|range|reset|submit)$/.test(control.type) ? "readonly" : "disabled";
-}
+const EDITS = ["beforeinput", "paste", "cut", "drop", "dragstart", "click"];
+const GESTURES = ["keydown", "keypress", "pointerdown", "mousedown", "dblclick", "touchstart", "touchend"];
+/** What stays in use, since it only shows more or leads elsewhere. */
+const FREE = "dibs-claim, [data-dibs-ignore], summary, [role=tab], a[href]:not([href^='#'], [href^='javascript:'])";
+/** The controls that a key or a drag changes with no "beforeinput". */
+const PICKERS = "select, [type=radio], [type=range], [type=color], [type^=date], [type=time], [type=month], [type=week]";
 
-/** @param {HTMLFormElement | null} form @param {boolean} locked */
-function lockForm(form, locked) {
-  // A form's list of controls leaves image buttons out.
-  const images = form ? /** @type {NodeListOf<HTMLInputElement>} */ (Element.prototype.querySelectorAll.call(form, "input[type=image]")) : [];
-  for (const control of [...controlsOf(form), ...images]) {
-    const wanted = locked ? lockFor(control) : null;
-    for (const attribute of ["readonly", "disabled"]) {
-      const value = control.getAttribute(attribute);
-      if (attribute === wanted && value === null) control.setAttribute(attribute, OURS);
-      if (attribute !== wanted && value === OURS) control.removeAttribute(attribute);
-    }
-    setAttribute(control, "data-dibs-locked", wanted);
-  }
-}
-
-/** Puts back what the browser left out of a form's data only because we disabled it. @param {HTMLFormElement} form @param {FormData} data */
-export function addLockedValues(form, data) {
-  const controls = controlsOf(form);
-  const locked = controls.filter((control) => control.name && control.getAttribute("disabled") === OURS && !control.closest("fieldset:disabled"));
-  if (!locked.length) return;
-  const entries = [...data];
-  for (const control of locked) {
-    const { name, type } = control;
-    if (control instanceof HTMLSelectElement) for (const option of control.selectedOptions) entries.push([name, option.value]);
-    else if (type === "file") for (const file of control.files?.length ? control.files : [new File([], "")]) entries.push([name, file]);
-    else if (control.checked || type === "range" || type === "color") entries.push([name, control.value]);
-  }
-  const names = controls.map((control) => control.name);
-  entries.sort(([a], [b]) => names.indexOf(a) - names.indexOf(b));
-  for (const [name] of entries) data.delete(name);
-  for (const [name, value] of entries) data.append(name, value);
-}
-
-/** Two guards on one form would undo each other's work without end, so the later one wins. @type {WeakMap<HTMLFormElement, Guard>} */
+/** Two guards on one form would undo each other's work, so the later one wins. @type {WeakMap<HTMLFormElement, Guard>} */
 const guards = new WeakMap();
 
 export class Guard {
-  /** @type {HTMLFormElement | null} */
-  #form = null;
+  #form;
+  #isWriting;
+  #signal;
   #locked = false;
   #inputs = CLAIM_FIELDS.map((name) => make("input", { type: "hidden", name }));
-  #observer = new MutationObserver(() => this.#apply());
+  /** The values of the locked controls that the user has come to. @type {WeakMap<Element, string>} */
+  #values = new WeakMap();
 
-  /** @param {HTMLFormElement | null} form @param {boolean} locked */
-  set(form, locked) {
-    if (form !== this.#form) {
-      if (this.#form && guards.get(this.#form) === this) lockForm(this.#form, false);
-      if (form) guards.set(form, this);
-      for (const input of this.#inputs) input.remove();
-      this.#observer.disconnect();
-      // The whole tree, because a control outside the form can name it.
-      if (form) this.#observer.observe(Node.prototype.getRootNode.call(form), { subtree: true, childList: true, attributeFilter: ["readonly", "disabled", "type"] });
-    }
+  /** @param {HTMLFormElement} form @param {() => boolean} isWriting Whether the element is clicking in the form. @param {AbortSignal} signal */
+  constructor(form, isWriting, signal) {
     this.#form = form;
+    this.#isWriting = isWriting;
+    this.#signal = signal;
+    guards.set(form, this);
+    this.#listen(window);
+    // A click into an editor's frame, which may be newer than the last look.
+    addEventListener("blur", () => this.set(this.#locked), { signal });
+    signal.addEventListener("abort", () => {
+      this.set(false);
+      for (const input of this.#inputs) input.remove();
+    });
+    this.set(true);
+  }
+
+  /** @param {boolean} locked */
+  set(locked) {
+    const form = this.#form;
     this.#locked = locked;
-    this.#apply();
+    if (guards.get(form) !== this) return;
+    for (const control of controlsOf(form)) {
+      if (CLAIM_FIELDS.includes(control.name) && !this.#inputs.includes(control)) control.remove(); // a copy's
+      if (control.matches("fieldset, output, object, [type=hidden]")) continue;
+      const wanted = locked && !control.closest(FREE);
+      if (wanted && control.matches(":focus") && !control.hasAttribute("data-dibs-locked")) this.#remember(control);
+      // The mark says whether the aria-disabled is ours, also in a copy of the form.
+      const mark = control.getAttribute("data-dibs-locked") ?? (control.hasAttribute("aria-disabled") ? "" : "aria");
+      if (mark) setAttribute(control, "aria-disabled", wanted ? "true" : null);
+      setAttribute(control, "data-dibs-locked", wanted ? mark : null);
+    }
+    for (const input of this.#inputs) if (input.form !== form) Element.prototype.append.call(form, input);
+    if (locked) for (const frame of framesIn(form)) if (frame.contentDocument?.defaultView) this.#listen(frame.contentDocument.defaultView);
   }
 
   /** The values stay after a loss, so that a save that gets through all the same is refused. @param {number | null} fence @param {string} tab */
@@ -80,12 +69,30 @@ export class Guard {
     setAttribute(this.#inputs[1], "value", tab);
   }
 
-  #apply() {
-    const form = this.#form;
-    if (!form || guards.get(form) !== this) return;
-    lockForm(form, this.#locked);
-    for (const control of controlsOf(form)) if (CLAIM_FIELDS.includes(control.name) && !this.#inputs.includes(control)) control.remove();
-    for (const input of this.#inputs) if (input.form !== form) Element.prototype.append.call(form, input);
-    this.#observer.takeRecords();
+  /** @param {Window} view */
+  #listen(view) {
+    for (const type of [...EDITS, ...GESTURES, "focusin", "input", "change"]) view.addEventListener(type, this.#stop, { capture: true, passive: false, signal: this.#signal });
   }
+
+  /** @param {Element} control */
+  #remember(control) {
+    if (control.matches("input:not([type=checkbox], [type=radio], [type=file]), select, textarea")) this.#values.set(control, new Field(/** @type {HTMLInputElement} */ (control)).value);
+  }
+
+  /** @param {Event} event */
+  #stop = (event) => {
+    const { type, key = "", ctrlKey, metaKey } = /** @type {KeyboardEvent} */ (event);
+    if (!this.#locked || this.#isWriting() || (!event.isTrusted && type !== "click") || /^(Tab|Escape|F\d+)$/.test(key)) return;
+    const path = /** @type {HTMLInputElement[]} */ (event.composedPath());
+    const [target] = path;
+    const inForm = event.currentTarget !== window || path.some((node) => node.form === this.#form || /** @type {Node} */ (node) === this.#form);
+    const matches = (/** @type {string} */ selector) => path.some((node) => node instanceof Element && Element.prototype.matches.call(node, selector));
+    if (!inForm || matches(FREE)) return;
+    if (type === "focusin") return this.#remember(target);
+    event.stopImmediatePropagation();
+    if (EDITS.includes(type) || (matches(PICKERS) && !ctrlKey && !metaKey)) event.preventDefault();
+    // Composed text and a phone's pickers cannot be stopped, only undone.
+    const before = type === "input" ? this.#values.get(target) : undefined;
+    if (before !== undefined) new Field(target).set(before);
+  };
 }

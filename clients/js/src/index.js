@@ -4,6 +4,7 @@ import { ClaimElement } from "./claim-element.js";
 import { DraftElement } from "./draft-element.js";
 import { HolderElement } from "./holder-element.js";
 import { followUpSaves } from "./draft-store.js";
+import { followHandovers } from "./handover.js";
 import { lookNow } from "./watch.js";
 
 export { Client } from "./client.js";
@@ -13,6 +14,7 @@ export { ClaimElement, HolderElement };
 
 if (globalThis.customElements && !customElements.get("dibs-claim")) {
   followUpSaves();
+  followHandovers();
   customElements.define("dibs-claim", ClaimElement);
   customElements.define("dibs-draft", DraftElement);
   customElements.define("dibs-holder", HolderElement);

@@ -1,95 +1,139 @@
-// Brings a form up to date each time its page gains the record.
+// Finds out, each time the page gains the record, whether the form is out of date, and has it drawn again if so.
 
 /** @import { Draft } from "./draft.js" */
-/** @import { Values } from "./fields.js" */
+/** @import { Editor } from "./editor.js" */
+/** @import { Unit } from "./units.js" */
 import { now, RETRY } from "./basics.js";
 import { announce, controlsOf } from "./dom.js";
-import { controlNamed, fieldsOf, isToken, valuesOf } from "./fields.js";
-import { isOlder } from "./merge.js";
-import { fetchForm } from "./source.js";
+import { controlNamed, isToken } from "./fields.js";
+import { isNext, isOlder } from "./merge.js";
+import { plainValues } from "./record.js";
+import { endRedraw, fetchPage, mayRedraw } from "./source.js";
+import { isRows, ROWS, unitsOf } from "./units.js";
 
-// The form stays locked this long for the first answer, so that values do not change under the user's hands.
+// The form stays locked this long for an answer or a new drawing, so that it does not change under the user's hands.
 const PATIENCE = 3_000;
 
-/** @typedef {"unasked" | "current" | "merged" | "unfetched" | "foreign" | "reshaped"} Outcome */
+/** @typedef {"unasked" | "current" | "merged" | "refused" | "unfetched" | "foreign" | "reshaped"} Outcome */
 
 /** One refresh. It is tried again until it has an answer, and never stops a save: the version does that. */
 export class Refresh {
   /** @type {Outcome | undefined} */
   outcome;
+  /** Whether the browser can go to `src`. */
+  whole = true;
 
-  #element;
-  #form;
+  #editor;
   #draft;
-  #done;
-  #startedAt = now();
+  #afterSave;
+  #lockedUntil = now() + PATIENCE;
   #due = 0;
-  #ended = false;
+  /** The version that the form had when a new drawing was asked for. @type {string | undefined} */
+  #outdated;
 
-  /** @param {Element} element @param {HTMLFormElement} form @param {Draft} draft @param {(outcome: Outcome) => void} done */
-  constructor(element, form, draft, done) {
-    this.#element = element;
-    this.#form = form;
+  /** @param {Editor} editor @param {Draft} draft @param {boolean} afterSave */
+  constructor(editor, draft, afterSave) {
+    this.#editor = editor;
     this.#draft = draft;
-    this.#done = done;
+    this.#afterSave = afterSave;
   }
 
   get isAwaited() {
-    return !this.outcome && now() < this.#startedAt + PATIENCE;
+    return now() < this.#lockedUntil;
   }
 
-  end() {
-    this.#ended = true;
+  get #isOver() {
+    return this.#editor.refresh !== this;
   }
 
   async tick() {
-    if (this.#ended || now() < this.#due) return;
+    if (this.outcome === "reshaped" && this.#draft.version !== this.#outdated) return this.#finish("merged");
+    if (now() < this.#due) return;
     this.#due = Infinity;
     try {
-      this.outcome = await this.#run();
+      this.#finish(await this.#run());
     } catch (error) {
       console.warn("dibs: the saved record could not be read:", error);
-      this.outcome = "unfetched";
       this.#due = now() + RETRY;
+      this.#finish("unfetched");
     }
-    if (!this.#ended) this.#done(this.outcome);
   }
 
-  /** @returns {Promise<Outcome>} */
+  /** @param {Outcome | "drawing"} outcome */
+  #finish(outcome) {
+    this.outcome = outcome === "drawing" ? "reshaped" : outcome;
+    this.#outdated = this.#draft.version;
+    this.#lockedUntil = outcome === "drawing" ? now() + PATIENCE : 0;
+    if (!this.#isOver) this.#editor.host.refreshed(this.outcome);
+  }
+
+  /** @returns {Promise<Outcome | "drawing">} */
   async #run() {
-    const [name, version, src] = ["name", "version", "src"].map((attribute) => this.#element.getAttribute(attribute));
+    const { element, source, versionName } = this.#editor;
     /** @type {Record<string, unknown> | PromiseLike<Record<string, unknown>> | undefined} */
     let response;
-    announce(this.#element, "dibs-refresh", { respondWith: (/** @type {typeof response} */ record) => void (response = record) });
-    if (response) return this.#fromRecord(await response, version);
-    if (!name || !version || src === null) return "unasked";
-    const form = await fetchForm(src, name, version);
-    return form ? this.#fromForm(form, version) : "foreign";
+    announce(element, "dibs-refresh", { respondWith: (/** @type {typeof response} */ record) => void (response = record) });
+    if (response) return this.#fromRecord(await response, versionName);
+    return source ? this.#fromPage(await fetchPage(...source), source) : "unasked";
   }
 
-  /** @param {Record<string, unknown>} record @param {string | null} version @returns {Outcome} */
-  #fromRecord(record, version) {
-    if (version && record[version] == null) return "foreign";
-    const known = [...this.#draft.fields].filter(([, field]) => Object.hasOwn(record, field.name));
-    return this.#merge(new Map(known.map(([key, field]) => [key, field.parse(record[field.name])])), version ? String(record[version]) : undefined, true);
+  /** @param {Record<string, unknown>} record @param {string | null} versionName */
+  async #fromRecord(record, versionName) {
+    if (this.#isOver || (versionName && record[versionName] == null)) return "foreign";
+    const version = versionName ? String(record[versionName]) : undefined;
+    if (this.#isCurrent(version, new Map())) return "current";
+    if (this.#isDrawnByApplication(version)) return "drawing";
+    const values = plainValues(record, this.#draft);
+    const same = values?.every(([key, value]) => this.#draft.record.get(key)?.value === value);
+    if (!values || !(await this.#draft.moveTo(values, version))) return "reshaped";
+    return same ? "current" : "merged";
   }
 
-  /** @param {HTMLFormElement} form @param {string} version @returns {Outcome} */
-  #fromForm(form, version) {
-    for (const token of controlsOf(form).filter(isToken)) controlNamed(this.#form, token.name)?.setAttribute("value", token.value);
-    const [ours, theirs] = [this.#draft.fields, fieldsOf(form, version)];
-    // Saving a form that lacks a row, or has one that was deleted, would undo that change.
-    const sameRows = [...ours, ...theirs].every(([key, field]) => !field.name || (ours.has(key) && theirs.has(key)));
-    return this.#merge(valuesOf(theirs), controlNamed(form, version)?.value, sameRows);
+  /** @param {Awaited<ReturnType<typeof fetchPage>>} page @param {string[]} source */
+  async #fromPage({ form, closed, whole }, [, name, versionName]) {
+    if (this.#isOver) return "unasked";
+    if (!form) return closed && whole && this.#redraw(name, "closed") ? "drawing" : "foreign";
+    this.whole = whole;
+    for (const token of controlsOf(form).filter(isToken)) controlNamed(this.#editor.form, token.name)?.setAttribute("value", token.value);
+    const version = controlNamed(form, versionName)?.value ?? "";
+    const units = unitsOf(form, versionName, this.#draft.rowNames);
+    // Only the server's page shows whether a hidden field has been refilled.
+    const wasRefilled = this.#editor.page.refilled && (this.#editor.wasRefilled || !this.#hasRecord(units));
+    this.#editor.page.refilled &&= wasRefilled;
+    if (!wasRefilled && this.#isCurrent(version, units)) return endRedraw(name);
+
+    // The user's own save needs no new drawing, if the record has just what was sent.
+    const isOwnSave = this.#afterSave && (isNext(version, this.#draft.version) || !units.get(ROWS)?.controls.length) && this.#hasRecord(units);
+    if (isOwnSave && (await this.#draft.moveTo([], version))) return "current";
+    return this.#isDrawnByApplication(version) || (whole && this.#redraw(name, version)) ? "drawing" : "reshaped";
   }
 
-  /** @param {Values} record @param {string | undefined} version @param {boolean} sameRows @returns {Outcome} */
-  #merge(record, version, sameRows) {
+  /** @param {string | undefined} version @param {Map<string, Unit>} units */
+  #isCurrent(version, units) {
     const draft = this.#draft;
-    if (this.#ended) return "unasked";
+    draft.keep();
     if (isOlder(version, draft.version)) throw new Error(`got version ${version}, and the form has ${draft.version}`);
-    const fits = sameRows && [...draft.fields].every(([key, field]) => field.fits(record.get(key) ?? ""));
-    if (!fits && version !== draft.version) return "reshaped";
-    return draft.merge(record, version) ? "merged" : "current";
+    if (version === undefined || version !== draft.version) return false;
+    draft.confirm(units);
+    return true;
+  }
+
+  /** Whether the form began from just these values. @param {Map<string, Unit>} units */
+  #hasRecord(units) {
+    const { record } = this.#draft;
+    const hasHookedRows = [...record].some(([key, { hooked }]) => hooked && isRows(key));
+    return !hasHookedRows && [...units].every(([key, unit]) => (isRows(key) ? unit.value === record.get(key)?.value : String(unit.parts) === String(record.get(key)?.parts)));
+  }
+
+  /** @param {string | undefined} version */
+  #isDrawnByApplication(version) {
+    return !announce(this.#editor.element, "dibs-redraw", { version });
+  }
+
+  /** @param {string} name @param {string} version */
+  #redraw(name, version) {
+    const may = !this.#editor.submits.isPosting && !this.#editor.wouldLoseInput && mayRedraw(name, version, Boolean(this.#editor.page.answer));
+    if (may) this.#editor.host.reload();
+    return may;
   }
 }

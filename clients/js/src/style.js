@@ -36,7 +36,7 @@ export const STYLE = `
   .side { flex: 1 1 14em; min-width: 0; display: grid; grid-template-rows: auto 1fr auto; gap: .3em }
   .side .actions { margin: 0 }
   [part=value] {
-    max-height: 12em; overflow: auto; padding: .45em .7em; white-space: pre-wrap; overflow-wrap: anywhere;
+    position: relative; max-height: 9em; overflow: auto; padding: .45em .7em; white-space: pre-wrap; overflow-wrap: anywhere;
     background: color-mix(in srgb, currentColor 7%, transparent); border-radius: calc(var(--dibs-radius, .5em) * .75) }
   mark { color: inherit; background: color-mix(in srgb, var(--dibs-warn, #d98a00) 35%, transparent) }
   :is(button, input):focus-visible { outline: 2px solid var(--dibs-accent, #2f6fe4); outline-offset: 2px }`;

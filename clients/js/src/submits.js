@@ -1,11 +1,12 @@
 // Follows what is done with a form: submits, and scripts that read its data.
 
-import { attempt, now } from "./basics.js";
+import { now } from "./basics.js";
 import { attributeOf } from "./dom.js";
-import { fieldsOf, valuesOf } from "./fields.js";
-import { addLockedValues, CLAIM_FIELDS } from "./guard.js";
+import { fieldsOf } from "./fields.js";
+import { CLAIM_FIELDS } from "./guard.js";
 
 const SAVE_TIME = 30_000; // how long a posted form may take to be answered
+const MOMENT = 3_000;
 
 export class Submits {
   #form;
@@ -16,6 +17,8 @@ export class Submits {
   /** Whether the click or submit that is being handled may be a save. */
   #acting = false;
   #sentAt = -Infinity;
+  #readAt = -Infinity;
+  #answered = false;
 
   /**
    * @param {HTMLFormElement} form
@@ -36,16 +39,10 @@ export class Submits {
     on(root, "formdata", (event) => event.target === form && this.#onData(event.formData));
     on(root, "click", (event) => Element.prototype.closest.call(event.target, "button, input[type=button], [role=button]") && this.#act());
     on(root, "turbo:submit-end", (event) => event.target === form && event.detail.fetchResponse?.redirected && host.redirected());
+    for (const type of ["turbo:submit-end", "htmx:beforeSwap", "htmx:before:swap"]) on(root, type, () => this.answered());
     on(window, "pageswap", (event) => this.#onSwap(event.activation?.entry.url));
+    on(Reflect.get(window, "navigation"), "navigate", (event) => this.#onNavigate(event));
     on(Reflect.get(window, "navigation"), "navigateerror", () => (this.#last.stopped = true)); // by the user, a link, or an answer with no page
-
-    // form.submit() fires no submit event. A field named "submit" hides the method, and refuses this one.
-    const submit = () => {
-      this.#record(null, null);
-      HTMLFormElement.prototype.submit.call(form);
-    };
-    attempt(() => Object.defineProperty(form, "submit", { value: submit, configurable: true }));
-    signal.addEventListener("abort", () => form.submit === submit && Reflect.deleteProperty(form, "submit"));
   }
 
   /** Whether the browser has posted the form and awaits the answer. */
@@ -53,23 +50,42 @@ export class Submits {
     return this.mayBeInFlight && !this.#last.stopped;
   }
 
-  /** Whether the server may still be handling a post, which a release could overtake. */
+  /** Whether the server may still be handling the browser's post, which a release could overtake. */
   get mayBeInFlight() {
     const { at, event, leaves } = this.#last;
     return leaves && !event?.defaultPrevented && now() < at + SAVE_TIME;
+  }
+
+  /** Whether a script may have sent the form a moment ago. Nothing says when that is answered, unless the script does. */
+  get mayBeSaving() {
+    return !this.#answered && now() < this.#sentAt + MOMENT;
   }
 
   get wasJustSent() {
     return now() < this.#sentAt + SAVE_TIME;
   }
 
+  answered() {
+    this.#answered = true;
+  }
+
   #content() {
-    return JSON.stringify([...valuesOf(fieldsOf(this.#form, null))]);
+    return JSON.stringify([...fieldsOf(this.#form, null)].map(([key, field]) => [key, field.value]));
   }
 
   #act() {
     this.#acting = true;
     setTimeout(() => (this.#acting = false));
+  }
+
+  /** @param {string} name @param {HTMLElement | null} submitter */
+  #setting(name, submitter) {
+    return attributeOf(submitter, `form${name}`) ?? attributeOf(this.#form, name) ?? "";
+  }
+
+  /** Whether a submit replaces the page. @param {HTMLElement | null} submitter */
+  #leaves(submitter) {
+    return this.#setting("method", submitter).toLowerCase() === "post" && ["", "_self", "_top", "_parent"].includes(this.#setting("target", submitter));
   }
 
   /** @param {SubmitEvent} event */
@@ -85,31 +101,43 @@ export class Submits {
 
   /** @param {Event | null} event @param {HTMLElement | null} submitter */
   #record(event, submitter) {
-    const setting = (/** @type {string} */ name) => attributeOf(submitter, `form${name}`) ?? attributeOf(this.#form, name) ?? "";
-    const leaves = setting("method").toLowerCase() === "post" && ["", "_self", "_top", "_parent"].includes(setting("target"));
-    const action = new URL(setting("action") || location.href, document.baseURI).href;
-    this.#last = { at: now(), event, content: this.#content() + submitter?.getAttribute("value"), action, leaves, stopped: false };
+    const action = new URL(this.#setting("action", submitter) || location.href, document.baseURI).href;
+    this.#last = { at: now(), event, content: this.#content() + submitter?.getAttribute("value"), action, leaves: this.#leaves(submitter), stopped: false };
     this.#act();
     this.#send();
   }
 
   #send() {
     this.#sentAt = now();
+    this.#answered = false;
     this.#host.sending();
   }
 
   /** @param {FormData} data */
   #onData(data) {
-    addLockedValues(this.#form, data);
-    if (this.#acting) this.#send();
-    // An untouched form that nobody is saving is being checked for changes, and has none.
-    else if (this.#content() === this.#arrived) for (const name of CLAIM_FIELDS) data.delete(name);
+    this.#readAt = now();
+    if (this.#acting) return this.#send();
+    // An untouched form that nobody is saving is being checked for changes, and has none. It may
+    // be form.submit(), though, so the fields stay unless #onNavigate would find that out.
+    const isCheck = window.event?.type === "beforeunload" || !this.#setting("target", null) && "navigation" in window;
+    if (isCheck && this.#content() === this.#arrived) for (const name of CLAIM_FIELDS) data.delete(name);
+  }
+
+  /** form.submit() fires no submit event, and shows only here. @param {Event & {formData?: FormData, sourceElement?: Element}} event */
+  #onNavigate(event) {
+    const isOurs = event.formData && (event.sourceElement ?? this.#form) === this.#form && now() < this.#readAt + MOMENT;
+    if (!isOurs || this.isPosting) return;
+    if (event.formData?.has(CLAIM_FIELDS[0]) || !this.#arrived) return this.#record(null, null);
+    event.preventDefault();
+    this.#arrived = ""; // so the second try has the fields
+    setTimeout(() => HTMLFormElement.prototype.submit.call(this.#form));
   }
 
   /** The answer has come, and is another page than the form: the save is over. @param {string | undefined} url */
   #onSwap(url) {
     if (!this.isPosting || !url || url === this.#last.action) return;
     this.#host.redirected();
-    if (new URL(url).pathname !== location.pathname) this.#last.leaves = false;
+    this.answered();
+    this.#last.leaves = false;
   }
 }

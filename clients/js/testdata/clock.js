@@ -1,6 +1,7 @@
 // Lets a test do to the page what sleep, throttling, a crash and plain http do.
 {
   delete Crypto.prototype.randomUUID;
+  Object.defineProperty(window, "isSecureContext", { value: false });
 
   const [realNow, realInterval, realTimeout, realFetch] = [Date.now, setInterval, setTimeout, fetch];
   let skipped = 0;
@@ -9,6 +10,7 @@
 
   // Timers run fast, so that tests need not wait for them. Deadlines go by the clock, which does not.
   window.setTimeout = (action, delay = 0) => realTimeout(action, delay / 15);
+  window.realTimeout = realTimeout;
   window.ticks = 0;
   window.setInterval = (tick, period) => realInterval(() => window.throttled || (tick(), window.ticks++), period / 5);
 
@@ -22,6 +24,8 @@
   };
 
   addEventListener("pagehide", (event) => window.crashed && event.stopImmediatePropagation(), true);
+
+  window.locked = (...controls) => controls.every((control) => control.matches("[data-dibs-locked]"));
 
   window.states = [];
   addEventListener("dibs-change", (event) => window.states.push(event.detail.state));

@@ -150,6 +150,12 @@ func Eval[T any](tab *Tab, expression string) T {
 	return must(tab, expression, chromedp.Evaluate[T](expression, chromedp.EvalAwaitPromise))
 }
 
+// Text gives the value of a JavaScript expression that is a string.
+func (tab *Tab) Text(expression string) string {
+	tab.t.Helper()
+	return Eval[string](tab, expression)
+}
+
 // Run runs JavaScript statements.
 func (tab *Tab) Run(script string) {
 	tab.t.Helper()

@@ -57,6 +57,15 @@ func (tab *RemoteTab) Run(script string) {
 	tab.must("ExecuteScript", body("{"+script+"}; true"))
 }
 
+// Text gives the value of a JavaScript expression that is a string.
+func (tab *RemoteTab) Text(expression string) (text string) {
+	tab.t.Helper()
+	if err := json.Unmarshal(tab.must("ExecuteScript", body(expression)), &text); err != nil {
+		tab.t.Fatal(err)
+	}
+	return text
+}
+
 // Wait waits until a JavaScript expression is truthy. Until then it may throw.
 func (tab *RemoteTab) Wait(expression string) {
 	tab.t.Helper()
