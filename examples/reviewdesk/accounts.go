@@ -5,7 +5,9 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"strings"
 
+	"github.com/dibs/dibs"
 	"github.com/dibs/dibs/dibshttp"
 )
 
@@ -17,7 +19,10 @@ var accounts = []dibshttp.Caller{
 	{Owner: "sam", Name: "Sam", Role: dibshttp.RoleAdmin},
 }
 
-const accountCookie = "reviewdesk_account"
+const (
+	accountCookie = "reviewdesk_account"
+	claimCookie   = "reviewdesk_claim_" // and an order's id; static/desk.js sets it to the claim's tab
+)
 
 var orderPath = regexp.MustCompile(`^/orders/\d+$`)
 
@@ -30,10 +35,15 @@ func whoIs(r *http.Request) (dibshttp.Caller, error) {
 	return accounts[i], nil
 }
 
-// switchAccount frees the last user's orders, which their pages cannot do once the cookie has gone.
+// switchAccount frees the orders that the last user has in this browser, which their pages cannot do once the
+// cookie has gone. ReleaseOwner would also end the user's work on other devices.
 func (d desk) switchAccount(v visit) error {
-	if v.user.Owner != "" {
-		_, _ = d.locks.ReleaseOwner(v.Context(), v.user.Owner) // or they lapse
+	for _, cookie := range v.Cookies() {
+		id, isClaim := strings.CutPrefix(cookie.Name, claimCookie)
+		if isClaim {
+			_ = d.locks.Release(v.Context(), dibs.Record("order", id), v.user.Owner, dibs.Tab(cookie.Value)) // or it has ended, or lapses
+			http.SetCookie(v.ResponseWriter, &http.Cookie{Name: cookie.Name, Path: "/account", MaxAge: -1})
+		}
 	}
 	remember(accountCookie, "account")(v.ResponseWriter, v.Request)
 	return nil

@@ -19,6 +19,10 @@ func choose(tab *browser.Tab, button string) {
 	tab.Wait("(b => b.checkVisibility() && (b.click(), true))(" + claim + ".shadowRoot.querySelector('[name=" + button + "]'))")
 }
 
+func says(tab *browser.Tab, text string) {
+	tab.Wait("document.querySelector('dibs-claim, dibs-draft').shadowRoot.firstChild.innerText.includes(" + browser.Quote(text) + ")")
+}
+
 // look has a list read its locks now, and not in 3 s.
 func look(tab *browser.Tab) {
 	browser.Eval[bool](tab, "document.dispatchEvent(new Event('visibilitychange'))")
@@ -106,6 +110,7 @@ func day(t *testing.T, chromium *browser.Browser, lang, scheme string) {
 	shoot(ada, "phone-list")
 	sam.Reload() // the order is free by now, and must not be shipped by this
 	sam.WaitText("#order-1005 .status", p.T("approved"))
+	sam.Wait("!window.notice") // nor is anyone blamed for the old refusal
 	sam.Click("#ship")
 	sam.WaitText("#notice", p.T("sent"))
 	sam.Click("#order-1001 a")
@@ -123,10 +128,6 @@ func TestTryingToLoseAnEdit(t *testing.T) {
 	t.Parallel()
 	url, chromium := start(t, testbed.Start(t).URL()), browser.Start(t)
 	const note = "review.note.value === 'Leave it with the neighbour at number 14.'"
-	says := func(tab *browser.Tab, text string) {
-		t.Helper()
-		tab.Wait("document.querySelector('dibs-claim, dibs-draft').shadowRoot.firstChild.innerText.includes(" + browser.Quote(text) + ")")
-	}
 
 	// Both follow a link while signed out. Ada is on a phone.
 	phone := chromium.User(t)
@@ -184,10 +185,7 @@ func TestTryingToLoseAnEdit(t *testing.T) {
 	sam.Click("#ship")
 	sam.WaitText("#notice", texts["sent"].en)
 	choose(ada, "edit")
-	says(ada, "could not be compared")
-	ada.Wait(note)
-	ada.Screenshot("lose-shipped")
-	ada.Go(url + "/orders/1002")
+	ada.WaitText("#closed", texts["closed"].en)
 	says(ada, "with the neighbour")
 	ada.Screenshot("lose-leftover")
 

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
@@ -9,6 +8,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/dibs/dibs"
@@ -20,25 +20,31 @@ func (d desk) list(v visit) error {
 	if err != nil {
 		return err
 	}
-	p := page{Orders: all, Ticked: v.URL.Query()["id"], Tab: rand.Text()}
+	p := page{Orders: all, Ticked: v.URL.Query()["id"]}
 	if key := v.FormValue("notice"); slices.Contains([]string{"saved", "sent", "noneFree", "noneTicked", "inUse", "changed"}, key) {
 		p.Notice.Key = key
 	}
+	// The address says who was in the way at the time. Only known orders and people are shown, whatever it has.
+	var details []string
 	for _, o := range all {
-		if p.Notice.Key != "inUse" || !p.IsTicked(o) {
-			continue
+		if v.FormValue("order") == strconv.FormatInt(o.ID, 10) {
+			details = append(details, fmt.Sprint("#", o.ID))
 		}
-		if locks, err := d.locks.Get(v.Context(), o.Lock()); err == nil && locks[0].Held > 0 {
-			p.Notice.Detail += fmt.Sprintf("%d (%s) ", o.ID, locks[0].Holders[0].OwnerName)
+		for _, account := range accounts {
+			if slices.Contains(v.Form["who"], o.Lock()+" "+account.Owner) {
+				details = append(details, fmt.Sprintf("%d (%s)", o.ID, account.Name))
+			}
 		}
 	}
+	p.Notice.Detail = strings.Join(details, ", ")
 	return v.render(http.StatusOK, "list", p)
 }
 
 var errNoTab = &dibs.InvalidError{Field: "tab", Problem: "is missing: load the list again"}
 
 // next claims the oldest new order that nobody is at, so two who click together get two orders.
-// One who clicks twice sends the same tab, and gets the same order.
+// One who clicks twice sends the same tab, and gets the same order. After a skipped order it
+// goes on with the later ones.
 func (d desk) next(v visit) error {
 	tab := v.FormValue("tab")
 	if tab == "" {
@@ -47,6 +53,10 @@ func (d desk) next(v visit) error {
 	all, err := d.orders.all(v.Context())
 	if err != nil {
 		return err
+	}
+	skipped := slices.IndexFunc(all, func(o order) bool { return strconv.FormatInt(o.ID, 10) == v.FormValue("skip") })
+	if skipped >= 0 {
+		all = slices.Concat(all[skipped+1:], all[:skipped])
 	}
 	ids, names := map[string]int64{}, []string{}
 	for _, o := range all {
@@ -87,8 +97,8 @@ func (d desk) ship(v visit) error {
 		}
 		ids[lockName(id)] = id
 	}
-	refuse := func(key string) error {
-		return v.redirect("/?" + url.Values{"notice": {key}, "id": v.PostForm["id"]}.Encode())
+	refuse := func(key string, who ...string) error {
+		return v.redirect("/?" + url.Values{"notice": {key}, "id": v.PostForm["id"], "who": who}.Encode())
 	}
 	if len(ids) == 0 {
 		return refuse("noneTicked")
@@ -98,8 +108,14 @@ func (d desk) ship(v visit) error {
 
 	tab := dibs.Tab(v.FormValue("tab"))
 	holds, err := d.locks.ClaimAll(v.Context(), slices.Sorted(maps.Keys(ids)), v.user.Owner, tab, dibs.OwnerName(v.user.Name))
-	if errors.Is(err, dibs.ErrBusy) {
-		return refuse("inUse")
+	if busy, ok := errors.AsType[*dibs.BusyError](err); ok {
+		var who []string
+		for _, lock := range busy.Locks {
+			for _, hold := range lock.Holders {
+				who = append(who, lock.Name+" "+hold.Owner)
+			}
+		}
+		return refuse("inUse", who...)
 	} else if err != nil {
 		return err
 	}

@@ -4,8 +4,8 @@ import (
 	"context"
 	"database/sql"
 	_ "embed"
+	"encoding/json"
 	"errors"
-	"fmt"
 
 	_ "modernc.org/sqlite"
 )
@@ -17,22 +17,24 @@ var schema string
 var errRefused = errors.New("the database refused the write")
 
 type order struct {
-	ID, Cents, Version           int64
-	Items, Address, Note, Status string
+	ID, Version           int64
+	Address, Note, Status string
+	Lines                 []line
 }
 
-const columns = "id, cents, version, items, address, note, status"
+const columns = "id, version, lines, address, note, status"
 
 func scan(row interface{ Scan(...any) error }) (o order, err error) {
-	err = row.Scan(&o.ID, &o.Cents, &o.Version, &o.Items, &o.Address, &o.Note, &o.Status)
+	var lines []byte
+	if err := row.Scan(&o.ID, &o.Version, &lines, &o.Address, &o.Note, &o.Status); err != nil {
+		return o, err
+	}
+	err = json.Unmarshal(lines, &o.Lines)
 	return o, err
 }
 
 // Lock gives the name of the order's lock.
 func (o order) Lock() string { return lockName(o.ID) }
-
-// Total gives the price, for people.
-func (o order) Total() string { return fmt.Sprintf("$%d.%02d", o.Cents/100, o.Cents%100) }
 
 // orders is the database. It never asks dibs anything: the version is enough.
 type orders struct{ *sql.DB }
@@ -68,9 +70,13 @@ func (db orders) get(ctx context.Context, id int64) (order, error) {
 
 // save writes the order if nobody has since the version that it names.
 func (db orders) save(ctx context.Context, o order) error {
+	lines, err := json.Marshal(o.Lines)
+	if err != nil {
+		return err
+	}
 	return changedOne(db.ExecContext(ctx,
-		"UPDATE orders SET address = ?, note = ?, status = ?, version = version + 1 WHERE id = ? AND version = ? AND status <> 'shipped'",
-		o.Address, o.Note, o.Status, o.ID, o.Version))
+		"UPDATE orders SET lines = ?, address = ?, note = ?, status = ?, version = version + 1 WHERE id = ? AND version = ? AND status <> 'shipped'",
+		string(lines), o.Address, o.Note, o.Status, o.ID, o.Version))
 }
 
 // ship marks all the orders shipped, or none. What the user has shipped already

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"crypto/rand"
 	"embed"
 	"html/template"
 	"net/http"
@@ -37,7 +38,7 @@ type page struct {
 
 	Orders []order
 	Ticked []string
-	Tab    string // of the list's forms, so that a second click is the same claim
+	Tab    string // of the buttons that claim, so that a second click is the same claim
 
 	Order   order // as it is saved
 	Form    order // as it is in the form
@@ -55,6 +56,18 @@ func (p page) T(key string) string {
 // Decisions gives the statuses to choose from.
 func (page) Decisions() []string { return decisions }
 
+// row is what the template of an order's line shows.
+type row struct {
+	page
+	Line line
+}
+
+// Row gives a line in the page's language.
+func (p page) Row(l line) row { return row{p, l} }
+
+// BlankRow gives the line that "Add a line" adds.
+func (p page) BlankRow() row { return p.Row(line{"", "1"}) }
+
 // IsTicked reports whether the order was in a batch that was refused.
 func (p page) IsTicked(o order) bool { return slices.Contains(p.Ticked, strconv.FormatInt(o.ID, 10)) }
 
@@ -70,7 +83,7 @@ func language(r *http.Request) string {
 }
 
 func (v visit) render(status int, name string, p page) error {
-	p.Lang, p.User = language(v.Request), v.user
+	p.Lang, p.User, p.Tab = language(v.Request), v.user, rand.Text()
 	if p.Here = "/"; v.Method == http.MethodGet || name == "order" {
 		p.Here = v.URL.Path
 	}
@@ -80,6 +93,7 @@ func (v visit) render(status int, name string, p page) error {
 	}
 	header := v.ResponseWriter.Header()
 	header.Set("Content-Type", "text/html; charset=utf-8")
+	header.Set("Cache-Control", "private, no-cache")
 	header.Set("Content-Security-Policy", "default-src 'self'; img-src data:")
 	v.WriteHeader(status)
 	_, _ = html.WriteTo(v.ResponseWriter) // a browser that has gone cannot be told

@@ -58,7 +58,7 @@ func (u user) sees(got, want string) {
 }
 
 func form(fence int64, version int, note string) string {
-	return fmt.Sprintf("dibs_fence=%d&version=%d&address=here&status=approved&note=%s", fence, version, note)
+	return fmt.Sprintf("dibs_fence=%d&version=%d&address=here&status=approved&product[]=lamp&quantity[]=2&note=%s", fence, version, note)
 }
 
 // These run on the embedded store, as the program does by default.
@@ -68,11 +68,11 @@ func TestASaveNeedsTheClaimAndTheVersion(t *testing.T) {
 	ada, sam, nobody := user{t, url, "ada"}, user{t, url, "sam"}, user{t, url, ""}
 	old := ada.fence("claim", `{"name": "order/1001"}`)
 	sam.sees(sam.post("/orders/1001", form(old, 1, "borrowed"), http.StatusConflict), "borrowed")
-	ada.post("/orders/1001", "version=1&address=here&status=approved", http.StatusConflict)
+	ada.post("/orders/1001", "version=1&address=here&status=approved&product[]=lamp&quantity[]=2", http.StatusConflict)
 	ada.sees(ada.post("/orders/1001", "note=kept&status=shipped", http.StatusBadRequest), "kept")
 	refused := nobody.post("/orders/1001", form(old, 1, "still+mine"), http.StatusForbidden)
 	nobody.sees(refused, "still mine")
-	if strings.Contains(refused, "Walnut") {
+	if strings.Contains(refused, `"candle" selected`) || strings.Contains(refused, "$") {
 		t.Error("one who is signed out was shown the order")
 	}
 
@@ -97,13 +97,20 @@ func TestASaveThatIsSentAgainIsTrulyReported(t *testing.T) {
 	ada.post("/orders/1001", form(next, 1, "another")+"&dibs_tab=next", http.StatusConflict)
 }
 
-func TestSwitchingAccountFreesTheOrder(t *testing.T) {
+func TestALineNeedsAProductAndAQuantity(t *testing.T) {
 	t.Parallel()
-	url := start(t, "")
-	ada, bo := user{t, url, "ada"}, user{t, url, "bo"}
-	ada.fence("claim", `{"name": "order/1001", "tab": "open"}`)
-	ada.post("/account", "", http.StatusSeeOther)
-	bo.fence("claim", `{"name": "order/1001"}`)
+	ada := user{t, start(t, ""), "ada"}
+	fence := ada.fence("claim", `{"name": "order/1001"}`)
+	for _, more := range []string{"product[]=bowl", "quantity[]=3", "product[]=moon&quantity[]=3", "product[]=bowl&quantity[]=0", "product[]=bowl&quantity[]=1000"} {
+		ada.sees(ada.post("/orders/1001", form(fence, 1, "kept")+"&"+more, http.StatusBadRequest), "kept")
+	}
+}
+
+func TestSkippingGoesOnAndComesRound(t *testing.T) {
+	t.Parallel()
+	ada := user{t, start(t, ""), "ada"}
+	ada.sees(ada.post("/next", "tab=a&skip=1002", http.StatusSeeOther), "/orders/1003")
+	ada.sees(ada.post("/next", "tab=b&skip=1004", http.StatusSeeOther), "/orders/1001")
 }
 
 func TestReviewNextHandsEachOrderOutOnce(t *testing.T) {
@@ -143,7 +150,7 @@ func TestNoOrderIsReviewedTwice(t *testing.T) {
 	db, err := openOrders(t.Context(), file)
 	if err == nil {
 		_, err = db.Exec(`WITH RECURSIVE n(id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM n WHERE id < 150)
-			INSERT INTO orders (id, items, cents, address) SELECT id, '', 0, '' FROM n`)
+			INSERT INTO orders (id, lines, address) SELECT id, '[]', '' FROM n`)
 		err = errors.Join(err, db.Close())
 	}
 	if err != nil {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -28,6 +29,7 @@ func (d desk) show(v visit) error {
 
 func (d desk) save(v visit) error {
 	posted := order{Address: strings.TrimSpace(v.FormValue("address")), Note: v.FormValue("note"), Status: v.FormValue("status")}
+	posted.Lines = linesOf(v.Form)
 	posted.ID, _ = strconv.ParseInt(v.PathValue("id"), 10, 64)
 	posted.Version, _ = strconv.ParseInt(v.FormValue("version"), 10, 64)
 	// Whatever stops the save, the form comes back as it was posted, with its old version.
@@ -42,7 +44,7 @@ func (d desk) save(v visit) error {
 	if err != nil {
 		return err
 	}
-	if posted.Address == "" || !slices.Contains(decisions, posted.Status) {
+	if posted.Address == "" || !slices.Contains(decisions, posted.Status) || len(posted.Lines) == 0 || slices.ContainsFunc(posted.Lines, line.isInvalid) {
 		return refuse(http.StatusBadRequest, "incomplete", "")
 	}
 
@@ -51,12 +53,15 @@ func (d desk) save(v visit) error {
 	if _, err = d.locks.Check(v.Context(), saved.Lock(), v.user.Owner, claim...); err == nil {
 		err = d.orders.save(v.Context(), posted)
 	}
-	switch lost, _ := errors.AsType[*dibs.LostError](err); {
+	lost, _ := errors.AsType[*dibs.LostError](err)
+	isSaved := saved.Address == posted.Address && saved.Note == posted.Note && saved.Status == posted.Status && slices.Equal(saved.Lines, posted.Lines)
+	done := fmt.Sprint("/?notice=saved&order=", saved.ID)
+	switch {
 	case err == nil:
 		_ = d.locks.Release(v.Context(), saved.Lock(), v.user.Owner, claim...) // the save stands, and the claim would lapse
-		return v.redirect("/?notice=saved")
-	case lost != nil && saved.Version > posted.Version && saved.Address == posted.Address && saved.Note == posted.Note && saved.Status == posted.Status:
-		return v.redirect("/?notice=saved") // the browser has sent a save again, whose answer was lost
+		return v.redirect(done)
+	case lost != nil && saved.Version > posted.Version && isSaved:
+		return v.redirect(done) // the browser has sent a save again, whose answer was lost
 	case saved.Status == "shipped":
 		return refuse(http.StatusConflict, "tooLate", "")
 	case lost != nil && lost.TakenBy != "" && lost.TakenBy != v.user.Owner:
