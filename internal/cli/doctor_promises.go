@@ -76,7 +76,11 @@ func judgePartitions(p promise, s dibs.Server) finding {
 	case s.Acknowledging < len(s.Replicas):
 		return p.doubtful("not promised for what a replica lacks", "See the finding on replicas.")
 	}
-	return p.holds("a primary that is cut off grants no claim", "A planned failover or a partition loses no claim, and no record of a job's success.")
+	meaning := "A planned failover or a partition loses no claim, and no record of a job's success."
+	if !isAppointed(s) {
+		meaning += " At one address, dibs cannot see a cut that drops only the server's replies to the sentinels."
+	}
+	return p.holds("a primary that is cut off grants no claim", meaning)
 }
 
 func judgeTwoPrimaries(p promise, s dibs.Server) finding {

@@ -63,6 +63,23 @@ func TestAServerWithTooManyClientsSaysSo(t *testing.T) {
 	}
 }
 
+func TestAServerInProtectedModeSaysSo(t *testing.T) {
+	t.Parallel()
+	source := sourceOf(t, "redis://protected.test", nil)
+	source.RouteAll(func(context.Context, string, string) (net.Conn, error) {
+		client, server := net.Pipe()
+		go func() {
+			_, _ = server.Read(make([]byte, 1000))
+			_, _ = io.WriteString(server, "-DENIED Redis is running in protected mode because protected mode is enabled\r\n")
+			_ = server.Close()
+		}()
+		return client, nil
+	})
+	if _, err := connect(t, source); !errors.Is(err, lock.ErrMisconfigured) || !strings.Contains(err.Error(), "protected mode") {
+		t.Fatal(err)
+	}
+}
+
 // relay passes the listener's connections on to a server, and closes each at a line that is one of the words.
 func relay(t *testing.T, listener net.Listener, to string, words ...string) {
 	var tasks sync.WaitGroup

@@ -167,7 +167,7 @@ func (f *fixed) tend(n *Node) {
 	f.ensureListening(n, facts.ID)
 	f.mu.Lock()
 	w := f.watches[facts.ID]
-	hasNews := w != nil && w.memo != w.written
+	hasNews := w != nil && w.memo != w.written && f.blind == nil
 	f.mu.Unlock()
 	if hasNews {
 		f.inBackground(n, func() error {

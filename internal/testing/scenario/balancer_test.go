@@ -29,7 +29,9 @@ func behindHAProxy(t *testing.T, test func(*balanced)) {
 		t.Run(balance, func(t *testing.T) {
 			t.Parallel()
 			d := testbed.StartSentinel(t, 1)
+			logOnFailure(t, d)
 			b := &balanced{sentinels: d, former: d.Servers[0], heir: d.Servers[1]}
+			b.giveUpAfter(time.Minute)
 			b.proxy = testbed.StartHAProxy(t, balance, d.Servers...)
 			b.site = &site{T: t, url: b.proxy.URL()}
 			b.holder = b.client()
@@ -54,6 +56,21 @@ func (b *balanced) briefly(call func(*dibs.Client) error) error {
 	}
 	defer func() { _ = locks.Close() }()
 	return call(locks)
+}
+
+// giveUpAfter sets how long the sentinels wait for a server. With a second, a busy machine can
+// cause another failover, back to the former primary.
+func (b *balanced) giveUpAfter(d time.Duration) {
+	for _, s := range b.sentinels.Sentinels {
+		s.Do("sentinel", "set", testbed.MasterName, "down-after-milliseconds", d.Milliseconds())
+	}
+}
+
+func (b *balanced) crash() {
+	b.former.Kill()
+	b.giveUpAfter(time.Second)
+	b.awaitHeir()
+	b.giveUpAfter(time.Minute)
 }
 
 func (b *balanced) awaitHeir() {
@@ -112,8 +129,7 @@ func (b *balanced) outlastTwoPrimaries(length time.Duration) {
 
 func TestHAProxyLeavesOneHolderWhenTheFormerPrimaryRestartsEmpty(t *testing.T) {
 	behindHAProxy(t, func(b *balanced) {
-		b.former.Kill()
-		b.awaitHeir()
+		b.crash()
 		b.former.DropSnapshot()
 		b.former.Restart()
 		b.outlastTwoPrimaries(pastThePause)
@@ -126,8 +142,7 @@ func TestHAProxyLosesNoClaimWhenTheFormerPrimaryRestartsWithOldData(t *testing.T
 		b.former.Do("save")
 		_, err := b.holder.Claim(b.Context(), b.claim, "ada")
 		b.must(err)
-		b.former.Kill()
-		b.awaitHeir()
+		b.crash()
 		b.former.Restart()
 		b.outlastTwoPrimaries(pastThePause)
 	})

@@ -100,13 +100,7 @@ func underSentinel(opened bool) layout {
 		s.rdb = func(from testbed.Source) redis.UniversalClient {
 			return redis.NewFailoverClient(&redis.FailoverOptions{MasterName: testbed.MasterName, SentinelAddrs: d.Addrs(), Dialer: from.Dial})
 		}
-		t.Cleanup(func() {
-			for _, sentinel := range d.Sentinels {
-				if log, _ := os.ReadFile(filepath.Join(sentinel.Dir, "redis.log")); t.Failed() {
-					t.Logf("the log of the sentinel at %s:\n%s", sentinel.Addr, log)
-				}
-			}
-		})
+		logOnFailure(t, d)
 		replaced := func() bool { return slices.Contains(s.replicas, d.Elected()) }
 		s.failOver = func() { testbed.Eventually(t, "a replica is elected", replaced) }
 		s.handOver = func() {
@@ -117,6 +111,16 @@ func underSentinel(opened bool) layout {
 		}
 		return s
 	}
+}
+
+func logOnFailure(t *testing.T, d *testbed.Sentinel) {
+	t.Cleanup(func() {
+		for _, sentinel := range d.Sentinels {
+			if log, _ := os.ReadFile(filepath.Join(sentinel.Dir, "redis.log")); t.Failed() {
+				t.Logf("the log of the sentinel at %s:\n%s", sentinel.Addr, log)
+			}
+		}
+	})
 }
 
 func inCluster(opened bool) layout {
