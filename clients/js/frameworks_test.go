@@ -136,13 +136,21 @@ func inHtmx2(s *shop) {
 func swapsPages(s *shop, library string, body template.HTMLAttr) {
 	s.mux.HandleFunc("/shop/library.js", script(string(must(os.ReadFile(modules+library)))))
 	s.Head, s.Body = s.Head+`<script src="/shop/library.js"></script>`, body
+	s.Extra = `<input id="lamp" name="line[]" value="lamp"><input name="line[]" value="rug">`
 	s.visit("held")
 	s.Run("window.oneDocument = true")
 	s.Type("#note", "mine")
+	s.Run("lamp.remove()")
+	s.goAway()
+	s.Run("history.back()") // to the library's copy of the form
+	s.shows("held", `oneDocument && note.value === "mine" && (!window.lamp || claim.shadowRoot.textContent.includes("rug"))`)
 	s.goAway()
 	s.change("address", "Quay 4")
 	s.Run("history.back()")
 	s.shows("held", `note.value === "mine" && address.value === "Quay 4" && document.getElementsByName("dibs_fence").length === 1`)
+
+	s.says("rug")
+	s.Wait(`String(new FormData(claim.form).getAll("line[]")) === "lamp,rug"`)
 
 	// A save is refused, and its form takes the old one's place.
 	s.change("speed", "fast")
@@ -150,6 +158,7 @@ func swapsPages(s *shop, library string, body template.HTMLAttr) {
 	s.Click("#save")
 	s.shows("held", `claim !== window.before && note.value === "mine" && speed.value === "fast"`)
 	s.Run("window.oneDocument = true")
+	s.choose("discard")
 	s.submit("note", "mine", "address", "Quay 4", "speed", "fast")
 	s.Click("#open")
 	s.shows("held", `oneDocument && note.value === "mine" && !JSON.stringify(sessionStorage).includes("dibs:draft")`)

@@ -30,6 +30,8 @@ func TestRowsAndRedrawing(t *testing.T) {
 		aDependentSelectGetsItsChoiceBack,
 		reloadingARefusalPostsNothing,
 		aLockedFormTakesNoInputAndPostsTheSame,
+		aRowWithANameOfItsOwnIsToldWhenRemoved,
+		whatThePagesScriptFillsInIsNotTheUsers,
 		aClosedDialogHoldsNothing,
 		aLongClashShowsItsDifference,
 		aFieldInATableRowStaysWithItsProduct,
@@ -214,6 +216,23 @@ func aScriptsSubmitCarriesTheClaim(d *depot) {
 	d.open("true")
 	d.Run("setTimeout(() => claim.form.submit())")
 	d.Wait("window.list")
+}
+
+func aRowWithANameOfItsOwnIsToldWhenRemoved(d *depot) {
+	d.Extra = `<p><label>Salt <input id="salt" name="extra[salt]" value="1"></label> <button id="less" type="button" onclick="this.parentElement.remove()">Remove</button></p>`
+	d.open("true")
+	d.Click("#less")
+	d.reload(`salt.value === "1"`)
+	d.says("Salt\nYours\n(removed)")
+}
+
+func whatThePagesScriptFillsInIsNotTheUsers(d *depot) {
+	const late = `<input id="city" name="city"><script>addEventListener("dibs-change", () => claim.state === "held" && (city.value ||= "Paris"))</script>`
+	d.Extra = late
+	d.open(`city.value === "Paris"`)
+	d.Type("#title", "!")
+	d.colleague(func(*order) { d.Extra = template.HTML(strings.Replace(late, "Paris", "Rome", 1)) })
+	d.reload(`city.value === "Rome" && title.value.includes("!") && ` + nothingAside)
 }
 
 func aClosedDialogHoldsNothing(d *depot) {

@@ -38,6 +38,8 @@ export class ClaimElement extends Base {
   #reloadedAt = -Infinity;
   /** Whether the form is in a dialog that is closed. */
   #shut = false;
+  /** Cuts short the claim's wait for a save, after its dialog has closed. @type {(() => void) | undefined} */
+  #releaseNow;
   /** @type {Map<Element, Hook>} */
   #hooks = new Map();
   /** Ends a save by script whose form has gone since. @type {(() => void) | undefined} */
@@ -124,6 +126,7 @@ export class ClaimElement extends Base {
     const endSave = this.#endSave;
     this.#endSave = undefined;
     if (endSave) return endSave();
+    this.#releaseNow?.();
     this.#editor?.submits.answered();
     this.#editor?.draft?.saved();
     if (this.hold) this.#editor?.startRefresh(true);
@@ -173,6 +176,7 @@ export class ClaimElement extends Base {
   /** @param {string} _ @param {string | null} before @param {string | null} after */
   attributeChangedCallback(_, before, after) {
     if (!this.#life || !this.#claim || before === after) return;
+    if (leaving.has(this)) return this.#stop();
     this.#leave();
     this.#open(false);
   }
@@ -276,8 +280,8 @@ export class ClaimElement extends Base {
     this.#followUser();
     if (this.#shut !== this.#isShut) {
       this.#shut = !this.#shut;
-      if (this.#shut) this.#claim.leave(Boolean(this.#editor?.submits.mayBeSaving));
-      else this.#claim.open(null);
+      this.#releaseNow = this.#shut ? this.#claim.leave(Boolean(this.#editor?.submits.mayBeSaving)) : undefined;
+      if (!this.#shut) this.#claim.open(null);
     }
     if (now() < this.#activeAt + SIGN_IN_TIME && now() > this.#identifiedAt + POLL) this.#recheckUser();
     if (this.#editor ? this.#editor.form !== this.form : this.form && this.#state !== "released") {

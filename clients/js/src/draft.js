@@ -326,6 +326,14 @@ export class Draft {
     this.keep();
   }
 
+  /** Moves on to a version that has just the values of `record`. @param {string | undefined} version */
+  renumber(version) {
+    for (const change of [...this.changes.values(), ...this.aside]) if (change.version === this.version) change.version = version;
+    this.#movedFrom ??= this.version;
+    this.version = version;
+    this.keep();
+  }
+
   /**
    * Moves on to another version, which differs from `record` in these plain fields alone. If one of them does not
    * take its value, the form keeps its version.

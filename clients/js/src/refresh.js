@@ -84,13 +84,14 @@ export class Refresh {
     if (this.#isCurrent(version, new Map())) return "current";
     if (this.#isDrawnByApplication(version)) return "drawing";
     const values = plainValues(record, this.#draft);
-    const same = values?.every(([key, value]) => this.#draft.record.get(key)?.value === value);
-    if (!values || !(await this.#draft.moveTo(values, version))) return "reshaped";
-    return same ? "current" : "merged";
+    if (!values) return "reshaped";
+    if (values.some(([key, value]) => this.#draft.record.get(key)?.value !== value)) return (await this.#draft.moveTo(values, version)) ? "merged" : "reshaped";
+    this.#draft.renumber(version);
+    return "current";
   }
 
   /** @param {Awaited<ReturnType<typeof fetchPage>>} page @param {string[]} source */
-  async #fromPage({ form, closed, whole }, [, name, versionName]) {
+  #fromPage({ form, closed, whole }, [, name, versionName]) {
     if (this.#isOver) return "unasked";
     if (!form) return closed && whole && this.#redraw(name, "closed") ? "drawing" : "foreign";
     this.whole = whole;
@@ -104,7 +105,10 @@ export class Refresh {
 
     // The user's own save needs no new drawing, if the record has just what was sent.
     const isOwnSave = this.#afterSave && (isNext(version, this.#draft.version) || !units.get(ROWS)?.controls.length) && this.#hasRecord(units);
-    if (isOwnSave && (await this.#draft.moveTo([], version))) return "current";
+    if (isOwnSave) {
+      this.#draft.renumber(version);
+      return "current";
+    }
     return this.#isDrawnByApplication(version) || (whole && this.#redraw(name, version)) ? "drawing" : "reshaped";
   }
 

@@ -105,6 +105,7 @@ export class Submits {
     this.#last = { at: now(), event, content: this.#content() + submitter?.getAttribute("value"), action, leaves: this.#leaves(submitter), stopped: false };
     this.#act();
     this.#send();
+    this.#answered = this.#setting("method", submitter) === "dialog"; // unless a script goes on to read the form
   }
 
   #send() {

@@ -26,6 +26,6 @@ export function wordsIn(node, describe = () => "") {
 export function labelOf(control) {
   const id = CSS.escape(control.id);
   const own = (/** @type {Element} */ element) => Reflect.get(element, "labels")?.[0];
-  const label = own(control) ?? (id && [...control.ownerDocument.querySelectorAll(`[input="${id}"], [id^="${id}-"]`)].map(own).find(Boolean));
+  const label = own(control) ?? control.closest("label") ?? (id && [...control.ownerDocument.querySelectorAll(`[input="${id}"], [id^="${id}-"]`)].map(own).find(Boolean));
   return (label && wordsIn(label)) || control.getAttribute("aria-label") || "";
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -156,10 +157,13 @@ func (tab *Tab) Text(expression string) string {
 	return Eval[string](tab, expression)
 }
 
-// Run runs JavaScript statements.
+// Run runs JavaScript statements. They may lead to another page, which can overtake their answer.
 func (tab *Tab) Run(script string) {
 	tab.t.Helper()
-	Eval[bool](tab, "{"+script+"}; true")
+	_, err := run(tab, chromedp.Evaluate[bool]("{"+script+"}; true"))
+	if err != nil && !strings.Contains(err.Error(), "target navigated or closed") {
+		tab.t.Fatalf("%s: %v; the page's faults: %q", script, err, tab.Faults())
+	}
 }
 
 // Wait waits until a JavaScript expression is truthy. Until then it may throw.
