@@ -28,7 +28,7 @@ lint-tools:
 # With -race the linter finds the packages that the tests have compiled.
 lint: lint-tools
 	@set -e; for module in $(MODULES); do (set -x; cd $$module; GOFLAGS="$$GOFLAGS -race" golangci-lint run ./...); done
-	go run ./internal/script/print | luacheck --no-color -q - internal/script/lua/permissions.lua internal/script/testdata internal/catalog
+	go run ./internal/script/print | luacheck --no-color -q - internal/script/lua/permissions.lua internal/script/testdata internal/catalog internal/migrate
 	shellcheck .ci/run scripts/*.sh
 	npm run lint
 	phpcs -q testdata/*.php examples/editpage/*.php --standard=PSR12 -n

@@ -11,6 +11,7 @@ import (
 	"github.com/dibs/dibs/internal/catalog"
 	"github.com/dibs/dibs/internal/link"
 	"github.com/dibs/dibs/internal/lock"
+	"github.com/dibs/dibs/internal/migrate"
 	"github.com/dibs/dibs/internal/script"
 	"github.com/dibs/dibs/internal/store"
 	"github.com/dibs/dibs/internal/tenure"
@@ -82,6 +83,7 @@ func newClient(source *link.Source, cfg config) *Client {
 	}
 	c.engine = tenure.New(func(listener lock.Listener) lock.Store {
 		cfg.store.Listener = listener
+		cfg.store.Prepare = migrate.Prepare
 		cfg.store.Maintain = func(*store.Store) { c.catalog.Maintain() }
 		c.store = store.New(source, cfg.store)
 		c.catalog = catalog.New(c.store)

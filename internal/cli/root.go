@@ -56,7 +56,7 @@ func (a *app) commands() []*cobra.Command {
 	return slices.Concat(
 		inGroup(groupHold, a.runCommand(), a.claimCommand(), a.renewCommand(), a.releaseCommand(), a.checkCommand()),
 		inGroup(groupInspect, a.lsCommand(), a.showCommand(), a.watchCommand(), a.historyCommand(), a.topCommand(),
-			a.takeOverCommand(), a.breakCommand(), a.retentionCommand(), a.doctorCommand()),
+			a.takeOverCommand(), a.breakCommand(), a.retentionCommand(), a.doctorCommand(), a.migrateCommand()),
 		inGroup(groupServe, a.devCommand(), a.serveCommand(), a.tokenCommand()),
 	)
 }

@@ -51,6 +51,8 @@ type Store struct {
 	floor  atomic.Int64
 	joined [script.Partitions]atomic.Bool
 	warned sync.Map
+
+	refusal atomic.Pointer[error] // of all grants
 }
 
 var _ lock.Store = (*Store)(nil)

@@ -165,6 +165,7 @@ func (p *primary) prepare(conn *link.Conn, t *trip) error {
 		if err := p.refuseEvictable(conn, t); err != nil {
 			return err
 		}
+		p.store.refuseBarred(t)
 	}
 	if err := p.countHidden(conn); err != nil {
 		return err
@@ -224,7 +225,8 @@ func (p *primary) fillHeader(c *call, facts *link.Facts, partitions int) {
 		}.Encode(part.Partition)
 	}
 	part.tried = time.Now()
-	c.header.Caller, c.header.Floor, c.header.Sweep = part.caller, p.store.floor.Load(), part.sweeps.due(c.ops, part.tried)
+	c.header.Caller, c.header.Floor = part.caller, p.store.floor.Load()
+	c.header.Sweep = p.store.ready.Load() && part.sweeps.due(c.ops, part.tried) // Config.Prepare may yet correct the index
 	if epoch, known := part.epochs[facts.ID]; known && facts.ID != part.server {
 		c.header.News = script.News{Epoch: epoch, Returned: true}
 	}

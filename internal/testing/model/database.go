@@ -60,6 +60,8 @@ func (d *Data) value(key string) any {
 	switch l := d.locks[key]; {
 	case strings.HasSuffix(key, "sys:index:scanned"):
 		return "done"
+	case strings.HasSuffix(key, "sys:format"):
+		return "migrated"
 	case l != nil && len(l.holds) > 0:
 		return encode(l.holds[0])
 	}
