@@ -38,7 +38,8 @@ func Prepare(s *store.Store) error {
 	}
 	found, err := convertInPlace(ctx, s, s.IsCluster())
 	// A user who may only read, for one, can do without.
-	if err != nil && !(found && link.IsAnswer(err)) && !link.IsUnsupported(err) {
+	isRefusal := link.IsUnsupported(err) || found && link.IsAnswer(err)
+	if err != nil && !isRefusal {
 		return err
 	}
 	if err != nil && found {
