@@ -1,6 +1,7 @@
 package js_test
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -52,7 +53,9 @@ func inRemote(t *testing.T, remote *browser.Remote, more ...func(*depot)) {
 	for _, scenario := range append(more, mainDepotCases...) {
 		t.Run(nameOf(scenario), func(t *testing.T) { scenario(newDepot(newShop(newSite(t, nil), remote.Tab(t)))) })
 	}
-	t.Run("aRandomForm", func(t *testing.T) { walkThrough(newDepot(newShop(newSite(t, nil), remote.Tab(t))), *firstSeed) })
+	for seed := *firstSeed; seed < *firstSeed+max(1, *seeds/4); seed++ {
+		t.Run(fmt.Sprint("aRandomForm,seed=", seed), func(t *testing.T) { walkThrough(newDepot(newShop(newSite(t, nil), remote.Tab(t))), seed) })
+	}
 }
 
 func aReloadKeepsEveryKindOfField(s *shop) {

@@ -9,7 +9,7 @@ import { now, POLL } from "./basics.js";
 import { Claim } from "./claim.js";
 import { announce, arrival, Base, formOf, isLoading, setAttribute } from "./dom.js";
 import { Editor } from "./editor.js";
-import { isComingBack, isNavigating } from "./handover.js";
+import { isComingBack, mayBeNavigating } from "./handover.js";
 import { goTo } from "./source.js";
 import { addStyle } from "./style.js";
 import { unwatch, watch } from "./watch.js";
@@ -228,7 +228,7 @@ export class ClaimElement extends Base {
   #unload() {
     const submits = this.#editor?.submits;
     // A release could overtake a save. The server releases after it, or the next page goes on.
-    const keep = now() < this.#reloadedAt + SAVE_TIME || submits?.mayBeInFlight || (submits?.mayBeSaving && isNavigating());
+    const keep = now() < this.#reloadedAt + SAVE_TIME || submits?.mayBeInFlight || (submits?.mayBeSaving && mayBeNavigating());
     this.#editor?.unload();
     this.#editor?.close();
     this.#editor = undefined;

@@ -84,7 +84,7 @@ export function isComingBack() {
   return destination !== undefined && pathOf(destination) === pathOf(location.href);
 }
 
-export const isNavigating = () => destination !== undefined;
+export const mayBeNavigating = () => destination !== undefined || !("onpageswap" in window);
 
 /** Follows the document's leaving, and frees what earlier pages have left standing if no form here continues it. */
 export function followHandovers() {
