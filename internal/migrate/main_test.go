@@ -62,7 +62,8 @@ func build(commit string) (string, error) {
 	info, _ := debug.ReadBuildInfo()
 	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 	partial := binary + "-" + filepath.Base(source)
-	unpack, compile := exec.Command("tar", "-x"), exec.Command("go", "build", fmt.Sprint("-race=", race), "-buildvcs=false", "-o", partial, "./cmd/dibs")
+	unpack := exec.Command("tar", "-x")
+	compile := exec.Command("go", "build", fmt.Sprint("-race=", race), "-gcflags=./...=-N -l", "-ldflags=-s -w", "-buildvcs=false", "-o", partial, "./cmd/dibs")
 	unpack.Stdin = bytes.NewReader(archive)
 	for _, cmd := range []*exec.Cmd{unpack, compile} {
 		cmd.Dir = source

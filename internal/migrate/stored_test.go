@@ -105,7 +105,7 @@ func TestEverythingOnOneServerOpensWholeUnasked(t *testing.T) {
 	onSites(t, func(s *site) {
 		fence := s.stock()
 		if s.commit == second {
-			s.killAt("XADD", "lapsed", "take_hold", "ZSCAN")
+			s.killAt("XADD", "ZSCAN", "take_hold")
 		}
 		var clients sync.WaitGroup
 		for range 4 {
@@ -122,7 +122,11 @@ func TestEverythingWhereSlotsAreCheckedOpensWholeAfterAMigrationThatWasKilled(t 
 		fence := s.stock()
 		locks := s.client()
 		wantError(s, failure(locks.Claim(bg, "claim", "bob")), dibs.ErrMisconfigured, "dibs migrate")
-		s.killAt("SMEMBERS", "\r\ngt\r\n", "unlink", "take_hold", "migrated")
+		if s.commit == first {
+			s.killAt("unlink")
+		} else { // while it bars, copies, removes, converts and finishes
+			s.killAt("SMEMBERS", "\r\ngt\r\n", "unlink", "take_hold", "migrated")
+		}
 		must(locks.Migrate(bg))(s)
 		s.wantStock(locks, fence)
 

@@ -28,6 +28,25 @@ for _, home in ipairs(homes) do
   end
 end
 
+local sys, MOST_JOBS = KEYS[1]:sub(1, -#'ended' - 1), 10000
+
+-- Keeps a line as its job's last success or failure, as the lock script's runs.lua does, unless there is a later one.
+local function note_run(line)
+  local key, ended, details, hold = line:match('^([^\t]*)\t(%d+)\t[^\t]*\t([^\t]*)\t(.*)')
+  if not key or not hold:find('"role":"job"', 1, true) or hold:find('"uid":"[^"]*:released"') then return end
+  local field, order = (details == '{"exit":0}' and 'success\n' or 'failure\n') .. key, sys .. 'jobs:order'
+  local last = call('HGET', sys .. 'jobs', field)
+  if last and tonumber(last:match('\t(%d+)') or 0) > tonumber(ended) then return end
+  local recurs = call('ZSCORE', order, key)
+  if not recurs and call('ZCARD', order) >= MOST_JOBS then
+    local oldest = call('ZRANGE', order, 0, 0)[1]
+    call('ZREM', order, oldest)
+    call('HDEL', sys .. 'jobs', 'success\n' .. oldest, 'failure\n' .. oldest, 'skipped\n' .. oldest, 'folded\n' .. oldest)
+  end
+  call('HSET', sys .. 'jobs', field, line)
+  call('ZADD', order, 'GT', format('%d', recurs and 2 * ended or ended), key)
+end
+
 -- A chunk keeps its number, and so its place and its cursors, unless the streams have gone past that.
 local taken = 0
 for at = #homes + 2, #ARGV, 4 do
@@ -38,6 +57,9 @@ for at = #homes + 2, #ARGV, 4 do
     call('XADD', KEYS[1] .. ':' .. class, format('%d-%d', math.floor(serial / 1000), serial % 1000), 'holds', lines)
     state[class] = (state[class] or 0) + math.floor(#lines * 1.15) + 32 -- as the lock script counts it
     state.serial = format('%d', serial)
+  end
+  if serial and (class == 'jobs' or class == 'breaks') then
+    for line in lines:gmatch('[^\n]+') do note_run(line) end
   end
   taken = taken + call('ZREM', key, chunk)
 end
