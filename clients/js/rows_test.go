@@ -32,6 +32,7 @@ func TestRowsAndRedrawing(t *testing.T) {
 		aLockedFormTakesNoInputAndPostsTheSame,
 		aRowWithANameOfItsOwnIsToldWhenRemoved,
 		whatThePagesScriptFillsInIsNotTheUsers,
+		aRowThatIsHiddenCountsAsRemoved,
 		aClosedDialogHoldsNothing,
 		aLongClashShowsItsDifference,
 		aFieldInATableRowStaysWithItsProduct,
@@ -233,6 +234,14 @@ func whatThePagesScriptFillsInIsNotTheUsers(d *depot) {
 	d.Type("#title", "!")
 	d.colleague(func(*order) { d.Extra = template.HTML(strings.Replace(late, "Paris", "Rome", 1)) })
 	d.reload(`city.value === "Rome" && title.value.includes("!") && ` + nothingAside)
+}
+
+func aRowThatIsHiddenCountsAsRemoved(d *depot) {
+	d.Extra = `<p id="salt"><input name="extra[0][name]" value="Salt"><input id="gone" type="hidden" name="extra[0][_destroy]"></p>
+		<button id="less" type="button" onclick="salt.hidden = gone.value = true">Remove</button>`
+	d.open("true")
+	d.Click("#less")
+	d.reload(`claim.shadowRoot.querySelector("mark")?.textContent === "Salt"`)
 }
 
 func aClosedDialogHoldsNothing(d *depot) {

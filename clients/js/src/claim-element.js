@@ -135,8 +135,8 @@ export class ClaimElement extends Base {
 
   /** @param {Element} element @param {Hook} hook */
   keep(element, hook) {
-    if (!(element instanceof Element) || typeof hook?.read !== "function" || typeof hook.write !== "function") {
-      throw new TypeError("keep needs a field or the element around some rows, and an object with the functions read and write");
+    if (!(element?.id || element?.getAttribute?.("name")) || typeof hook?.read !== "function" || typeof hook.write !== "function") {
+      throw new TypeError("keep needs a field, or an element with an id around some rows, and an object with the functions read and write");
     }
     this.#hooks.set(element, hook);
     this.#editor?.draft?.keep();

@@ -46,8 +46,15 @@ export class Rows {
     return JSON.stringify(this.entries.map(([key, field]) => [key, field.value]));
   }
 
+  /** The fields that the user knows of. Some frameworks remove a row by hiding it. */
+  get #known() {
+    const fields = this.fields.filter((field) => field.type !== "hidden");
+    const drawn = fields.filter((field) => field.controls[0].parentElement?.checkVisibility());
+    return drawn.length ? drawn : fields;
+  }
+
   get parts() {
-    return this.fields.filter((field) => field.type !== "hidden" && field.value).map((field) => field.value);
+    return this.#known.map((field) => field.value).filter(Boolean);
   }
 
   /** Any text of the form may be what says which row is which. */
@@ -69,7 +76,7 @@ export class Rows {
     const describe = (field) => (field && field.type !== "hidden" ? field.shown : "");
     /** @type {Map<Element, string>} */
     const lines = new Map();
-    for (const field of this.fields.filter(({ type }) => type !== "hidden")) {
+    for (const field of this.#known) {
       const [control] = field.controls;
       const row = control.closest("tr, li") ?? control.closest("div, p, fieldset");
       if (!row || row.contains(this.form) || !(lines.has(row) || isOneRow(row))) lines.set(control, `${field.label}: ${describe(field)}`);
