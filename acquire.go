@@ -17,7 +17,8 @@ import (
 // it has been reached, the wait rides out outages.
 //
 // The options are [TTL], [Wait], [OnWait], [Owner], [OwnerName], [Note], [Shared],
-// [Limit], [NoRenewal], [MaxHold], [MinHold], [Grace] and [Reentrant].
+// [Limit], [Take], [Priority], [Supersede], [MaxQueue], [NoRenewal], [MaxHold], [MinHold],
+// [Grace] and [Reentrant].
 func (c *Client) Acquire(ctx context.Context, name string, opts ...Option) (*Lease, error) {
 	return c.acquire(ctx, "Acquire", []string{name}, useLeaseWait|useNested, opts)
 }
@@ -36,14 +37,16 @@ func (c *Client) AcquireAll(ctx context.Context, names []string, opts ...Option)
 	return c.acquire(ctx, "AcquireAll", names, useLeaseWait|useNested, opts)
 }
 
-// AcquireAny is [Client.TryAcquire] for the first of the names that is free,
-// which [Lease.Name] then gives. It fails with [ErrNoneFree] if there is none.
+// AcquireAny takes the first of the names that is free, which [Lease.Name] then gives. It fails
+// with [ErrNoneFree] if there is none. With [Wait] it queues for them all, in turn with everyone
+// who wants any of them.
 func (c *Client) AcquireAny(ctx context.Context, names []string, opts ...Option) (*Lease, error) {
-	o, err := c.leaseOptions("AcquireAny", usePool, opts)
+	o, err := c.leaseOptions("AcquireAny", usePool|useClaimWait, opts)
 	if err != nil {
 		return nil, err
 	}
-	return c.lease(ctx, names, true, o)
+	o.First = true
+	return c.lease(ctx, names, o)
 }
 
 func (c *Client) acquire(ctx context.Context, call string, names []string, uses use, opts []Option) (*Lease, error) {
@@ -51,7 +54,7 @@ func (c *Client) acquire(ctx context.Context, call string, names []string, uses 
 	if err != nil {
 		return nil, err
 	}
-	return c.lease(ctx, names, false, o)
+	return c.lease(ctx, names, o)
 }
 
 func (c *Client) leaseOptions(call string, uses use, opts []Option) (*options, error) {
@@ -62,23 +65,31 @@ func (c *Client) leaseOptions(call string, uses use, opts []Option) (*options, e
 	return o, o.read(call, uses|useLease, opts)
 }
 
-func (c *Client) lease(ctx context.Context, names []string, first bool, o *options) (*Lease, error) {
+func (c *Client) newLease(ctx context.Context, o *options) *Lease {
 	l := &Lease{client: c, caller: ctx}
 	if !o.Terms.Scoped {
 		l.caller = context.WithoutCancel(ctx)
 	}
 	o.Terms.Parent, o.Terms.Observer = (*leaseScope)(l), (*leaseObserver)(l)
-	want, err := c.want(names, first, o)
+	return l
+}
+
+func (c *Client) lease(ctx context.Context, names []string, o *options) (*Lease, error) {
+	l := c.newLease(ctx, o)
+	want, err := c.want(names, o)
 	if err != nil {
 		return nil, err
 	}
 	outer, err := c.nested(ctx, want, o.reentrant)
-	if outer != nil {
-		l.enter(outer)
-		return l, nil
-	}
-	if err == nil {
+	switch {
+	case err != nil:
+	case outer == nil:
 		_, l.own, err = c.obtain(ctx, want)
+	case outer.outer != nil:
+		l.enter(outer)
+	default: // they are a parent process's
+		l.own, err = c.engine.Borrow(ctx, lock.Ask{Kind: lock.Lease}, &o.Terms, outer.holds)
+		err = explain(err)
 	}
 	if err != nil {
 		return nil, err
@@ -86,9 +97,12 @@ func (c *Client) lease(ctx context.Context, names []string, first bool, o *optio
 	return l, nil
 }
 
-func (c *Client) want(names []string, first bool, o *options) (*tenure.Want, error) {
+func (c *Client) want(names []string, o *options) (*tenure.Want, error) {
 	names, err := c.distinct(names)
-	o.Names, o.First = names, first
+	o.Names = names
+	if o.requestID != "" {
+		o.ID, o.Resumable = o.digest("id", names), true
+	}
 	return &o.Want, err
 }
 
@@ -96,11 +110,18 @@ func (c *Client) obtain(ctx context.Context, want *tenure.Want) ([]lock.Hold, *t
 	if err := ctx.Err(); err != nil {
 		return nil, nil, err
 	}
-	began := time.Now()
+	var began time.Time
+	if len(c.cfg.observers) > 0 {
+		began = time.Now()
+	}
 	holds, lease, err := c.engine.Acquire(ctx, want)
-	if !errors.Is(err, tenure.ErrDone) {
-		err = explain(err)
-		c.report(ctx, want, began, holds, err)
+	if err != nil && errors.Is(err, ErrDone) {
+		return nil, nil, err
+	}
+	err = explain(err)
+	c.report(ctx, want, began, holds, err)
+	if err != nil {
+		c.noteRefusal(ctx, &want.Ask, err)
 	}
 	return holds, lease, err
 }

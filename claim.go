@@ -3,7 +3,6 @@ package dibs
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 
 	"github.com/dibs/dibs/internal/lock"
 )
@@ -15,9 +14,10 @@ import (
 // If the owner has it already, in the same tab, Claim returns the same hold and
 // moves its expiry later. If anyone else has it, Claim fails with [ErrBusy].
 //
-// The options are [TTL], [Tab], [OwnerName], [Note], [Wait], [OnWait] and [Quota].
+// The options are [TTL], [Tab], [OwnerName], [Note], [Wait], [OnWait], [Priority], [Supersede],
+// [MaxQueue], [Quota] and [RequestID].
 func (c *Client) Claim(ctx context.Context, name, owner string, opts ...Option) (Hold, error) {
-	return first(c.claim(ctx, "Claim", []string{name}, owner, false, useClaim|useClaimWait, opts))
+	return first(c.claim(ctx, "Claim", []string{name}, owner, false, opts))
 }
 
 // ClaimAll is [Client.Claim] for all the names, or none. It returns a hold for
@@ -25,31 +25,14 @@ func (c *Client) Claim(ctx context.Context, name, owner string, opts ...Option) 
 // takes the names in byte order, so callers cannot deadlock; an owner who has
 // one of them already is refused instead of waiting.
 func (c *Client) ClaimAll(ctx context.Context, names []string, owner string, opts ...Option) ([]Hold, error) {
-	return c.claim(ctx, "ClaimAll", names, owner, false, useClaim|useClaimWait, opts)
+	return c.claim(ctx, "ClaimAll", names, owner, false, opts)
 }
 
 // ClaimAny is [Client.Claim] for the first of the names that is free. It prefers
-// one that the owner has already, so asking twice gives the same hold. It never
-// waits, and fails with [ErrNoneFree].
+// one that the owner has already, so asking twice gives the same hold. It fails with
+// [ErrNoneFree], or with [Wait] queues for them all.
 func (c *Client) ClaimAny(ctx context.Context, names []string, owner string, opts ...Option) (Hold, error) {
-	return first(c.claim(ctx, "ClaimAny", names, owner, true, useClaim, opts))
-}
-
-// AcquireDetached takes a lease that has no process to renew it, as for a caller
-// over HTTP. Unlike a claim it is new for each call, so it also excludes the same
-// owner. Whoever has the secret keeps it with [Client.Renew] and frees it with
-// [Client.Release], given the owner and [Secret]. It does not wait unless told to.
-//
-// The options are [TTL], [OwnerName], [Note], [Shared], [Limit], [Wait], [OnWait] and [Quota].
-func (c *Client) AcquireDetached(ctx context.Context, name, owner string, opts ...Option) (hold Hold, secret string, err error) {
-	o := asking(lock.Ask{Kind: lock.Lease, Owner: owner, Secret: rand.Text(), TTL: defaultLeaseTTL})
-	if err := cmp.Or(checkOwner(owner), o.read("AcquireDetached", useDetached|usePool|useClaimWait, opts)); err != nil {
-		return Hold{}, "", err
-	}
-	if hold, err = first(c.detached(ctx, []string{name}, false, o)); err != nil {
-		return Hold{}, "", err
-	}
-	return hold, o.Secret, nil
+	return first(c.claim(ctx, "ClaimAny", names, owner, true, opts))
 }
 
 func first(holds []Hold, err error) (Hold, error) {
@@ -63,17 +46,18 @@ func (c *Client) claimAsk(owner string) lock.Ask {
 	return lock.Ask{Kind: lock.Claim, Owner: owner, NumericOwner: c.cfg.numericOwners, TTL: defaultClaimTTL}
 }
 
-func (c *Client) claim(ctx context.Context, call string, names []string, owner string, firstFree bool, uses use, opts []Option) ([]Hold, error) {
+func (c *Client) claim(ctx context.Context, call string, names []string, owner string, firstFree bool, opts []Option) ([]Hold, error) {
 	o := asking(c.claimAsk(owner))
-	if err := cmp.Or(checkOwner(owner), o.read(call, uses, opts)); err != nil {
+	if err := cmp.Or(checkOwner(owner), o.read(call, useClaim|useClaimWait, opts)); err != nil {
 		return nil, err
 	}
-	return c.detached(ctx, names, firstFree, o)
+	o.First = firstFree
+	return c.detached(ctx, names, o)
 }
 
 // detached gets holds that live in Redis alone.
-func (c *Client) detached(ctx context.Context, names []string, firstFree bool, o *options) ([]Hold, error) {
-	want, err := c.want(names, firstFree, o)
+func (c *Client) detached(ctx context.Context, names []string, o *options) ([]Hold, error) {
+	want, err := c.want(names, o)
 	if err == nil {
 		_, err = c.nested(ctx, want, false)
 	}

@@ -103,17 +103,17 @@ func newClient(source *link.Source, cfg config) *Client {
 // Addr says where the client's Redis is, without any password.
 func (c *Client) Addr() string { return c.addr }
 
-// Close ends the client's waits and watches, ends the contexts of its leases,
-// releases them, and closes its connections. It leaves claims alone.
+// Close ends the client's waits and watches, ends the contexts of its leases, and closes its
+// connections. It frees nothing that its holder has not released: dibs cannot see the work under
+// a lease from [Client.Acquire], so such a lease is no longer renewed, and lapses. If its context
+// is in use, Close first waits 2 s, or the [Grace] if that is longer, for your Release.
 //
 // The work of [Client.Do], [Client.Once] and [Client.Elect] keeps its lock until it
 // has returned. Close waits 5 s for that. After that it returns an error, and the
-// lock is still renewed, and is released when the work returns. dibs cannot see the
-// work under a lease from [Client.Acquire]: if its context is in use, Close waits
-// 2 s, or the [Grace] if that is longer, for your Release.
+// lock is still renewed, and is released when the work returns.
 //
-// Any other error means that some lease could not be released, and lasts until its
-// TTL is over.
+// Releases that Redis has not confirmed get a few seconds more. Any other error means that
+// this was not enough, so those locks may stay taken until their TTL is over.
 func (c *Client) Close() error { return c.close() }
 
 // usable fails once Close has begun.

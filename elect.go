@@ -26,7 +26,7 @@ func (c *Client) Elect(ctx context.Context, name string, lead func(ctx context.C
 			return err
 		}
 		o.Role, o.Wait = string(RoleLeader), Forever
-		led, err := c.run(ctx, name, lead, o)
+		led, err := c.run(ctx, []string{name}, lead, o)
 		switch {
 		case !led && (errors.Is(err, ErrInvalid) || errors.Is(err, ErrMisconfigured)):
 			return err

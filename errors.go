@@ -32,6 +32,17 @@ var (
 var (
 	// ErrNoneFree is the [ErrBusy] of a call for the first free of several names.
 	ErrNoneFree = errors.New("none free")
+	// ErrSuperseded, ErrCancelled and ErrQueueFull are the [ErrBusy] of a waiter that a later one has
+	// replaced, that [Client.Cancel] has removed, or that [MaxQueue] has kept out.
+	ErrSuperseded = errors.New("superseded")
+	ErrCancelled  = errors.New("cancelled")
+	ErrQueueFull  = errors.New("the queue is full")
+	// ErrDone says that the job of a [Handle] has succeeded already. It matches none of the four.
+	ErrDone = tenure.ErrDone
+	// ErrFull is the [ErrUnavailable] of a Redis that has reached maxmemory, and ErrPaused that of one which
+	// grants nothing for a few seconds after a start, a flush or a failover.
+	ErrFull   = lock.ErrFull
+	ErrPaused = lock.ErrHeldBack
 	// ErrMisconfigured is an [ErrUnavailable] that asking again does not cure,
 	// such as a wrong password or a server that may evict locks.
 	ErrMisconfigured = lock.ErrMisconfigured
@@ -65,7 +76,10 @@ type BusyError struct {
 	Locks []Lock
 	// Elsewhere says that the caller's own claim, in another tab, is among them.
 	Elsewhere bool
+	// By and ByName say who superseded or cancelled the waiter. Reason is why, or the note of one who superseded it.
+	By, ByName, Reason string
 
+	cause    Cause
 	noneFree bool
 	timeout  error
 }
@@ -84,6 +98,12 @@ func (e *BusyError) Error() string {
 	}
 	text := strings.Join(parts, "; ")
 	switch {
+	case e.cause == CauseQueueFull:
+		return fmt.Sprintf("busy: the queue is full, with %d waiting: %s", e.Locks[0].Waiting, text)
+	case e.cause != "" && e.Reason != "":
+		return fmt.Sprintf("%s by %q (%q): %s", e.cause, e.By, e.Reason, text)
+	case e.cause != "":
+		return fmt.Sprintf("%s by %q: %s", e.cause, e.By, text)
 	case e.noneFree:
 		return "none free: " + text
 	case e.timeout != nil:
@@ -92,15 +112,20 @@ func (e *BusyError) Error() string {
 	return "busy: " + text
 }
 
-// Is matches [ErrBusy] and, where it applies, [ErrNoneFree].
+var causeErrors = map[Cause]error{CauseSuperseded: ErrSuperseded, CauseCancelled: ErrCancelled, CauseQueueFull: ErrQueueFull}
+
+// Is matches [ErrBusy] and, where they apply, [ErrNoneFree], [ErrSuperseded], [ErrCancelled] and [ErrQueueFull].
 func (e *BusyError) Is(target error) bool {
-	return target == ErrBusy || e.noneFree && target == ErrNoneFree
+	return target == ErrBusy || e.noneFree && target == ErrNoneFree || target == causeErrors[e.cause]
 }
 
 // Unwrap gives [context.DeadlineExceeded] for a wait that ran out.
 func (e *BusyError) Unwrap() error { return e.timeout }
 
 func describe(l Lock) string {
+	if len(l.Holders) == 0 && l.Waiting == 0 {
+		return "free"
+	}
 	if len(l.Holders) == 0 {
 		return fmt.Sprintf("promised to %d waiting", l.Waiting)
 	}
@@ -113,6 +138,9 @@ func describe(l Lock) string {
 	}
 	if h.Host != "" {
 		text += fmt.Sprintf(" on %q", h.Host)
+	}
+	if h.Note != "" {
+		text += fmt.Sprintf(" for %q", h.Note)
 	}
 	if !h.Since.IsZero() {
 		text += " since " + h.Since.Format(time.RFC3339)
@@ -196,15 +224,16 @@ func explain(err error) error {
 }
 
 func refusalError(r *tenure.Refusal) error {
-	switch r.Why {
-	case lock.OverQuota:
+	if r.Why == lock.OverQuota {
 		return ErrQuota
-	case lock.OtherLimit:
-		l := lockOf(r.Locks[0])
-		return invalid("limit", "%q is %s by its holders, and this call wants it %s; it is %s",
-			l.Name, sharing(l.Holders[0].Limit), sharing(r.Ask.Limit), describe(l))
 	}
-	e := &BusyError{noneFree: r.First, timeout: r.Timeout}
+	e := &BusyError{
+		By: r.Removal.By, ByName: r.Removal.Display, Reason: r.Removal.Reason,
+		cause: Cause(r.Removal.Cause), noneFree: r.First && r.Why == lock.Busy, timeout: r.Timeout,
+	}
+	if r.Why == lock.QueueFull {
+		e.cause = CauseQueueFull
+	}
 	for _, v := range r.Locks {
 		e.Locks = append(e.Locks, lockOf(v))
 		e.Elsewhere = e.Elsewhere || r.Ask.Kind == lock.Claim && slices.ContainsFunc(v.Holds, func(h lock.Hold) bool {
@@ -212,11 +241,4 @@ func refusalError(r *tenure.Refusal) error {
 		})
 	}
 	return e
-}
-
-func sharing(limit int) string {
-	if limit == Unlimited {
-		return "shared by any number"
-	}
-	return fmt.Sprintf("limited to %d", limit)
 }

@@ -26,6 +26,8 @@ const (
 	OutcomeExpired   Outcome = "expired"
 	OutcomeBroken    Outcome = "broken"
 	OutcomeTakenOver Outcome = "taken-over"
+	// OutcomeSkipped is a job's run that did not take place. It has no fence.
+	OutcomeSkipped Outcome = "skipped"
 )
 
 // Entry is a hold in the history.
@@ -33,8 +35,11 @@ type Entry struct {
 	Hold
 	Ended   time.Time // on the server's clock
 	Outcome Outcome
-	// These three say who broke the hold or took it over, and why.
+	// These three say who broke the hold or took it over, and why. Of a skipped run they say who was in its way.
 	By, ByName, Reason string
+	// Cause says why a run was skipped, and Repeats how many in a row were, this one included.
+	Cause   Cause
+	Repeats int
 	// Cursor, as that of a [Query] for the same kind of call, goes on after this entry.
 	Cursor string
 }
@@ -61,7 +66,7 @@ func (c *Client) query(ctx context.Context, q Query) (catalog.Query, error) {
 }
 
 func entryOf(e lock.Entry, cursor string) Entry {
-	return Entry{holdOf(e.Hold), e.Ended, Outcome(e.Outcome), e.By, e.Displacement.Display, e.Reason, cursor}
+	return Entry{holdOf(&e.Hold), e.Ended, Outcome(e.Outcome), e.By, e.Displacement.Display, e.Reason, Cause(e.Cause), e.Repeats, cursor}
 }
 
 // History yields the holds that the query picks: first those that last, and then

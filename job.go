@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/dibs/dibs/internal/lock"
-	"github.com/dibs/dibs/internal/tenure"
 )
 
 const (
@@ -15,6 +14,7 @@ const (
 	longestRemember = 10 * 366 * 24 * time.Hour
 	// lostReleaseTime is how long the release of a lease that is lost anyway is waited for.
 	lostReleaseTime = time.Second
+	highestExit     = 1 << 29
 )
 
 // Do waits for the lock, runs work under a lease, and releases it, also if work
@@ -23,17 +23,28 @@ const (
 // The context of work ends when ctx does, or when the lease does. The lock is
 // held until work returns. Do returns the error of work, joined with the cause
 // if the lease ended before work did. A release that cannot reach Redis is only
-// logged: the work is done, and the lock lapses.
+// logged: the work is done, and the client goes on trying.
 func (c *Client) Do(ctx context.Context, name string, work func(ctx context.Context, fence int64) error, opts ...Option) error {
 	o, err := c.leaseOptions("Do", useLeaseWait|usePool|useNested|useDo, opts)
 	if err != nil {
 		return err
 	}
-	_, err = c.run(ctx, name, work, o)
+	_, err = c.run(ctx, []string{name}, work, o)
 	return err
 }
 
-// Job marks the work of [Client.Do] as a job, which the history always keeps, with
+// DoAll is [Client.Do] under one lease on all the names, as [Client.AcquireAll] takes it, or with
+// [FirstFree] on one of them. fence is that of the first, and [LeaseFrom] gives the rest.
+func (c *Client) DoAll(ctx context.Context, names []string, work func(ctx context.Context, fence int64) error, opts ...Option) error {
+	o, err := c.leaseOptions("DoAll", useLeaseWait|usePool|useNested|useDo|useNames, opts)
+	if err != nil {
+		return err
+	}
+	_, err = c.run(ctx, names, work, o)
+	return err
+}
+
+// Job marks the work of [Client.Do], or a [Handle], as a job, which the history always keeps, with
 // an exit status: 0 if work returns nil, the ExitCode() of its error if that has
 // one, as [os/exec.ExitError] does, and otherwise 1.
 func Job() Option {
@@ -54,10 +65,47 @@ func Job() Option {
 // It takes [Remember], and the options of [Client.Do] but [Shared], [Limit] and [Reentrant].
 func (c *Client) Once(ctx context.Context, name, key string, work func(ctx context.Context, fence int64) error, opts ...Option) (ran bool, err error) {
 	o, err := c.leaseOptions("Once", useLeaseWait|useOnce, opts)
-	if err = cmp.Or(err, checkLabel("key", key, 1, lock.MaxOwner)); err != nil {
+	if err = cmp.Or(err, Key(key).apply(o)); err != nil {
 		return false, err
 	}
-	return c.once(ctx, name, key, defaultRemember, work, o)
+	return c.once(ctx, name, work, o)
+}
+
+// Key makes a [Handle] that of a job which needs to succeed only once for the key, as with [Client.Once].
+func Key(key string) Option {
+	return Option{"Key", useKey, func(o *options) error {
+		o.Job = key
+		return checkLabel("key", key, 1, lock.MaxOwner)
+	}}
+}
+
+// Exit gives the release of a job's [Handle] its exit status. 0 records the job's [Key] as done.
+func Exit(status int) Option {
+	return Option{"Exit", useRelease, func(o *options) error {
+		o.exit = &status
+		if status < 0 || status > highestExit {
+			return invalid("exit status", "must be from 0 to %d, got %d", highestExit, status)
+		}
+		return nil
+	}}
+}
+
+// readJob completes the ask of a job that has a key or a period, and wants that many names.
+func (o *options) readJob(names int) error {
+	switch {
+	case o.Job == "" && o.Period == 0:
+		return nil
+	case o.Job != "" && o.Period != 0:
+		return invalid("key", "cannot be combined with a period, which makes its own keys")
+	case names > 1 || o.First || o.Limit != 0:
+		return invalid("key", "needs one name, and cannot be combined with a limit or with sharing")
+	case o.Period != 0:
+		if err := o.readPeriod(); err != nil {
+			return err
+		}
+	}
+	o.Role, o.Remember = string(RoleJob), cmp.Or(o.Remember, defaultRemember)
+	return nil
 }
 
 // Remember sets for how long the success of a key is recorded. The default is 30
@@ -71,22 +119,24 @@ func Remember(d time.Duration) Option {
 	}}
 }
 
-func (c *Client) once(ctx context.Context, name, key string, remember time.Duration, work func(context.Context, int64) error, o *options) (bool, error) {
-	o.Role, o.Job, o.Remember = string(RoleJob), key, cmp.Or(o.Remember, remember)
-	ran, err := c.run(ctx, name, work, o)
-	if errors.Is(err, tenure.ErrDone) {
+func (c *Client) once(ctx context.Context, name string, work func(context.Context, int64) error, o *options) (bool, error) {
+	if err := o.readJob(1); err != nil {
+		return false, err
+	}
+	ran, err := c.run(ctx, []string{name}, work, o)
+	if !ran && errors.Is(err, ErrDone) {
 		return false, nil
 	}
 	return ran, err
 }
 
 // run is the one way in which a function runs under a lease.
-func (c *Client) run(ctx context.Context, name string, work func(context.Context, int64) error, o *options) (ran bool, err error) {
+func (c *Client) run(ctx context.Context, names []string, work func(context.Context, int64) error, o *options) (ran bool, err error) {
 	if work == nil {
 		return false, invalid("work", "is nil")
 	}
 	o.Terms.Scoped = true
-	lease, err := c.lease(ctx, []string{name}, false, o)
+	lease, err := c.lease(ctx, names, o)
 	if err != nil {
 		return false, err
 	}
@@ -97,7 +147,7 @@ func (c *Client) run(ctx context.Context, name string, work func(context.Context
 		case errors.Is(released, ErrLost), released != nil && o.Job != "" && status == 0:
 			cause = released
 		case released != nil && cause == nil:
-			c.cfg.store.Logger.Warn("dibs: the lease was not released, and lapses", "name", name, "error", released)
+			c.cfg.store.Logger.Warn("dibs: the lease is not released yet, and lapses unless Redis comes back", "name", lease.Name(), "error", released)
 		}
 		if cause != nil && !errors.Is(err, cause) {
 			err = errors.Join(cause, err)
@@ -114,7 +164,7 @@ func exitStatus(err error) int {
 	}
 	var exit interface{ ExitCode() int }
 	if errors.As(err, &exit) && exit.ExitCode() > 0 {
-		return min(exit.ExitCode(), 1<<29)
+		return min(exit.ExitCode(), highestExit)
 	}
 	return 1
 }

@@ -14,7 +14,7 @@ type Lease struct {
 	client *Client
 	// caller is the context that the lease's own derives from.
 	caller context.Context
-	// Either the lease has its own holds, or it has entered another's with Reentrant.
+	// Either the engine follows the lease's holds, or it has entered another lease of this process with Reentrant.
 	own     *tenure.Lease
 	entered *entry
 }
@@ -61,17 +61,17 @@ func (l *Lease) Expiry() time.Time {
 // others do it themselves. A lease that has ended stays so, and is [ErrLost].
 func (l *Lease) Renew(ctx context.Context) error {
 	if l.entered != nil {
-		return l.entered.renew(ctx)
+		return l.entered.outer.Renew(ctx)
 	}
 	return explain(l.own.Renew(ctx))
 }
 
 // Release ends the lease's context and its renewal, and then frees the lock for
-// the next waiter. It works with a context that is cancelled, and may be called
-// again.
+// the next waiter. It works with a context that is cancelled, and then returns within
+// half a second. It may be called again.
 //
 // It returns [ErrLost] if the lease had been lost, and [ErrUnavailable] if Redis
-// could not be told: the lock then comes free within one TTL.
+// could not be told: the client then goes on trying, until it is closed.
 func (l *Lease) Release(ctx context.Context) error {
 	if l.entered != nil {
 		return l.entered.leave()
@@ -87,23 +87,16 @@ func (l *Lease) holds() []lock.Hold {
 }
 
 func (l *Lease) deadline() (stop, end time.Time) {
-	switch {
-	case l.entered == nil:
-		return l.own.Deadline()
-	case l.entered.outer != nil:
+	if l.entered != nil {
 		return l.entered.outer.deadline()
 	}
-	far := time.Now().Add(lock.MaxTTL)
-	return far, far
+	return l.own.Deadline()
 }
 
 // cause gives why the lease has ended, if it has.
 func (l *Lease) cause() error {
-	switch {
-	case l.entered == nil:
-		return explain(l.own.Cause())
-	case l.entered.outer != nil:
+	if l.entered != nil {
 		return l.entered.outer.cause()
 	}
-	return nil
+	return explain(l.own.Cause())
 }

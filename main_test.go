@@ -215,7 +215,7 @@ func readFile(t testing.TB, path string) string {
 
 // lockKeys gives the keys that belong to some lock, and not to the server as a whole.
 func lockKeys(server *testbed.Server) []string {
-	ownKey := regexp.MustCompile(`^dibs:(\{\d+\}:)?sys:(fence|server|format|\{\d+\}home|index:(scanned|due)|ended(:\w+)?)$`)
+	ownKey := regexp.MustCompile(`^dibs:(\{\d+\}:)?sys:(fence|server|sentinels|format|\{\d+\}home|index:(scanned|due)|ended(:\w+)?|jobs(:order)?)$`)
 	return slices.DeleteFunc(server.Keys("*"), ownKey.MatchString)
 }
 

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/dibs/dibs/internal/lock"
@@ -18,7 +19,7 @@ const heldVariable = "DIBS_HELD"
 
 // Reentrant lets a call enter under a lease on the same name that its context
 // already runs under, or that a parent `dibs run` holds. It gets that hold and its
-// fence, and its release frees nothing. Without it such a call is an [ErrInvalid],
+// fence, its context ends when that hold does, and its release frees nothing. Without it such a call is an [ErrInvalid],
 // since it would wait for itself.
 func Reentrant() Option {
 	return Option{"Reentrant", useNested, func(o *options) error {
@@ -36,6 +37,12 @@ func LeaseFrom(ctx context.Context) (*Lease, bool) {
 	return l, ok
 }
 
+// Outside gives a context with the values of ctx, but that runs under no lease and does not end
+// with ctx. It is for a goroutine that is started under a lock, and wants its own turn at it.
+func Outside(ctx context.Context) context.Context {
+	return context.WithValue(context.WithoutCancel(ctx), leaseKey{}, nil)
+}
+
 // leaseScope is the caller's context, with the lease in it.
 type leaseScope Lease
 
@@ -51,8 +58,8 @@ func (s *leaseScope) Value(key any) any {
 }
 
 // Environ gives the variables for a child process that works under the lease:
-// DIBS_NAME, DIBS_FENCE, and DIBS_HELD, by which dibs in that process knows not to
-// wait for its own parent.
+// DIBS_NAME, DIBS_FENCE, DIBS_SLOTS if it has slots, and DIBS_HELD, by which dibs in that
+// process knows not to wait for its own parent.
 func (l *Lease) Environ() []string {
 	held := url.Values{}
 	for key, fences := range l.client.inherited {
@@ -63,7 +70,15 @@ func (l *Lease) Environ() []string {
 			held.Add(outer.client.cfg.store.KeyPrefix+h.Name, strconv.FormatInt(h.Fence, 10))
 		}
 	}
-	return []string{"DIBS_NAME=" + l.Name(), "DIBS_FENCE=" + strconv.FormatInt(l.Fence(), 10), heldVariable + "=" + held.Encode()}
+	environ := []string{"DIBS_NAME=" + l.Name(), "DIBS_FENCE=" + strconv.FormatInt(l.Fence(), 10), heldVariable + "=" + held.Encode()}
+	var slots []string
+	for _, slot := range l.holds()[0].Slots {
+		slots = append(slots, strconv.Itoa(slot))
+	}
+	if slots != nil {
+		environ = append(environ, "DIBS_SLOTS="+strings.Join(slots, ","))
+	}
+	return environ
 }
 
 // inheritance has the fences of a parent process's holds, by lock key.
@@ -77,7 +92,7 @@ func inherit() inheritance {
 // entry is a lease's stay under another's holds.
 type entry struct {
 	holds []lock.Hold
-	// outer is nil for a parent process, which stops this one if it loses the lock.
+	// outer is nil for a parent process's holds.
 	outer  *Lease
 	ctx    context.Context
 	cancel context.CancelCauseFunc
@@ -105,7 +120,12 @@ func (c *Client) nested(ctx context.Context, want *tenure.Want, reentrant bool) 
 		}
 		h, limit := &found[0].Hold, want.Limit
 		admitted = admitted && (h.Limit == 0 || h.Limit == limit) && (e.holds == nil || found[0].lease == e.outer)
-		if e.holds, e.outer = append(e.holds, *h), found[0].lease; h.Limit == 0 || limit == 0 || h.Limit == limit && len(found) == limit {
+		e.holds, e.outer = append(e.holds, *h), found[0].lease
+		taken := max(want.Take, 1)
+		for i := range found {
+			taken += weight(&found[i].Hold)
+		}
+		if h.Limit == 0 || h.Limit != limit || limit > 0 && taken > limit {
 			excluded = h
 		}
 	}
@@ -167,28 +187,15 @@ func (c *Client) outerHolds(ctx context.Context, innermost *Lease, name string) 
 func (l *Lease) enter(e *entry) {
 	l.entered = e
 	e.ctx, e.cancel = context.WithCancelCause((*leaseScope)(l))
-	ending, cause := l.client.engine.Life(), func() error { return ErrClosed }
-	if e.outer != nil {
-		ending = e.outer.Context()
-		cause = func() error { return context.Cause(ending) }
-	}
-	e.stop = context.AfterFunc(ending, func() { e.cancel(cause()) })
-}
-
-func (e *entry) renew(ctx context.Context) error {
-	if e.outer == nil {
-		return nil
-	}
-	return e.outer.Renew(ctx)
+	ending := e.outer.Context()
+	e.stop = context.AfterFunc(ending, func() { e.cancel(context.Cause(ending)) })
 }
 
 func (e *entry) leave() error {
 	e.stop()
 	e.cancel(nil)
-	if e.outer != nil {
-		if cause := e.outer.cause(); errors.Is(cause, ErrLost) {
-			return cause
-		}
+	if cause := e.outer.cause(); errors.Is(cause, ErrLost) {
+		return cause
 	}
 	return nil
 }

@@ -35,6 +35,10 @@ const (
 	useDo
 	useOnce
 	usePeriod
+	useKey
+	useNames // a call that takes all of its names, or the first free
+	useResume
+	useRelease
 	useDetached
 	useClaim
 	useClaimWait
@@ -54,6 +58,8 @@ type options struct {
 	reentrant bool
 	asRelease bool
 	at        time.Time
+	requestID string
+	exit      *int
 }
 
 func asking(ask lock.Ask) *options { return &options{Want: tenure.Want{Ask: ask}} }
@@ -70,6 +76,10 @@ func (o *options) read(call string, uses use, opts []Option) error {
 	switch {
 	case o.OnWait != nil && o.Wait == 0 && !o.hasWait:
 		return invalid("option", "OnWait does not apply to %s without Wait", call)
+	case o.Take > 0 && o.Limit < 1:
+		return invalid("take", "needs a limit to take from")
+	case o.Take > max(o.Limit, 0):
+		return invalid("take", "must be at most the limit of %d, got %d", o.Limit, o.Take)
 	case o.Terms.Grace > o.TTL/3:
 		return invalid("grace", "must be at most a third of the TTL of %v, got %v", o.TTL, o.Terms.Grace)
 	case o.Terms.MaxHold > 0 && o.MinHold > o.Terms.MaxHold:
@@ -92,8 +102,9 @@ func TTL(d time.Duration) Option {
 }
 
 // Wait sets how long to queue for a busy lock; 0 is a try. By default a lease
-// waits [Forever] and a claim does not wait. Unlike a deadline on the context, it
-// never cuts short the first answer, nor the work of [Client.Do].
+// waits [Forever] and a claim does not wait. A call with a limit keeps to it, also if
+// Redis is slow or has just started, but gives Redis 0.4 s for a first answer. A try waits
+// for that however long it takes. Unlike a deadline on the context, Wait never ends the work of [Client.Do].
 func Wait(d time.Duration) Option {
 	return Option{"Wait", useLeaseWait | useClaimWait, func(o *options) error {
 		o.Wait, o.hasWait = d, true
@@ -162,12 +173,14 @@ func AnyTab() Option {
 }
 
 // Secret has [Client.Renew], [Client.Check] or [Client.Release] act on the lease
-// that [Client.AcquireDetached] gave this secret for, and not on a claim.
+// of a [Handle], and not on a claim. So it does for [Client.RenewAll] and [Client.ReleaseAll].
 func Secret(secret string) Option {
-	return Option{"Secret", useFence, func(o *options) error {
-		if o.Secret = secret; secret == "" || len(secret) > lock.MaxOwner {
+	return Option{"Secret", useHeld, func(o *options) error {
+		o.Secret = secret
+		if secret == "" || len(secret) > lock.MaxText {
 			return invalid("lease", "must be the secret that came with the lease")
 		}
+		readJobSuffix(&o.Ask)
 		return nil
 	}}
 }
@@ -215,8 +228,8 @@ func Shared() Option {
 	}}
 }
 
-// Limit asks for a lease that up to n leases may hold together. While a lock is
-// held with one limit, asking with another is an [ErrInvalid].
+// Limit asks for a lease that up to n leases may hold together. While a lock is held
+// with one limit, a call with another waits until those holders are done.
 func Limit(n int) Option {
 	return Option{"Limit", usePool, func(o *options) error {
 		if n < 1 || n > lock.MaxLimit {
@@ -245,7 +258,7 @@ func NoRenewal() Option {
 // MaxHold ends a lease d after it is granted, with the cause [ErrMaxHold], and
 // releases it after any [Grace], whether or not the work has returned.
 func MaxHold(d time.Duration) Option {
-	return Option{"MaxHold", useLease, func(o *options) error {
+	return Option{"MaxHold", useLease | useResume, func(o *options) error {
 		o.Terms.MaxHold = d
 		if d <= 0 {
 			return invalid("maximum hold", "must be more than 0, got %v", d)
@@ -271,7 +284,7 @@ func MinHold(d time.Duration) Option {
 // it ends the context. It is at most a third of the TTL. While a replica is behind
 // and the lease rests on a witness, it shrinks to 1 s.
 func Grace(d time.Duration) Option {
-	return Option{"Grace", useLease, func(o *options) error {
+	return Option{"Grace", useLease | useResume, func(o *options) error {
 		o.Terms.Grace = d
 		if d < 0 {
 			return invalid("grace", "must not be negative, got %v", d)

@@ -18,14 +18,14 @@ import (
 //
 // The options are [TTL], [Tab], [AnyTab], [Fence] and [Secret].
 func (c *Client) Renew(ctx context.Context, name, owner string, opts ...Option) (Hold, error) {
-	return first(c.keep(ctx, "Renew", lock.Renew, []Hold{{Name: name, Owner: owner}}, useRenew|useFence, opts))
+	return first(ownHolds(c.keep(ctx, "Renew", lock.Renew, []Hold{{Name: name, Owner: owner}}, useRenew|useFence, opts)))
 }
 
 // RenewAll is [Client.Renew] for several claims in one round trip. Of each it
 // reads Name, Owner, and Fence unless that is 0. It returns those that were
 // renewed, and a [LostError] for each that was not, joined.
 func (c *Client) RenewAll(ctx context.Context, claims []Hold, opts ...Option) ([]Hold, error) {
-	return c.keep(ctx, "RenewAll", lock.Renew, claims, useRenew, opts)
+	return ownHolds(c.keep(ctx, "RenewAll", lock.Renew, claims, useRenew, opts))
 }
 
 // Check returns the owner's claim, with who is waiting, or [ErrLost] if the owner
@@ -33,10 +33,10 @@ func (c *Client) RenewAll(ctx context.Context, claims []Hold, opts ...Option) ([
 //
 // The options are [Tab], [AnyTab], [Fence] and [Secret].
 func (c *Client) Check(ctx context.Context, name, owner string, opts ...Option) (Hold, error) {
-	return first(c.keep(ctx, "Check", lock.Check, []Hold{{Name: name, Owner: owner}}, useFence, opts))
+	return first(ownHolds(c.keep(ctx, "Check", lock.Check, []Hold{{Name: name, Owner: owner}}, useFence, opts)))
 }
 
-func (c *Client) keep(ctx context.Context, call string, verb lock.Verb, claims []Hold, uses use, opts []Option) ([]Hold, error) {
+func (c *Client) keep(ctx context.Context, call string, verb lock.Verb, claims []Hold, uses use, opts []Option) ([]lock.Kept, error) {
 	requests, err := c.ownerRequests(call, verb, claims, uses, opts)
 	if err != nil {
 		return nil, err
@@ -45,12 +45,12 @@ func (c *Client) keep(ctx context.Context, call string, verb lock.Verb, claims [
 	if err != nil {
 		return nil, explain(err)
 	}
-	var holds []Hold
+	var holds []lock.Kept
 	var losses []error
 	for i, answer := range answers {
 		switch a := answer.(type) {
 		case lock.Kept:
-			holds = append(holds, ownHold(a))
+			holds = append(holds, a)
 		case lock.Lost:
 			losses = append(losses, c.ownerLost(ctx, &requests[i], a))
 		}
@@ -60,9 +60,10 @@ func (c *Client) keep(ctx context.Context, call string, verb lock.Verb, claims [
 
 // Release frees the owner's claim for the next waiter. It succeeds on a free name
 // unless a [Fence] is given, and is [ErrLost] if anyone else holds it. It works
-// with a context that is cancelled.
+// with a context that is cancelled, and then returns within half a second. After [ErrUnavailable]
+// the client goes on trying.
 //
-// The options are [Tab], [AnyTab], [Fence] and [Secret].
+// The options are [Tab], [AnyTab], [Fence], [Secret] and [Exit].
 func (c *Client) Release(ctx context.Context, name, owner string, opts ...Option) error {
 	_, err := c.release(ctx, "Release", []Hold{{Name: name, Owner: owner}}, useFence, opts)
 	return err
@@ -125,7 +126,7 @@ func (c *Client) releaseListed(ctx context.Context, listing catalog.Listing) (fr
 
 // release gives those of the claims that it has freed.
 func (c *Client) release(ctx context.Context, call string, claims []Hold, uses use, opts []Option) (freed []Hold, err error) {
-	requests, err := c.ownerRequests(call, lock.Release, claims, uses, opts)
+	requests, err := c.ownerRequests(call, lock.Release, claims, uses|useRelease, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -180,6 +181,8 @@ func (c *Client) ownerRequests(call string, verb lock.Verb, claims []Hold, uses 
 	}
 	if o.Secret != "" {
 		o.Kind = lock.Lease
+	} else if o.exit != nil {
+		return nil, invalid("exit status", "is for the lease of a job, and not for a claim")
 	}
 	if len(claims) == 0 || len(claims) > lock.MaxNames {
 		return nil, invalid("claims", "must be from 1 to %d, got %d", lock.MaxNames, len(claims))
@@ -188,7 +191,7 @@ func (c *Client) ownerRequests(call string, verb lock.Verb, claims []Hold, uses 
 	for i, claim := range claims {
 		ask := o.Ask
 		ask.Owner, ask.ID = claim.Owner, c.engine.NextID()
-		requests[i] = lock.Request{Verb: verb, Names: []string{claim.Name}, Ask: &ask, Fence: cmp.Or(o.fence, claim.Fence), AnyTab: o.anyTab}
+		requests[i] = lock.Request{Verb: verb, Names: []string{claim.Name}, Ask: &ask, Fence: cmp.Or(o.fence, claim.Fence), AnyTab: o.anyTab, Exit: o.exit}
 		err := cmp.Or(c.checkName(claim.Name), checkOwner(claim.Owner))
 		if err == nil && requests[i].Fence != 0 {
 			err = checkFence(requests[i].Fence)

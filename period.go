@@ -1,9 +1,10 @@
 package dibs
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"os"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -18,28 +19,46 @@ const (
 )
 
 // OncePer is [Client.Once] for the [Period] that it is now by the caller's clock,
-// which is the clock that fired the job. It also takes [At].
+// which is the clock that fired the job. It also takes [At]. It replaces the waiters for
+// earlier periods of the same length, so a slow run is followed by one catch-up.
 //
 // A period of more than an hour depends on the time zone. Without At that is the
 // process's, and a TZ that Go could not load is an [ErrInvalid].
 func (c *Client) OncePer(ctx context.Context, name string, period time.Duration, work func(ctx context.Context, fence int64) error, opts ...Option) (ran bool, err error) {
-	if period < time.Millisecond || period > longestPeriod {
-		return false, invalid("period", "must be from 1ms to 5 years, got %v", period)
-	}
 	o, err := c.leaseOptions("OncePer", useLeaseWait|useOnce|usePeriod, opts)
-	if err != nil {
+	if err = cmp.Or(err, Every(period).apply(o)); err != nil {
 		return false, err
 	}
+	return c.once(ctx, name, work, o)
+}
+
+// Every makes a [Handle] that of a job which needs to succeed once in each period, as with [Client.OncePer].
+func Every(period time.Duration) Option {
+	return Option{"Every", useKey, func(o *options) error {
+		o.Period = period
+		if period < time.Millisecond || period > longestPeriod {
+			return invalid("period", "must be from 1ms to 5 years, got %v", period)
+		}
+		return nil
+	}}
+}
+
+// readPeriod gives the ask its key, and has it replace the waiters for earlier periods of that length.
+func (o *options) readPeriod() error {
 	if o.at.IsZero() {
 		o.at = time.Now()
 	}
-	if period > time.Hour && o.at.Location() == time.Local {
-		err = checkLocalZone()
+	if o.Period > time.Hour && o.at.Location() == time.Local {
+		if err := checkLocalZone(); err != nil {
+			return err
+		}
 	}
-	if err != nil {
-		return false, err
+	start, layout := periodStart(o.at, o.Period)
+	o.Job, o.Remember = start.Format(layout), cmp.Or(o.Remember, min(2*o.Period, longestRemember))
+	if o.Ask.Supersede == "" {
+		o.Ask.Supersede, o.Rank = strconv.FormatInt(int64(o.Period), 10), start.UnixMilli()
 	}
-	return c.once(ctx, name, Period(o.at, period), min(2*period, longestRemember), work, o)
+	return nil
 }
 
 // At has [Client.OncePer] run for the period that t is in, by t's time zone:
@@ -72,20 +91,26 @@ func checkLocalZone() error {
 // one also starts when summer time does, since that brings a schedule's next run
 // forward. So summer time skips no run.
 func Period(t time.Time, period time.Duration) string {
+	start, layout := periodStart(t, period)
+	return start.Format(layout)
+}
+
+// periodStart gives a date as its midnight in UTC.
+func periodStart(t time.Time, period time.Duration) (start time.Time, layout string) {
 	year, month, date := t.Date()
 	switch {
 	case period > 0 && period%Month == 0:
 		months := 12*year + int(month-time.January)
 		months -= months % int(period/Month)
-		return fmt.Sprintf("%04d-%02d", months/12, months%12+1)
+		return time.Date(months/12, time.Month(months%12+1), 1, 0, 0, 0, 0, time.UTC), "2006-01"
 	case period > 0 && period%day == 0:
-		return time.Date(year, month, date, 0, 0, 0, 0, time.UTC).Truncate(period).Format(time.DateOnly)
+		return time.Date(year, month, date, 0, 0, 0, 0, time.UTC).Truncate(period), time.DateOnly
 	}
-	start := t.Truncate(period)
+	start = t.Truncate(period)
 	_, offsetAtStart := start.Zone()
 	_, offset := t.Zone()
 	if offset > offsetAtStart {
 		start, _ = t.ZoneBounds()
 	}
-	return start.UTC().Format(time.RFC3339Nano)
+	return start.UTC(), time.RFC3339Nano
 }

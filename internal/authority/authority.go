@@ -85,3 +85,18 @@ func (p Policy) Counts(replicated bool, age time.Duration) bool {
 func (p Policy) CountsAfterLapse(lapsed, witnessed time.Time) bool {
 	return p.NoPause || witnessed.Sub(lapsed) >= WitnessLag
 }
+
+// UnattendedFrom gives the earliest witness on which a write counts that no process may be there
+// to put back, when a replica last stopped acknowledging at dropped.
+//
+// A lease can rest on any fresh witness, because it ends within WitnessLife unless another follows.
+// A claim or a job's success is counted on for much longer. Its witness must rule out both ways in
+// which a primary that lacks a replica may be about to be replaced. The replica may have been promoted,
+// which the witness knows WitnessLag later. Or the primary may be cut off from the witness too, which
+// then goes on naming it until a timeout is over; so the witness must itself have just heard from it.
+func (p Policy) UnattendedFrom(dropped time.Time) time.Time {
+	if p.NoPause {
+		return time.Time{}
+	}
+	return dropped.Add(WitnessLag)
+}

@@ -17,6 +17,9 @@ type Roster struct {
 	// Grown is when the last one joined, and Missing when one was first found gone.
 	Grown   int64 `json:"grown,omitempty"`
 	Missing int64 `json:"missing,omitempty"`
+	// Live is how many are acknowledging, and Dropped when that last fell.
+	Live    int   `json:"live,omitempty"`
+	Dropped int64 `json:"dropped,omitempty"`
 	// Proven says that a witness has named the server in this epoch.
 	Proven bool `json:"proven,omitempty"`
 }
@@ -35,6 +38,9 @@ type Sight struct {
 	Listed         []string
 	// Online replicas are connected, and Acked of them acknowledged a write just now.
 	Online, Acked int
+	// Live of them are still heard from. The others were last heard by SilentSince.
+	Live        int
+	SilentSince int64
 }
 
 // After gives the roster as it is once the sight is taken in.
@@ -66,6 +72,13 @@ func (r Roster) After(s Sight) Roster {
 		}
 	}
 	r.Quorum = max(r.Quorum, s.Online)
+	if s.Live < r.Live || r.Dropped > s.Now {
+		r.Dropped = s.Now
+		if s.Online >= r.Live && s.SilentSince > 0 { // none has gone, so those that fell are silent
+			r.Dropped = s.SilentSince
+		}
+	}
+	r.Live = s.Live
 	switch gone := s.Online < r.Quorum || s.Server != "" && len(s.Listed) < len(r.Members); {
 	case !gone && s.Server != "":
 		r.Missing = 0
@@ -83,6 +96,7 @@ func (r Roster) After(s Sight) Roster {
 // Union gives a roster that needs every replica which either does, and is proven if both are.
 func (r Roster) Union(o Roster) Roster {
 	r.Quorum, r.Proven = max(r.Quorum, o.Quorum), r.Proven && o.Proven
+	r.Dropped = max(r.Dropped, o.Dropped)
 	if r.Members == nil {
 		r.Members = o.Members
 	}
@@ -96,7 +110,7 @@ func (r Roster) Union(o Roster) Roster {
 
 // Equal reports whether the rosters are the same.
 func (r Roster) Equal(o Roster) bool {
-	return r.Epoch == o.Epoch && r.Quorum == o.Quorum && r.Missing == o.Missing && r.Proven == o.Proven &&
+	return r.Epoch == o.Epoch && r.Quorum == o.Quorum && r.Missing == o.Missing && r.Proven == o.Proven && r.Live == o.Live &&
 		slices.Equal(r.Members, o.Members)
 }
 

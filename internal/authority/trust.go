@@ -9,8 +9,8 @@ import (
 // last written there share it, so one witness or acknowledgement serves them all.
 // Times are the client's.
 type Session struct {
-	mu                        sync.Mutex
-	named, intact, replicated time.Time
+	mu                               sync.Mutex
+	named, heard, intact, replicated time.Time
 }
 
 func (s *Session) advance(field *time.Time, to time.Time) {
@@ -21,6 +21,9 @@ func (s *Session) advance(field *time.Time, to time.Time) {
 
 // Named records that a witness that was asked then named the server.
 func (s *Session) Named(asked time.Time) { s.advance(&s.named, asked) }
+
+// Heard records that a witness that was asked then had itself just heard from the server.
+func (s *Session) Heard(asked time.Time) { s.advance(&s.heard, asked) }
 
 // Intact records that the server still had its data for a call sent then.
 func (s *Session) Intact(sent time.Time) { s.advance(&s.intact, sent) }
@@ -34,6 +37,13 @@ func (s *Session) Witnessed() time.Time {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return earlier(s.named, s.intact)
+}
+
+// StronglyWitnessed is Witnessed for a witness that had just heard from the server.
+func (s *Session) StronglyWitnessed() time.Time {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return earlier(s.heard, s.intact)
 }
 
 func (s *Session) hasReplicated(answered time.Time) bool {
@@ -52,6 +62,28 @@ type Trust struct {
 	// OnWitness says that the client's policy lets a witness stand in for them.
 	OnWitness bool
 	Session   *Session
+}
+
+// Lasts gives for how long from now a hold with that much left may be relied on.
+func (t *Trust) Lasts(left time.Duration, now time.Time) time.Duration {
+	switch {
+	case t.Replicated:
+		return left
+	case t.OnWitness:
+		return max(min(left, t.Session.Witnessed().Add(WitnessLife).Sub(now)), 0)
+	}
+	return 0
+}
+
+// HasReplicated reports whether the replicas have the write by now.
+func (t *Trust) HasReplicated() bool { return t.Replicated || t.Session.hasReplicated(t.Answered) }
+
+// HasSettled reports whether the write is replicated, and the server has kept its data for LongestPause since.
+func (t *Trust) HasSettled() bool {
+	t.Session.mu.Lock()
+	intact := t.Session.intact
+	t.Session.mu.Unlock()
+	return intact.Sub(t.Answered) > LongestPause && t.HasReplicated()
 }
 
 // Standing is for how long a hold may be trusted, after all its writes. The zero

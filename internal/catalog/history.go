@@ -119,7 +119,10 @@ func ReadEntry(p *script.Partition, line string) (e lock.Entry, ok bool) {
 	ended, _ := strconv.ParseInt(parts[1], 10, 64)
 	displacement, exit := script.ReadNote(parts[3])
 	e = lock.Entry{Hold: script.ReadHold(name, parts[4]), Ended: script.Instant(ended), Outcome: parts[2], Displacement: displacement}
-	e.Exit, e.Finished = cmp.Or(exit, e.Exit), false
+	e.Exit, e.Text = cmp.Or(exit, e.Exit), ""
+	if e.MinHold > 0 && e.Fence != 0 {
+		e.Expires = e.Since.Add(e.MinHold)
+	}
 	return e, true
 }
 

@@ -46,6 +46,8 @@ type Replica struct {
 	Offset int64
 	// Silent says that it has acknowledged nothing for seconds.
 	Silent bool
+	// Lag is for how many, give or take one.
+	Lag int64
 }
 
 func readInfo(info string, at time.Time) *Facts {
@@ -98,7 +100,8 @@ func (f *Facts) addReplica(line string) {
 	if fields["type"] == "rdb-channel" {
 		return // Valkey sends a full copy on a second connection of the same replica
 	}
-	r.Silent = fields["state"] != "online" || number(fields["lag"]) > 1
+	r.Lag = number(fields["lag"])
+	r.Silent = fields["state"] != "online" || r.Lag > 1
 	// Behind a proxy several may have one address.
 	for slices.ContainsFunc(f.Replicas, func(other Replica) bool { return other.Addr == r.Addr }) {
 		r.Addr += "'"

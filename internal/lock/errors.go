@@ -17,7 +17,7 @@ var (
 	ErrUnconfirmed = errors.New("not confirmed by the replicas")
 
 	ErrNoAnswer = errors.New("no answer from Redis")
-	ErrHeldBack = errors.New("grants are held back, because Redis is new to its locks after a start, a flush or a failover, or may have been replaced")
+	ErrHeldBack = errors.New("Redis grants nothing for a few seconds after a start, a flush or a failover, so that earlier holders can come back")
 )
 
 // Misconfigured makes an [ErrMisconfigured].

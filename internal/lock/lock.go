@@ -15,6 +15,10 @@ const (
 	MaxText  = 1024
 	MaxNames = 1000
 	MaxLimit = 1_000_000
+	// MaxPriority is also how far below 0 a priority can be.
+	MaxPriority = 1000
+	// MaxSlots is the highest limit whose places are numbered.
+	MaxSlots = 1000
 	MaxFence = 1<<53 - 1
 	MinTTL   = 100 * time.Millisecond
 	// MaxTTL stays below 1e10 ms: to a client of format 1, a hold with a longer TTL is another program's.
@@ -66,15 +70,34 @@ type Ask struct {
 	Tab, Secret string
 	// TTL is 0 in a provisional ask, and in a renewal that leaves it to the hold.
 	TTL, MinHold time.Duration
-	Limit        int // 0 for an exclusive hold
-	Quota        int // 0 for none
-	// Role is "job" or "leader". Job is a key that needs to succeed only once in Remember.
-	Role, Job string
-	Remember  time.Duration
+	// Limit is 0 for an exclusive hold. Take is how much of it the hold takes, or 0 for one.
+	Limit, Take int
+	Quota       int // 0 for none
+	Priority    int
+	// Supersede names the group whose earlier waiters this one replaces. They go by Rank, or without one by arrival.
+	Supersede string
+	Rank      int64
+	// Cap, unless it is nil, is the most that may be waiting for a newcomer to join them.
+	Cap *int
+	// Role is "job" or "leader". Job is a key that needs to succeed only once in Remember, and Period
+	// how often a new key comes, if that is known.
+	Role, Job        string
+	Remember, Period time.Duration
+	// Resumable says that the ID comes from the caller, who may send the request again through any process.
+	Resumable bool
+	// Borrowed says that this process works under a hold that it did not take. With the Secret it
+	// renews that, and otherwise it only looks after its fence.
+	Borrowed bool
 }
 
-// HasProcess reports whether the hold is a lease that this process keeps alive.
-func (a *Ask) HasProcess() bool { return a.Kind == Lease && a.Secret == "" }
+// HasProcess reports whether the hold is a lease that this process follows until it ends.
+func (a *Ask) HasProcess() bool { return a.Kind == Lease && (a.Secret == "" || a.Borrowed) }
+
+// Inherited reports whether the hold is another process's, which alone can renew it.
+func (a *Ask) Inherited() bool { return a.Borrowed && a.Secret == "" }
+
+// Unattended reports whether no process may be there to put back what the ask writes, if Redis loses it.
+func (a *Ask) Unattended() bool { return !a.HasProcess() || a.Job != "" }
 
 // Succeeded reports whether a release with this exit status records the ask's job as done.
 func (a *Ask) Succeeded(exit *int) bool { return a.Job != "" && exit != nil && *exit == 0 }
@@ -103,6 +126,7 @@ func (a *Ask) Hold(name string, fence int64, since time.Time) Hold {
 	return Hold{
 		Name: name, Kind: a.Kind, Owner: a.Owner, Display: a.Display, Note: a.Note, Host: a.Host, Limit: a.Limit,
 		Role: a.Role, Job: a.Job, Fence: fence, Since: since, Expires: since.Add(left), Left: left, Requests: requests,
+		TTL: a.TTL, MinHold: a.MinHold, Period: a.Period, Take: a.Take, Priority: a.Priority,
 	}
 }
 
@@ -115,11 +139,18 @@ type Hold struct {
 	Fence                      int64
 	Since, Expires             time.Time // on the server's clock
 	Left, Waited               time.Duration
-	Limit                      int
-	Finished                   bool
-	Exit                       *int
+	TTL, MinHold, Period       time.Duration
+	// Trust is for how long the answer that gave a hold without a process may be relied on.
+	Trust                 time.Duration
+	Limit, Take, Priority int
+	Slots                 []int
+	Exit                  *int
+	// Supersedes is said of a waiter. A hold is Abandoned if only its minimum hold keeps it, and nobody has released it.
+	Finished, Supersedes, Abandoned bool
 	// Requests has the ids of those that may still undo a hold without a process.
 	Requests string
+	// Text is the hold as the store has it, if the answer gave that.
+	Text string
 }
 
 // View is one lock at one moment. Held and Waiting count all, also those not shown.
@@ -139,10 +170,13 @@ func (v View) HeldBy(owner string) bool {
 	})
 }
 
-// Displacement says who ended someone else's hold.
+// Displacement says who ended someone else's hold, or wait.
 type Displacement struct {
 	At                  time.Time
 	By, Display, Reason string
+	// Cause says why a waiter was removed, or a run skipped, and Repeats how often in a row that was.
+	Cause   string
+	Repeats int
 }
 
 // Entry is a hold in the history.

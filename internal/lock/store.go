@@ -4,8 +4,6 @@ import (
 	"context"
 	"sync/atomic"
 	"time"
-
-	"github.com/dibs/dibs/internal/authority"
 )
 
 // Store keeps locks. Every request is safe to run twice, and the store resends it until
@@ -55,13 +53,18 @@ const (
 	Check    Verb = "check"    // Kept, Lost
 	Renew    Verb = "renew"    // Kept, Lost
 	Reclaim  Verb = "reclaim"  // a renewal that brings back a hold that the server has lost: Kept, Lost
+	Restore  Verb = "restore"  // the same for a hold without a process, which it never renews: Kept, Lost
 	Release  Verb = "release"  // Ended, Lost
 	Break    Verb = "break"    // Ended, Lost, Refused
 	TakeOver Verb = "takeover" // Kept, Lost, Refused
+	Cancel   Verb = "cancel"   // removes an owner's waiters: Cancelled
+	Skip     Verb = "skip"     // records a run that did not take place: Noted
+	Forget   Verb = "forget"   // lets the ask's Job run again: Noted
 	Get      Verb = "get"      // Seen
+	Glance   Verb = "glance"   // the cheapest look at exclusive holds: Glimpsed
 )
 
-// Request is one operation. Try, Any, Leave and Get take several names, the others one.
+// Request is one operation. Try, Any, Leave, Get and Glance take several names, the others one.
 type Request struct {
 	Verb  Verb
 	Names []string
@@ -71,6 +74,16 @@ type Request struct {
 	// Stale is the fence of an earlier grant to this ask that did not count. A grant
 	// will have a higher one.
 	Stale int64
+	// Again says that a Wait may have been sent before. Arrival is from its first answer, and Address
+	// is where the notices of a resumable ask go.
+	Again            bool
+	Arrival, Address string
+	// SentAt makes a release or a break the copy of one that was sent then, in the server's Unix ms.
+	SentAt int64
+	// Target is the owner whose waiters are cancelled, from the place After on.
+	Target, After string
+	// Skipped says why a run is skipped.
+	Skipped *Displacement
 	// Hold is the one to reclaim, and Lasts for how long.
 	Hold  *Hold
 	Lasts time.Duration
@@ -96,105 +109,6 @@ type Call struct {
 	// Withdrawn stops the request from being sent, or sent again. Done still follows.
 	Withdrawn atomic.Bool
 }
-
-// Answer is one of the types below.
-type Answer interface{ answer() }
-
-// Granted has a hold for each name that was granted, in the order asked for. It counts:
-// the replicas have it, or a witness has named the server.
-type Granted struct {
-	Holds []Hold
-	Trust []authority.Trust // of each
-	// Inherited says that the caller has not been told of a hold from before the
-	// server's epoch, whose fence may be too low by now.
-	Inherited bool
-}
-
-// Refusal says why a request is refused.
-type Refusal int
-
-// The refusals.
-const (
-	Busy       Refusal = iota
-	OtherLimit         // the holders share the lock in another way
-	OverQuota
-)
-
-// Refused has the locks that are in the way.
-type Refused struct {
-	Why   Refusal
-	Locks []View
-	// Owned counts the names that the caller had claimed before.
-	Owned int
-	// Partial says that other names were granted, and must be left.
-	Partial bool
-}
-
-// Queued is a place in a queue, 1 at the front. It lasts until Until, on the server's clock.
-type Queued struct {
-	Lock  View
-	Place int
-	Until time.Time
-	// Trust is that of a hand-off to this place. Unless it is Replicated, a hand-off
-	// counts only once it has been asked for again.
-	Trust authority.Trust
-}
-
-// HeldBack says that an earlier holder cannot be ruled out yet, as a rule because the server
-// is new to its locks: ask again within For.
-type HeldBack struct{ For time.Duration }
-
-// Done says that the job's key has succeeded already.
-type Done struct{}
-
-// Kept says that the hold is still the caller's.
-type Kept struct {
-	// Lock has that hold and who waits. It is empty for a process's lease.
-	Lock  View
-	Trust authority.Trust
-	// Unconfirmed says why the renewal of a process's lease does not count yet.
-	Unconfirmed error
-}
-
-// Lost says that the hold is not the caller's.
-type Lost struct {
-	Lock View
-	Displacement
-	// Reclaimable says that a lease may get the hold back.
-	Reclaimable bool
-	// Resent says that an earlier attempt may have run.
-	Resent bool
-}
-
-// Ended has the holds that a request ended, as far as they are known, at the server's time At.
-type Ended struct {
-	Holds  []Hold
-	At     time.Time
-	Resent bool
-}
-
-// Seen has a view of each name, in the order asked for.
-type Seen struct{ Locks []View }
-
-// Failed says that there is no answer to rely on.
-type Failed struct {
-	Err error
-	// Wrote says that the request may have left something. Stale is the highest fence
-	// that it was granted in vain.
-	Wrote bool
-	Stale int64
-}
-
-func (Granted) answer()  {}
-func (Refused) answer()  {}
-func (Queued) answer()   {}
-func (HeldBack) answer() {}
-func (Done) answer()     {}
-func (Kept) answer()     {}
-func (Lost) answer()     {}
-func (Ended) answer()    {}
-func (Seen) answer()     {}
-func (Failed) answer()   {}
 
 // Run sends the requests together and waits for their answers. If ctx ends first they
 // are not sent again, and Run gives a channel that is closed when the attempts under way

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"cmp"
 	"encoding/json"
 	"strconv"
 	"strings"
@@ -49,7 +50,7 @@ func (a *Answer) Views(p *Partition, now int64) []lock.View {
 		view := item[[]any](a.views, i)
 		v := lock.View{Name: strings.TrimPrefix(text(view, 0), p.Prefix), Held: int(number(view, 1)), Waiting: int(number(view, 2))}
 		for holds := item[[]any](view, 3); len(holds) >= 2; holds = holds[2:] {
-			h, left := ReadHold(v.Name, text(holds, 0)), number(holds, 1)
+			h, left := readHold(v.Name, text(holds, 0), now), number(holds, 1)
 			if left >= 0 {
 				h.Left = Span(left)
 				h.Expires = Instant(now).Add(h.Left)
@@ -68,26 +69,53 @@ func (a *Answer) Views(p *Partition, now int64) []lock.View {
 
 // stored has the fields of a hold or a ticket that callers are shown. Lua writes numbers as it likes.
 type stored struct {
-	Kind                                              lock.Kind
-	Owner, Display, Note, Host, Role, Job, Fence, Req string
-	UID                                               json.RawMessage
-	Since, Waited, Limit                              float64
-	Exit                                              *int
+	Kind                                         lock.Kind
+	Owner, Display, Note, Host, Role, Job, Fence string
+	Req, Slots, Supersede, Period                string
+	UID                                          json.RawMessage
+	Since, Heard, Waited, TTL, Keep              float64
+	Limit, Of, Take, Priority                    float64
+	Exit                                         *int
 }
 
-// ReadHold reads the text of a hold or a ticket. What makes no sense is another program's.
-func ReadHold(name, text string) lock.Hold {
+// ReadHold reads the text of a hold that has ended, or of a ticket. What makes no sense is another program's.
+func ReadHold(name, text string) lock.Hold { return readHold(name, text, 0) }
+
+func readHold(name, text string, now int64) lock.Hold {
 	var s stored
 	err := json.Unmarshal([]byte(text), &s)
 	fence, _ := strconv.ParseInt(s.Fence, 10, 64) // other programs' holds have none
 	if err != nil || fence > lock.MaxFence || s.Kind != lock.Lease && s.Kind != lock.Claim {
 		return lock.Hold{Name: name, Kind: lock.Foreign, Since: Instant(int64(s.Since))}
 	}
-	return lock.Hold{
+	h := lock.Hold{
 		Name: name, Kind: s.Kind, Owner: s.Owner, Display: s.Display, Note: s.Note, Host: s.Host, Role: s.Role, Job: s.Job,
-		Fence: fence, Since: Instant(int64(s.Since)), Waited: Span(int64(s.Waited)), Limit: int(s.Limit), Exit: s.Exit,
-		Finished: s.Kind == lock.Lease && strings.HasSuffix(string(s.UID), `:released"`), Requests: s.Req,
+		Fence: fence, Since: Instant(int64(s.Since)), Waited: Span(int64(s.Waited)), TTL: Span(int64(s.TTL)), MinHold: Span(int64(s.Keep)),
+		Limit: int(cmp.Or(s.Of, s.Limit)), Take: int(s.Take), Priority: int(s.Priority), Supersedes: s.Supersede != "", Exit: s.Exit,
+		Finished: s.Kind == lock.Lease && strings.HasSuffix(string(s.UID), `:released"`), Requests: s.Req, Text: text,
 	}
+	h.Abandoned = !h.Finished && s.Keep > 0 && float64(now) > max(s.Since, s.Heard)+s.TTL
+	if period, err := strconv.ParseInt(cmp.Or(s.Period, "0"), 10, 64); err == nil {
+		h.Period = time.Duration(period)
+	}
+	for slot := range strings.FieldsFuncSeq(s.Slots, func(r rune) bool { return r == ',' }) {
+		number, _ := strconv.Atoi(slot) // the script wrote it
+		h.Slots = append(h.Slots, number)
+	}
+	return h
+}
+
+// Glimpse reads the fence and the expiry of an exclusive hold without decoding it, or gives zeros.
+func Glimpse(text string) (fence, expires int64) {
+	_, afterFence, _ := strings.Cut(text, `"fence":"`)
+	digits, _, _ := strings.Cut(afterFence, `"`)
+	_, end, _ := strings.Cut(text[max(len(text)-27, 0):], `"expires":`)
+	fence, _ = strconv.ParseInt(digits, 10, 64)
+	expires, err := strconv.ParseInt(strings.TrimSuffix(end, "}"), 10, 64)
+	if err != nil {
+		return 0, 0
+	}
+	return fence, expires
 }
 
 // ReadNote reads who displaced a hold, and with what status a job ended. Either may be missing.
@@ -95,12 +123,14 @@ func ReadNote(text string) (d lock.Displacement, exit *int) {
 	var note struct {
 		At                  int64
 		By, Display, Reason string
+		Cause               string
+		Repeats             int
 		Exit                *int
 	}
 	if text != "" && text != "{}" {
 		_ = json.Unmarshal([]byte(text), &note) // what cannot be read says nothing
 	}
-	return lock.Displacement{At: Instant(note.At), By: note.By, Display: note.Display, Reason: note.Reason}, note.Exit
+	return lock.Displacement{At: Instant(note.At), By: note.By, Display: note.Display, Reason: note.Reason, Cause: note.Cause, Repeats: note.Repeats}, note.Exit
 }
 
 // ReadNotice leaves at zero what is missing. No request has the serial 0.

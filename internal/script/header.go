@@ -3,6 +3,7 @@ package script
 import (
 	"encoding/json"
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/dibs/dibs/internal/authority"
@@ -10,11 +11,11 @@ import (
 
 // Caller is what a client says of itself and of the server, as lua/call.lua describes it.
 type Caller struct {
-	Channel, Server string
-	Term, Memory    int64
-	Pause           time.Duration
-	SkipPause       bool
-	Partitions      int
+	Channel, Server, Epoch string
+	Term, Memory           int64
+	Pause                  time.Duration
+	SkipPause              bool
+	Partitions             int
 }
 
 // Encode gives the text for a [Header] of this partition.
@@ -22,6 +23,9 @@ func (c Caller) Encode(p *Partition) string {
 	b := object(nil).text("channel", c.Channel).text("prefix", p.ownPrefix).number("partitions", int64(c.Partitions))
 	if c.Server != "" {
 		b = b.text("server", c.Server).numberOrZero("term", c.Term)
+	}
+	if epoch, err := strconv.ParseInt(c.Epoch, 10, 64); err == nil {
+		b = b.number("epoch", epoch)
 	}
 	return b.number("pause", c.Pause.Milliseconds()).flag("skipPause", c.SkipPause).number("memory", max(c.Memory, 0)).end()
 }
@@ -32,6 +36,7 @@ type News struct {
 	Returned  bool   `json:"returned,omitempty"`
 	Witnessed int64  `json:"witnessed,omitempty"`
 	By        string `json:"by,omitempty"`
+	Strong    bool   `json:"strong,omitempty"`
 	Volunteer bool   `json:"volunteer,omitempty"`
 	Roster    string `json:"roster,omitempty"`
 	Was       string `json:"was,omitempty"`
@@ -85,7 +90,8 @@ func ReadResult(reply []any, ops int) (Result, error) {
 type Record struct {
 	Epoch                string
 	Before, Began, Opens int64
-	// Witnesses has when each was last asked, and named this server.
+	// Witnesses has when each was last asked, and named this server. Its name with a + has when
+	// it had also just heard from the server.
 	Witnesses  map[string]int64
 	RosterText string `json:"roster"`
 

@@ -3,7 +3,9 @@ package script
 import (
 	"crypto/sha256"
 	"encoding/base64"
+	"encoding/json"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/dibs/dibs/internal/lock"
@@ -58,27 +60,75 @@ func Encode(r *lock.Request, locks ...Lock) Op {
 	case lock.Check, lock.Renew:
 		op.Subject, options = positive(r.Fence), options.flag("anyTab", r.AnyTab)
 		if r.Verb == lock.Renew {
-			op.MS = positive(millis(a.TTL))
+			op.MS, options = positive(millis(a.TTL)), options.number("keep", millis(a.MinHold))
 		}
 		if !a.HasProcess() {
 			options = options.text("req", a.ID)
 		}
 	case lock.Release:
 		op.Subject, options = positive(r.Fence), releaseOptions(options, r)
-	case lock.Reclaim:
-		op.Subject, op.MS = ticket(a, op.Holder), positive(max(millis(r.Lasts), 1))
-		options = options.digits("fence", r.Fence).number("since", r.Hold.Since.UnixMilli()).number("waited", millis(r.Hold.Waited))
-		options = options.number("limit", int64(a.Limit)).number("keep", millis(a.MinHold))
+	case lock.Reclaim, lock.Restore:
+		op.Subject, op.MS, options = ticketOf(r.Hold, a, op.Holder), positive(max(millis(r.Lasts), 1)), originOptions(options, r.Hold)
+	case lock.Break, lock.TakeOver, lock.Cancel:
+		op.Subject, op.MS, options = ticket(a, op.Holder), positive(millis(a.TTL)), quotaOption(options, r)
+		options = options.digits("fence", r.Fence).text("reason", r.Reason).flag("routine", r.Routine).number("sent", r.SentAt)
+		options = options.text("target", r.Target).text("after", r.After)
+	case lock.Skip:
+		why := r.Skipped
+		op.Subject = ticket(a, op.Holder)
+		options = options.text("req", a.ID).text("cause", why.Cause).text("reason", why.Reason).text("by", why.By).text("display", why.Display)
+	case lock.Forget:
+		options = options.text("job", a.Job)
 	default:
-		op.Subject, op.MS = ticket(a, op.Holder), positive(millis(a.Lasts()))
-		options = options.number("limit", int64(a.Limit)).text("job", a.Job).digits("stale", r.Stale)
-		options = options.digits("fence", r.Fence).text("reason", r.Reason).flag("routine", r.Routine)
-		if a.Quota > 0 {
-			options = options.numberOrZero("quota", int64(a.Quota-r.HeldElsewhere))
-		}
+		op.Subject, op.MS, options = ticket(a, op.Holder), positive(millis(a.Lasts())), acquireOptions(options, r)
 	}
 	op.Options = options.end()
+	if r.Again {
+		op.MarkResent()
+	}
 	return op
+}
+
+// MarkResent says that the operation may have run before. A waiter may have been removed since,
+// which the script then looks for even if the lock is free.
+func (o *Op) MarkResent() {
+	if o.Verb == string(lock.Wait) {
+		o.Verb = "rejoin"
+	}
+}
+
+func acquireOptions(options object, r *lock.Request) object {
+	a := r.Ask
+	options = options.number("limit", int64(a.Limit)).number("take", weight(a.Take)).number("priority", int64(a.Priority))
+	options = quotaOption(options, r).text("job", a.Job).digits("stale", r.Stale).text("arrival", r.Arrival).text("address", r.Address)
+	if a.Cap != nil {
+		options = options.numberOrZero("cap", int64(*a.Cap))
+	}
+	return options
+}
+
+func quotaOption(options object, r *lock.Request) object {
+	if r.Ask.Quota == 0 {
+		return options
+	}
+	return options.numberOrZero("quota", int64(r.Ask.Quota-r.HeldElsewhere))
+}
+
+func originOptions(options object, h *lock.Hold) object {
+	var slots []string
+	for _, slot := range h.Slots {
+		slots = append(slots, strconv.Itoa(slot))
+	}
+	options = options.digits("fence", h.Fence).number("since", h.Since.UnixMilli()).number("waited", millis(h.Waited))
+	return options.number("limit", int64(h.Limit)).number("take", weight(h.Take)).text("slots", strings.Join(slots, ",")).number("keep", millis(h.MinHold))
+}
+
+// weight gives 0 for the usual weight of one, which is not stored.
+func weight(take int) int64 {
+	if take <= 1 {
+		return 0
+	}
+	return int64(take)
 }
 
 func further(options object, locks []Lock) object {
@@ -100,17 +150,17 @@ func releaseOptions(options object, r *lock.Request) object {
 	if a.Succeeded(r.Exit) {
 		options = options.text("job", a.Job).number("remember", millis(a.Remember))
 	}
-	return options.flag("anyTab", r.AnyTab).flag("memorable", r.Memorable).number("keep", millis(r.MinHold))
+	return options.flag("anyTab", r.AnyTab).flag("memorable", r.Memorable).number("keep", millis(r.MinHold)).number("sent", r.SentAt)
 }
 
 // holder is the same in every request of one holder, and in no other's. PHP shows every stored
 // field, so only hashes of secrets are stored.
 func holder(a *lock.Ask) string {
 	switch {
-	case a.HasProcess():
-		return "lease:" + a.ID
 	case a.Secret != "":
 		return "lease:" + hash(a.Owner+"\n"+a.Secret)
+	case a.HasProcess() && !a.Inherited():
+		return "lease:" + a.ID
 	case a.Kind == lock.Claim:
 		return a.Owner + "\n" + hash(a.Tab)
 	}
@@ -133,8 +183,27 @@ func ticket(a *lock.Ask, holder string) string {
 	}
 	b = b.text("owner", a.Owner).text("tab", hash(a.Tab)).number("dibs", 1).numberOrZero("ttl", millis(a.TTL))
 	b = b.text("display", a.Display).text("host", a.Host).text("note", a.Note)
-	b = b.number("limit", int64(a.Limit)).number("quota", int64(a.Quota)).number("keep", millis(a.MinHold))
-	return b.text("role", a.Role).text("job", a.Job).flag("detached", a.Secret != "").end()
+	if weight(a.Take) > 0 { // lua/hold.lua says why
+		b = b.number("of", int64(a.Limit)).number("take", weight(a.Take))
+	} else {
+		b = b.number("limit", int64(a.Limit))
+	}
+	b = b.number("priority", int64(a.Priority)).text("supersede", a.Supersede).number("rank", a.Rank).flag("resumable", a.Resumable)
+	b = b.number("quota", int64(a.Quota)).number("keep", millis(a.MinHold))
+	return b.text("role", a.Role).text("job", a.Job).digits("period", int64(a.Period)).flag("detached", a.Secret != "").end()
+}
+
+// ticketOf gives the ticket that a hold was made from. One who renews a hold knows that only from its text.
+func ticketOf(h *lock.Hold, a *lock.Ask, holder string) string {
+	var fields map[string]json.RawMessage
+	if h.Text == "" || json.Unmarshal([]byte(h.Text), &fields) != nil {
+		return ticket(a, holder)
+	}
+	for _, added := range []string{"fence", "since", "waited", "slots", "localTime", "expires"} {
+		delete(fields, added)
+	}
+	text, _ := json.Marshal(fields) // they have just been decoded
+	return string(text)
 }
 
 // hash gives "" for "".

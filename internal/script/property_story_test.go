@@ -21,6 +21,7 @@ type story struct {
 	sent     []lock.Request
 	granted  []storyGrant
 	snapshot *model.Data
+	arrivals map[string]string // by the request's id
 }
 
 // storyGrant is a hold that someone was told of. It may be long over.
@@ -122,12 +123,15 @@ func (s *story) header() (h header) {
 	if s.chance(100) {
 		h.Floor = (s.now + 2000) * 1000
 	}
+	if s.chance(150) {
+		h.epoch = fmt.Sprint(record.Epoch + oneOf[int64](s, 0, 1))
+	}
 	if s.chance(20) {
 		h.skipPause = true
 	}
 	if s.chance(10) {
 		h.News = script.News{
-			Epoch: fmt.Sprint(record.Epoch - oneOf[int64](s, 0, 0, 0, 1)), Returned: s.chance(30), Volunteer: s.chance(2),
+			Epoch: fmt.Sprint(record.Epoch - oneOf[int64](s, 0, 0, 0, 1)), Returned: s.chance(30), Volunteer: s.chance(2), Strong: s.chance(2),
 			Witnessed: oneOf(s, 0, s.now-700, s.now, s.now+1), By: oneOf(s, "sentinels", "host:1"),
 			Roster: oneOf(s, "", "r1", "r2"), Was: oneOf(s, record.Roster, "r1"),
 		}
@@ -155,6 +159,9 @@ func (s *story) learn(r lock.Request, reply answer) {
 	if !slices.Contains([]lock.Verb{lock.Try, lock.Any, lock.Wait, lock.TakeOver}, r.Verb) {
 		return
 	}
+	if reply.Status == "queued" && s.arrivals[r.Ask.ID] == "" {
+		s.arrivals[r.Ask.ID] = reply.Arrival
+	}
 	// Nobody hears the answer to a request that arrives after its lease was released.
 	if slices.ContainsFunc(s.sent, func(sent lock.Request) bool { return sent.Verb == lock.Release && sent.Ask.ID == r.Ask.ID }) {
 		return
@@ -171,6 +178,9 @@ func (s *story) learn(r lock.Request, reply answer) {
 
 func (s *story) request() lock.Request {
 	switch n := s.random.IntN(10); {
+	case s.chance(30):
+		boss := &lock.Ask{ID: fmt.Sprint("client-", len(s.sent)+1), Owner: "boss", Job: "monday"}
+		return lock.Request{Verb: oneOf(s, lock.Cancel, lock.Cancel, lock.Forget), Ask: boss, Names: []string{oneOf(s, storyNames...)}, Target: "ada", Reason: "why"}
 	case n < 3 && len(s.sent) > 0:
 		return s.repeat(oneOf(s, s.sent[max(0, len(s.sent)-oneOf(s, 3, 12, 40)):]...))
 	case n < 7 && len(s.granted) > 0:
@@ -180,6 +190,9 @@ func (s *story) request() lock.Request {
 	s.random.Shuffle(len(r.Names), reflect.Swapper(r.Names))
 	if r.Names = r.Names[:oneOf(s, 1, 1, 2, 3)]; r.Verb == lock.Wait || r.Ask.Job != "" {
 		r.Names = r.Names[:1]
+	}
+	if r.Ask.Resumable {
+		r.Again, r.Address = true, fmt.Sprint("process-", len(s.sent))
 	}
 	return r
 }
@@ -192,17 +205,29 @@ func (s *story) ask() *lock.Ask {
 	if !s.withQuotas {
 		a.Quota = 0
 	}
+	a.Priority, a.Supersede = oneOf(s, 0, 0, 0, 0, 1, 1000, -1, -1000), oneOf(s, "", "", "", "all")
+	if s.chance(6) {
+		a.Cap = new(oneOf(s, 0, 1, 2))
+	}
 	if a.Kind == lock.Claim {
+		a.Resumable = s.chance(4)
 		a.Tab, a.NumericOwner, a.Display = oneOf(s, "", "", "tab"), s.chance(2), oneOf(s, "", "Zoë")
 		return a
 	}
-	switch a.Limit = oneOf(s, 0, 0, lock.Unlimited, lock.Unlimited, 2); s.random.IntN(8) {
+	a.Limit = oneOf(s, 0, 0, 0, lock.Unlimited, 2, 4, 4, 4, 2000)
+	if a.Limit >= 4 {
+		a.Take = oneOf(s, 1, 1, a.Limit/2, a.Limit-1)
+	}
+	switch s.random.IntN(8) {
 	case 0:
 		a.Secret = a.ID
 	case 1:
 		a.MinHold = 4 * time.Second
 	case 2, 3:
-		a.Limit, a.Role, a.Job, a.Remember = 0, "job", oneOf(s, "monday", "monday", "tuesday"), 10*time.Second
+		a.Limit, a.Take, a.Role, a.Job, a.Remember = 0, 0, "job", oneOf(s, "monday", "monday", "tuesday"), 10*time.Second
+		if s.chance(2) {
+			a.Supersede, a.Rank, a.Period = "1000", oneOf[int64](s, 1, 2, 3), time.Microsecond
+		}
 	}
 	return a
 }
@@ -213,6 +238,7 @@ func (s *story) repeat(r lock.Request) lock.Request {
 	if r.Verb != lock.Try && r.Verb != lock.Any && r.Verb != lock.Wait {
 		return r
 	}
+	r.Again, r.Arrival = r.Again || s.chance(2), oneOf(s, "", s.arrivals[r.Ask.ID])
 	switch s.random.IntN(8) {
 	case 0, 1:
 		r.Verb = lock.Leave
@@ -233,10 +259,14 @@ func (s *story) about(g storyGrant) lock.Request {
 	switch n := s.random.IntN(10); {
 	case n == 0:
 		r.Verb, r.Ask, r.Fence = lock.Break, &lock.Ask{ID: other.ID, Owner: "boss"}, oneOf(s, r.Fence, r.Fence, 0)
-		r.Reason, r.Routine = oneOf(s, "", "stuck"), s.chance(4)
+		r.Reason, r.Routine, r.SentAt = oneOf(s, "", "stuck"), s.chance(4), s.sentAt()
 	case n == 1:
 		r.Verb, r.Routine = lock.TakeOver, s.chance(4)
 		r.Ask = &lock.Ask{Kind: lock.Claim, ID: other.ID, Owner: other.Owner, TTL: other.TTL, Quota: other.Quota}
+	case n < 4 && !g.ask.HasProcess() && g.ask.TTL > 0:
+		r.Verb, r.Hold, r.Lasts = lock.Restore, &g.hold, oneOf(s, g.ask.TTL, 300*time.Millisecond)
+	case n == 2 && g.ask.HasProcess():
+		r.Verb, r.Ask = lock.Check, &lock.Ask{Kind: lock.Lease, Borrowed: true}
 	case !g.ask.HasProcess():
 		r.Ask = &lock.Ask{Kind: g.ask.Kind, ID: other.ID, Owner: g.ask.Owner, Secret: g.ask.Secret, Tab: g.ask.Tab, TTL: oneOf(s, 0, other.TTL)}
 		if r.Fence = oneOf(s, r.Fence, 0); g.ask.Kind == lock.Claim && s.chance(4) {
@@ -250,5 +280,11 @@ func (s *story) about(g storyGrant) lock.Request {
 			r.Exit = new(oneOf(s, 0, 0, 1))
 		}
 	}
+	if r.Verb == lock.Release {
+		r.SentAt = s.sentAt()
+	}
 	return r
 }
+
+// sentAt makes some endings copies.
+func (s *story) sentAt() int64 { return oneOf(s, 0, 0, 0, 0, s.now, s.now-1000) }

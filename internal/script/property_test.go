@@ -63,13 +63,14 @@ func TestScriptFollowsTheModel(t *testing.T) {
 		w.partition = []*script.Partition{own, script.Partitioned("dibs")[3], own, shared}[seed%4]
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			w.t = t
-			w.follow(&story{twins: w, random: rand.New(rand.NewPCG(seed, 0))})
+			w.follow(&story{twins: w, arrivals: map[string]string{}, random: rand.New(rand.NewPCG(seed, 0))})
 		})
 	}
-	const want = "any busy,any early,any granted,any limit,any quota,any short,break ended,break lost,check early,check kept,check lost,check short," +
+	const want = "any busy,any early,any granted,any quota,any short,break ended,break lost,check early,check kept,check lost,check short," +
 		"lapsed short,leave ended,reclaim lost,reclaim short,release ended,release lost,release short,renew early,renew kept,renew lost,renew short," +
-		"takeover busy,takeover early,takeover kept,takeover lost,try busy,try done,try early,try granted,try limit,try quota,try short," +
-		"wait done,wait early,wait granted,wait limit,wait queued,wait quota,wait short," +
+		"takeover busy,takeover early,takeover kept,takeover lost,try busy,try done,try early,try granted,try quota,try short," +
+		"wait done,wait early,wait granted,wait queued,wait quota,wait short," +
+		"wait crowded,wait removed,rejoin removed,rejoin granted,rejoin queued,cancel cancelled,forget short,restore short,restore lost," +
 		"claims expired,claims released,leases expired,leases released,jobs expired,jobs released,breaks broken,breaks taken-over"
 	for outcome := range strings.SplitSeq(want, ",") {
 		if !reached[outcome] {
@@ -96,7 +97,7 @@ func (w *twins) follow(s *story) {
 	}
 }
 
-var lastingKey = regexp.MustCompile(`^clock$|:sys:(fence|server|ended(:\w+)?)$`)
+var lastingKey = regexp.MustCompile(`^clock$|:sys:(fence|server|ended(:\w+)?|jobs(:order)?)$`)
 
 func (w *twins) note(format string, args ...any) { w.log = append(w.log, fmt.Sprintf(format, args...)) }
 
@@ -118,8 +119,11 @@ func (w *twins) same(what string, script, model any) {
 
 func asJSON(value any) string {
 	text, _ := json.Marshal(value)
-	return string(text)
+	return storedText.ReplaceAllString(string(text), "")
 }
+
+// storedText is a hold's, whose fields may be in any order.
+var storedText = regexp.MustCompile(`,"Text":"(\\.|[^"\\])*"`)
 
 func (w *twins) pass(ms int64) {
 	w.now += ms
@@ -130,6 +134,7 @@ func (w *twins) pass(ms int64) {
 type header struct {
 	script.Header
 	skipPause bool
+	epoch     string
 }
 
 // answer is one of the script's, as a client reads it.
@@ -138,6 +143,7 @@ type answer struct {
 	Number, Second int64
 	Locks          []lock.View
 	Note           lock.Displacement
+	Arrival        string
 }
 
 func (w *twins) read(raw any) answer {
@@ -146,13 +152,39 @@ func (w *twins) read(raw any) answer {
 		w.fail("%s", a.Text)
 	}
 	note, _ := script.ReadNote(a.Text)
-	return answer{a.Status, a.Number, a.Second, a.Views(w.partition, w.now), note}
+	read := answer{a.Status, a.Number, a.Second, a.Views(w.partition, w.now), note, ""}
+	if a.Status == "queued" || a.Status == "early" {
+		read.Arrival = a.Text
+	}
+	for _, v := range read.Locks {
+		w.checkLimit(v)
+	}
+	return read
+}
+
+// checkLimit needs no model. Only a hold that has come back may stand beside those of old data.
+func (w *twins) checkLimit(v lock.View) {
+	taken, slots := 0, map[int]bool{}
+	for _, h := range v.Holds {
+		if h.Limit < 1 || slices.Contains(w.unsure, h.Fence) {
+			continue
+		}
+		if taken += max(h.Take, 1); taken > h.Limit {
+			w.fail("the weights exceed the limit in %+v", v)
+		}
+		for _, slot := range h.Slots {
+			if slots[slot] || slot >= h.Limit {
+				w.fail("a slot has two holders in %+v", v)
+			}
+			slots[slot] = true
+		}
+	}
 }
 
 // call runs the operations as one batch, and compares all that comes of it.
 func (w *twins) call(h header, ops ...script.Op) (answers []answer) {
 	h.Caller = script.Caller{
-		Channel: "wake:", Server: fmt.Sprint("p", w.process), Term: int64(w.term), Pause: 3 * time.Second, SkipPause: h.skipPause, Partitions: 1,
+		Channel: "wake:", Epoch: h.epoch, Server: fmt.Sprint("p", w.process), Term: int64(w.term), Pause: 3 * time.Second, SkipPause: h.skipPause, Partitions: 1,
 	}.Encode(w.partition)
 	command := h.AppendTo(nil, w.partition)
 	for i := range ops {
@@ -183,6 +215,9 @@ func (w *twins) call(h header, ops ...script.Op) (answers []answer) {
 	got, _ := script.ReadResult(raw, len(ops))
 	expected, _ := script.ReadResult(want.Encode(), len(ops))
 	for i, op := range ops {
+		if (op.Verb == "reclaim" || op.Verb == "restore") && want.Replies[i].Status == "" {
+			w.unsure = append(w.unsure, parsed.Ops[i].More.Fence)
+		}
 		a, b := w.read(got.Answers[i]), w.read(expected.Answers[i])
 		// The script may spell out a new hold, where a queue has only waiters that have gone silent.
 		if a.Status == "granted" && b.Status == "" && len(a.Locks) == 1 {
@@ -190,9 +225,6 @@ func (w *twins) call(h header, ops ...script.Op) (answers []answer) {
 		}
 		w.same(fmt.Sprintf("the answer to %q", op), a, b)
 		answers, w.reached[op.Verb+" "+cmp.Or(a.Status, "short")] = append(answers, a), true
-		if op.Verb == "reclaim" && a.Status == "" {
-			w.unsure = append(w.unsure, parsed.Ops[i].More.Fence)
-		}
 	}
 	var record model.Record
 	if err := json.Unmarshal([]byte(got.Record), &record); err != nil {
@@ -222,7 +254,7 @@ func (w *twins) compareLocks() {
 // sweep leaves nothing that has expired, also during a pause.
 func (w *twins) sweep() {
 	w.note("a sweep")
-	w.call(header{script.Header{Sweep: true}, true})
+	w.call(header{Header: script.Header{Sweep: true}, skipPause: true})
 }
 
 func (w *twins) compareIndex() {

@@ -18,6 +18,8 @@ const (
 	// is called every idleVisit at least.
 	idlePing  = time.Second
 	idleVisit = 4 * time.Second
+	// A pause counts only time in which the server answers, so it is called often enough to show that.
+	pausedVisit = 600 * time.Millisecond
 	// While all is well, the witness is asked and hidden replicas are counted every routineCheck.
 	routineCheck = 5 * time.Second
 	// While a replica is behind, it is given auditWait to acknowledge, every auditEvery.
@@ -30,8 +32,9 @@ type chores struct {
 	born                 time.Time
 	ping, witness, audit chore
 
-	published time.Time // under the primary's mutex
-	refusal   refusal   // of the witness, under witnessing
+	// These two are under the primary's mutex. unheard is when a strong witness last failed.
+	published, unheard time.Time
+	refusal            refusal // of the witness, under witnessing
 }
 
 // chore runs in the background, one at a time, so that one that is stuck holds up no other.
@@ -58,7 +61,6 @@ func (p *primary) Tick() {
 		return
 	}
 	policy, lagging, idle := p.policy(), p.lagging(), p.idleTrip()
-	onWitness := policy.UsesWitness() && (lagging || !policy.Replicated(p.roster(), p.online(), everyReplica))
 	mayHide := p.node.Facts().MayHide || p.hidden > 0
 	p.mu.Unlock()
 
@@ -75,7 +77,7 @@ func (p *primary) Tick() {
 	case trouble != "" && p.node.Facts().HasInfo && policy.Replicas == authority.AllReplicas:
 		p.store.WarnOnce("no witness can be asked, so where there are replicas, grants need one to acknowledge", "because", trouble)
 	case trouble != "" || p.node.Facts().Embedded:
-	case onWitness:
+	case p.isOnWitness():
 		c.witness.every(l, 0, func() { _ = p.witness(choreWitness, nil) })
 	case age > routineCheck:
 		c.witness.every(l, time.Second, func() { _ = p.witness(routineCheck, nil) })
@@ -87,12 +89,20 @@ func (p *primary) Tick() {
 	}
 }
 
+// isOnWitness reports whether writes rest on a witness just now.
+func (p *primary) isOnWitness() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	policy := p.policy()
+	return policy.UsesWitness() && (p.lagging() || !policy.Replicated(p.roster(), p.online(), everyReplica))
+}
+
 // idleTrip goes to the partitions that are due for a call. It needs p.mu.
 func (p *primary) idleTrip() *trip {
 	t, owned := &trip{}, p.owned()
 	longestUntried := slices.MinFunc(owned, func(a, b *partition) int { return a.tried.Compare(b.tried) })
 	for _, part := range owned {
-		due := part.sweeps.backlog || part.outdated || time.Since(part.tried) > idleVisit
+		due := part.sweeps.backlog || part.outdated || time.Since(part.tried) > idleVisit || part.paused && time.Since(part.tried) > pausedVisit
 		if due || part == longestUntried && time.Since(p.heard) > idlePing {
 			t.visit(part, script.News{})
 		}

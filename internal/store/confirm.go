@@ -21,7 +21,7 @@ func (p *primary) confirm(t *trip) error {
 		}
 		c.err = p.confirmCall(t, c)
 		if c.err == nil && c.wrote && c.unconfirmed == nil && !c.trust.Replicated {
-			onWitness = append(onWitness, c)
+			c.err, onWitness = p.holdBackUnattended(c), append(onWitness, c)
 		}
 	}
 	return p.holdBackAfterLapses(onWitness)
@@ -76,3 +76,38 @@ func (p *primary) confirmCall(t *trip, c *call) error {
 	}
 	return nil
 }
+
+// holdBackUnattended is for a call whose writes rest on a witness. It holds back those that no process may be
+// there to put back, until they have the witness that [authority.Policy.UnattendedFrom] asks for.
+func (p *primary) holdBackUnattended(c *call) error {
+	if !slices.ContainsFunc(c.ops, func(o *Op) bool { return o.unattended && o.succeeded() }) {
+		return nil
+	}
+	p.mu.Lock()
+	from := p.policy().UnattendedFrom(p.dropped(c))
+	p.mu.Unlock()
+	if time.Since(from) > 0 {
+		err := p.strongWitness(time.Now().Add(-min(callWitness, time.Since(from))), c)
+		if errors.Is(err, link.ErrDeposed) {
+			return err
+		}
+	}
+	heard := c.trust.Session.StronglyWitnessed()
+	if !heard.Before(from) && time.Since(heard) <= authority.FreshWitness {
+		return nil
+	}
+	isCutOff := time.Since(from) > 0 && time.Since(heard) > authority.WitnessLife
+	for _, o := range c.ops {
+		switch {
+		case !o.unattended || !o.succeeded():
+		case isCutOff && o.effect != ending:
+			o.unheard = true
+		default:
+			o.heldBack = max(time.Until(from), lock.RetryPause)
+		}
+	}
+	return nil
+}
+
+var errUnheard = fmt.Errorf("%w, and those who appoint primaries have not heard from this server lately, so it may be about to be replaced",
+	lock.ErrUnconfirmed)

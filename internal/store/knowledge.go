@@ -70,8 +70,12 @@ func (p *primary) learnRecord(t *trip, c *call) (err error) {
 	if witnessed := r.Witnesses[p.node.Appointer()]; witnessed > 0 {
 		part.session.Named(t.sent.Add(-script.Span(c.Now - witnessed + 1)))
 	}
+	if heard := r.Witnesses[p.node.Appointer()+"+"]; heard > 0 {
+		part.session.Heard(t.sent.Add(-script.Span(c.Now - heard + 1)))
+	}
 	if !t.sent.Before(part.heard) {
-		part.record, part.heard = r, t.sent
+		part.record, part.heard, part.paused = r, t.sent, c.Now < r.Opens && !p.skipsPause()
+		p.store.clocks[part.Number].Store(c.Now - t.answered.Sub(p.store.born).Milliseconds())
 		if r.RosterText != "" { // after a flush, this client's own is the best there is
 			part.roster = r.Roster
 		}
@@ -87,7 +91,7 @@ func (p *primary) join(t *trip, part *partition, r *script.Record) {
 	if len(part.epochs) >= mostEpochs || part.epochs == nil {
 		part.epochs = map[string]string{}
 	}
-	part.epochs[t.server] = r.Epoch
+	part.epochs[t.server], part.facts = r.Epoch, nil
 	if p.store.joined[part.Number].Swap(true) {
 		p.store.cfg.Listener.NewEpoch()
 		p.outdateOthers(t) // a flush takes them all, and their pauses should run together
@@ -118,8 +122,13 @@ func (p *primary) sight(c *call, acked int) authority.Sight {
 		Witnessed: cmp.Or(r.Witnesses[link.BySentinels], r.Witnesses[p.node.Appointer()]),
 		Started:   c.Now - (facts.Uptime + time.Since(facts.At)).Milliseconds(), Online: p.online(), Acked: acked,
 	}
+	s.Live = s.Online
 	for _, replica := range facts.Replicas {
 		s.Listed = append(s.Listed, replica.Addr)
+		if replica.Silent {
+			s.Live--
+			s.SilentSince = max(s.SilentSince, c.Now-1000*max(replica.Lag-1, 0))
+		}
 	}
 	return s
 }

@@ -16,7 +16,8 @@ func (p *primary) holdBackAfterLapses(calls []*call) error {
 	t := &trip{}
 	for _, c := range calls {
 		for _, o := range c.ops {
-			if locks := o.grantedLocks(); locks != nil {
+			locks := o.grantedLocks()
+			if locks != nil && c.err == nil {
 				question := Script(o.Partition, script.Lapsed(locks))
 				grants, questions = append(grants, o), append(questions, question)
 				t.add(c.part, question, len(c.ops))
@@ -42,7 +43,7 @@ func (p *primary) holdBackAfterLapses(calls []*call) error {
 		expiry := question.Answer.Number
 		lapsed := asked.trust.Answered.Add(-script.Span(asked.Now - expiry))
 		if expiry > 0 && !p.policy().CountsAfterLapse(lapsed, o.call.trust.Session.Witnessed()) {
-			o.heldBack = max(time.Until(lapsed.Add(authority.WitnessLag)), lock.RetryPause)
+			o.heldBack = max(o.heldBack, time.Until(lapsed.Add(authority.WitnessLag)), lock.RetryPause)
 		}
 	}
 	return nil

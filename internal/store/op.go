@@ -18,7 +18,8 @@ import (
 type effect int
 
 const (
-	plain   effect = iota // reads and releases, which never wait for replicas
+	plain   effect = iota // a read, or the release of a process's lease, which never waits for replicas
+	ending                // waits for them, and is sent again later if they lack it
 	renewal               // counts once it is replicated or witnessed
 	grant                 // the same, and is refused by a server that may evict it
 )
@@ -35,6 +36,10 @@ type Op struct {
 	script  script.Op
 	command []any
 	effect  effect
+	// unattended says that its write needs a strong witness, where it needs one at all.
+	unattended bool
+	// sentAt is the earliest that the server's clock can have read when an ending was first sent.
+	sentAt int64
 	// names are those of a request.
 	names []string
 	// One of these two hears that it is over.
@@ -42,8 +47,10 @@ type Op struct {
 	done   func()
 
 	call *call
-	// heldBack is how long a grant must wait before it can count.
+	// heldBack is how long its write must wait before it can count.
 	heldBack time.Duration
+	// unheard says that it cannot, for want of a strong witness.
+	unheard bool
 }
 
 func newOp(p *script.Partition) *Op {
@@ -74,13 +81,29 @@ func Request(p *script.Partition, r *lock.Request, names []string) *Op {
 		locks = append(locks, p.Lock(name))
 	}
 	o.script, o.names = script.Encode(r, locks...), names
-	switch {
-	case r.Verb == lock.Try, r.Verb == lock.Any, r.Verb == lock.Wait, r.Verb == lock.TakeOver:
-		o.effect = grant
-	case r.Verb == lock.Renew, r.Verb == lock.Reclaim, r.Verb == lock.Release && r.Ask.Succeeded(r.Exit):
-		o.effect = renewal
-	}
+	o.effect = effectOf(r)
+	o.unattended = o.effect == ending || o.effect == grant && r.Ask.Unattended() && r.Ask.TTL > 0 ||
+		o.effect == renewal && (!r.Ask.HasProcess() || r.Verb == lock.Release)
 	return o
+}
+
+func effectOf(r *lock.Request) effect {
+	switch r.Verb {
+	case lock.Try, lock.Any, lock.Wait, lock.TakeOver:
+		return grant
+	case lock.Renew, lock.Reclaim:
+		return renewal
+	case lock.Break:
+		return ending
+	case lock.Release:
+		if r.Ask.Succeeded(r.Exit) && r.SentAt == 0 {
+			return renewal
+		}
+		if !r.Ask.HasProcess() || r.Exit != nil || r.SentAt != 0 {
+			return ending
+		}
+	}
+	return plain
 }
 
 // Finish is for the link.
@@ -106,7 +129,7 @@ func (o *Op) Views() []lock.View { return o.Answer.Views(o.Partition, o.call.Now
 
 // take reads the script's answer.
 func (o *Op) take(raw any, l *link.Link) {
-	o.Answer, o.heldBack = script.ReadAnswer(raw), 0
+	o.Answer, o.heldBack, o.unheard = script.ReadAnswer(raw), 0, false
 	switch o.Answer.Status {
 	case "error":
 		o.Err, o.Doubt = classify(l, script.Error(o.Answer.Text)), true
@@ -125,7 +148,7 @@ func classify(l *link.Link, err error) error {
 // succeeded reports whether the operation did what its effect says.
 func (o *Op) succeeded() bool {
 	status := o.Answer.Status
-	return o.Err == nil && (status == "" || status == "granted" || status == "kept")
+	return o.Err == nil && (status == "" || status == "granted" || status == "kept" || status == "ended")
 }
 
 // Start sends the operations together, and calls done when all are over. done must not block.

@@ -26,8 +26,9 @@ type primary struct {
 	replication
 	heard time.Time // when the last round trip that worked was sent
 
-	witnessing chan struct{} // has an element while the witness is being asked
-	chores     chores
+	// These have an element while the witness is being asked, and while a strong one is.
+	witnessing, hearing chan struct{}
+	chores              chores
 }
 
 // partition is what a client knows of one partition on one primary.
@@ -40,6 +41,7 @@ type partition struct {
 	heard, tried time.Time
 	// outdated says that the next round trip should come here too.
 	outdated bool
+	paused   bool
 
 	// session began at joined, on the process server.
 	session *authority.Session
@@ -57,7 +59,7 @@ type partition struct {
 
 func newPrimary(s *Store, n *link.Node) *primary {
 	return &primary{
-		store: s, node: n, witnessing: make(chan struct{}, 1), chores: chores{born: time.Now()},
+		store: s, node: n, witnessing: make(chan struct{}, 1), hearing: make(chan struct{}, 1), chores: chores{born: time.Now()},
 		partitions: sync.OnceValue(func() (all []*partition) {
 			for _, p := range s.keyspace() {
 				all = append(all, &partition{Partition: p})

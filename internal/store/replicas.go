@@ -7,6 +7,7 @@ import (
 
 	"github.com/dibs/dibs/internal/authority"
 	"github.com/dibs/dibs/internal/link"
+	"github.com/dibs/dibs/internal/script"
 )
 
 const (
@@ -20,7 +21,8 @@ const (
 // unless they say otherwise.
 type replication struct {
 	// behind says that a WAIT has come up short, so callers no longer sit one out.
-	behind bool
+	behind      bool
+	behindSince time.Time
 	// hidden replicas are those that only WAIT shows.
 	hidden  int
 	counted time.Time
@@ -61,6 +63,7 @@ func (p *primary) judgeReplication(t *trip, wrote bool, late lateAck) {
 	for _, c := range t.calls {
 		c.trust.OnWitness, c.trust.Replicated = policy.UsesWitness(), replicated(c.part, t.acked)
 		c.alone = c.trust.Replicated && need == 0
+		c.caughtUp = c.alone || replicated(c.part, online) && !p.lagging()
 	}
 	// A WAIT says nothing about earlier writes unless a script before it wrote.
 	caughtUp := false
@@ -84,7 +87,7 @@ func (p *primary) setBehind(behind bool, acked, need int) {
 	if p.behind == behind {
 		return
 	}
-	p.behind = behind
+	p.behind, p.behindSince = behind, time.Now()
 	log := p.store.cfg.Logger.With("redis", p.node.Addr(), "acknowledging", acked, "replicas", need)
 	switch {
 	case !behind:
@@ -94,6 +97,15 @@ func (p *primary) setBehind(behind bool, acked, need int) {
 	default:
 		log.Warn("dibs: a replica is behind or gone, so nothing is granted or renewed")
 	}
+}
+
+// dropped gives when a replica last stopped acknowledging. The roster knows that of one which is silent or
+// gone. While all still seem live, only this client's own WAIT has shown it.
+func (p *primary) dropped(c *call) time.Time {
+	if c.part.roster.Live >= p.need() && p.behind {
+		return p.behindSince
+	}
+	return c.trust.Answered.Add(-script.Span(c.Now - p.roster().Dropped))
 }
 
 func (p *primary) lagging() bool {

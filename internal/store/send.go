@@ -39,9 +39,14 @@ func (s *Store) dispatch(here bool, calls []*lock.Call) {
 			if !s.link.Go(func() { c.Done(s.acrossPartitions(c)) }) {
 				c.Done(lock.Failed{Err: lock.ErrClosed})
 			}
+		case c.Verb == lock.Glance:
+			s.glance(c)
 		case len(c.Names) == 1:
 			o := Request(keys.Of(c.Names[0]), &c.Request, c.Names)
 			o.Withdrawn, o.caller = &c.Withdrawn, c
+			if c.Verb == lock.Release || c.Verb == lock.Break {
+				o.sentAt = s.serverTime(o.Partition)
+			}
 			sent = append(sent, &o.Op)
 		default:
 			ops := s.split(c, &c.Request)

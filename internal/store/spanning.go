@@ -10,7 +10,7 @@ import (
 
 // spansPartitions reports whether the answer in one partition depends on the others.
 func spansPartitions(r *lock.Request) bool {
-	return r.Verb == lock.Any && len(r.Names) > 1 || r.Ask != nil && r.Ask.Quota > 0 && r.Verb != lock.Leave
+	return r.Verb == lock.Any && len(r.Names) > 1 || r.Ask != nil && r.Ask.Quota > 0 && effectOf(r) == grant
 }
 
 // exchange sends a request on behalf of a call, and waits for its answer.

@@ -3,6 +3,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"log/slog"
@@ -51,6 +52,9 @@ type Store struct {
 	floor  atomic.Int64
 	joined [script.Partitions]atomic.Bool
 	warned sync.Map
+	// clocks has for each partition what its server's clock read, at least, when this store was born.
+	clocks [script.Partitions]atomic.Int64
+	born   time.Time
 
 	refusal atomic.Pointer[error] // of all grants
 }
@@ -59,7 +63,7 @@ var _ lock.Store = (*Store)(nil)
 
 // New does no I/O.
 func New(source *link.Source, cfg Config) *Store {
-	s := &Store{cfg: cfg, client: rand.Text()[:20], channels: script.Sys(cfg.Namespace) + "wake:"}
+	s := &Store{cfg: cfg, born: time.Now(), client: rand.Text()[:20], channels: script.Sys(cfg.Namespace) + "wake:"}
 	s.link = link.New(source, link.Config{
 		NewSender: func(n *link.Node) link.Sender { return newPrimary(s, n) },
 		Logger:    cfg.Logger, Probe: script.Sys(cfg.Namespace), Channel: s.channels + s.client,
@@ -103,6 +107,11 @@ func (s *Store) WarnOnce(message string, args ...any) {
 	if _, told := s.warned.LoadOrStore(message, true); !told {
 		s.cfg.Logger.Warn("dibs: "+message, args...)
 	}
+}
+
+// serverTime gives a time in Unix ms that the clock of the partition's server has reached.
+func (s *Store) serverTime(p *script.Partition) int64 {
+	return cmp.Or(s.clocks[p.Number].Load(), s.born.UnixMilli()) + time.Since(s.born).Milliseconds()
 }
 
 func (s *Store) sawFence(fence int64) {

@@ -56,6 +56,8 @@ type call struct {
 	// trust lacks only the expiry. alone says that there are no replicas to wait for.
 	trust authority.Trust
 	alone bool
+	// caughtUp says that the replicas are keeping up, so they have what a read shows.
+	caughtUp bool
 	// unconfirmed says why writes do not count, and unwitnessed why even reads may be a former primary's.
 	unconfirmed, unwitnessed error
 }
@@ -198,6 +200,9 @@ func (p *primary) commands(t *trip, facts *link.Facts) []*redis.Cmd {
 		args = c.header.AppendTo(args, c.part.Partition)
 		for _, o := range c.ops {
 			if o.Err == nil && o.command == nil {
+				if o.Doubt {
+					o.script.MarkResent()
+				}
 				args = o.script.AppendTo(args)
 			}
 		}
@@ -220,7 +225,7 @@ func (p *primary) fillHeader(c *call, facts *link.Facts, partitions int) {
 	part := c.part
 	if part.facts != facts {
 		part.facts, part.caller = facts, script.Caller{
-			Channel: p.store.channels, Server: facts.ID, Term: facts.Term, Memory: facts.MaxMemory, Partitions: max(partitions, 1),
+			Channel: p.store.channels, Epoch: part.epochs[facts.ID], Server: facts.ID, Term: facts.Term, Memory: facts.MaxMemory, Partitions: max(partitions, 1),
 			Pause: authority.Pause(facts.Term > 0, facts.Replicas != nil), SkipPause: p.skipsPause(),
 		}.Encode(part.Partition)
 	}

@@ -1,10 +1,12 @@
 package store
 
 import (
+	"errors"
 	"slices"
 	"time"
 
 	"github.com/dibs/dibs/internal/authority"
+	"github.com/dibs/dibs/internal/link"
 	"github.com/dibs/dibs/internal/lock"
 	"github.com/dibs/dibs/internal/script"
 )
@@ -85,18 +87,62 @@ func (p *primary) askInTurn(oldest time.Time, part *partition) error {
 	return nil
 }
 
-// askWitness asks about the server that has just answered the trip, and stores the answer in its records.
+// askWitness asks about the server that has just answered the trip. While writes rest on the answer it asks for a
+// strong one, unless that has just failed: waiting for it again would cost the leases their witness.
 func (p *primary) askWitness(t *trip) error {
-	asked := time.Now()
-	if err := p.node.Witness(t.server); err != nil {
+	if p.isOnWitness() && p.sinceUnheard() > routineCheck {
+		err := p.consult(t, true)
+		if err == nil || errors.Is(err, link.ErrDeposed) {
+			return err
+		}
+	}
+	return p.consult(t, false)
+}
+
+// strongWitness tries to get a strong witness from that time on, unless the call's partition has one.
+func (p *primary) strongWitness(oldest time.Time, c *call) error {
+	p.hearing <- struct{}{}
+	defer func() { <-p.hearing }()
+	if !c.trust.Session.StronglyWitnessed().Before(oldest) || p.sinceUnheard() < choreWitness {
+		return nil
+	}
+	t := p.toAll(func(*partition) script.News { return script.News{} })
+	if err := p.ping(t); err != nil || !c.trust.Session.StronglyWitnessed().Before(oldest) {
+		return err
+	}
+	return p.consult(t, true)
+}
+
+func (p *primary) sinceUnheard() time.Duration {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return time.Since(p.chores.unheard)
+}
+
+// consult asks the witness, and stores its answer in the records.
+func (p *primary) consult(t *trip, strong bool) error {
+	ask, asked := p.node.Witness, time.Now()
+	if strong {
+		ask = p.node.StrongWitness
+	}
+	if err := ask(t.server); err != nil {
+		if strong {
+			p.mu.Lock()
+			p.chores.unheard = time.Now()
+			p.mu.Unlock()
+		}
 		return err
 	}
 	report := &trip{}
 	for _, c := range t.calls {
-		if c.err == nil {
-			c.trust.Session.Named(asked)
-			report.visit(c.part, script.News{Epoch: c.record.Epoch, Witnessed: c.Now, By: p.node.Appointer()})
+		if c.err != nil {
+			continue
 		}
+		c.trust.Session.Named(asked)
+		if strong {
+			c.trust.Session.Heard(asked)
+		}
+		report.visit(c.part, script.News{Epoch: c.record.Epoch, Witnessed: c.Now, By: p.node.Appointer(), Strong: strong})
 	}
 	return p.ping(report)
 }

@@ -12,7 +12,7 @@ import (
 
 // Want is one call for a lease or a claim. It never changes.
 type Want struct {
-	lock.Ask          // without its ID
+	lock.Ask          // without its ID, unless it is resumable
 	Names    []string // distinct
 	// First asks for the first of the names that is free, and not for all.
 	First bool
@@ -70,7 +70,11 @@ func (w *waiter) restart() (err error) {
 func (w *waiter) attempt() (*Lease, error) {
 	e, ask := w.engine, w.want.Ask
 	serial := e.serial.Add(1)
-	ask.ID = e.store.ID(serial)
+	if ask.Resumable {
+		w.address = e.store.ID(serial)
+	} else {
+		ask.ID = e.store.ID(serial)
+	}
 	w.ask, w.taken = &ask, nil
 	e.mu.Lock()
 	w.suspect, e.waiters[serial] = false, w
@@ -79,34 +83,50 @@ func (w *waiter) attempt() (*Lease, error) {
 	var lease *Lease
 	err := w.take()
 	if err == nil && ask.HasProcess() {
-		lease = newLease(w, serial)
+		lease = newLease(e, serial, w.ask, &w.want.Terms, &w.grant, w.handed)
 	}
 	// The request's notices pass to its lease, with no gap between.
 	e.mu.Lock()
 	delete(e.waiters, serial)
-	if lease != nil && e.life.Err() != nil {
-		lease.cancel(lock.ErrClosed)
-		lease, err = nil, lock.ErrClosed
-	} else if lease != nil {
-		e.leases[serial] = lease
-		e.keeper.start(e)
+	if lease != nil {
+		err = e.enlist(lease)
 	}
 	suspect := w.suspect
 	e.mu.Unlock()
 
-	if err != nil {
-		w.undo()
-	} else if lease != nil {
+	switch {
+	case err != nil:
+		w.undo(err)
+		return nil, err
+	case lease != nil:
 		lease.begin(suspect)
+	default:
+		for i := range w.grant.Holds {
+			e.take(w.ask, &w.grant.Holds[i], &w.grant.Trust[i])
+		}
+		if suspect { // the keeper did not know them yet
+			signal(e.keeper.newEpochForCustody)
+		}
 	}
-	return lease, err
+	return lease, nil
+}
+
+// enlist fails once Close has begun. It needs the engine's mutex.
+func (e *Engine) enlist(l *Lease) error {
+	if e.life.Err() != nil {
+		l.cancel(lock.ErrClosed)
+		return lock.ErrClosed
+	}
+	e.leases[l.serial] = l
+	e.keeper.start(e)
+	return nil
 }
 
 // take gets the grant, or leaves what it wrote for undo.
 func (w *waiter) take() error {
 	switch names := w.want.Names; {
 	case w.want.First:
-		return w.pursue(lock.Any, w.ask, names)
+		return w.takeFirstFree()
 	case w.want.Wait == 0:
 		return w.pursue(lock.Try, w.ask, names)
 	case len(names) == 1:
@@ -135,9 +155,13 @@ func (w *waiter) takeInOrder() error {
 			return err
 		}
 	}
-	// This gives each a whole TTL, and proves that none was lost on the way.
 	w.taken = nil
-	err := w.pursue(lock.Try, w.ask, w.want.Names)
+	return w.confirmProvisional(w.want.Names)
+}
+
+// confirmProvisional gives each of the names a whole TTL, and proves that none was lost on the way.
+func (w *waiter) confirmProvisional(names []string) error {
+	err := w.pursue(lock.Try, w.ask, names)
 	if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.Why == lock.Busy && refusal.Timeout == nil {
 		w.refusal = refusal
 		return errStartOver
@@ -145,9 +169,12 @@ func (w *waiter) takeInOrder() error {
 	return err
 }
 
-// undo takes back the request's place in any queue, and the holds that it created.
-func (w *waiter) undo() {
-	if !w.wrote {
+// undo takes back the request's place in any queue, and the holds that it created. A resumable request
+// that has only run out of time or lost its caller may have been sent again, so it is left to lapse.
+func (w *waiter) undo(err error) {
+	refusal, isRefused := errors.AsType[*Refusal](err)
+	isFinal := errors.Is(err, errStartOver) || isRefused && refusal.Timeout == nil
+	if !w.wrote || w.ask.Resumable && !isFinal {
 		return
 	}
 	// The ticket in a queue is that of the last request that waited.
@@ -165,7 +192,7 @@ func (w *waiter) undo() {
 		lock.Run(context.Background(), e.store, lock.Request{Verb: lock.Leave, Ask: ask, Names: w.want.Names})
 	})
 	patience := time.Second
-	if w.ctx.Err() != nil || w.outage != nil {
+	if w.ctx.Err() != nil || w.outage != nil || unfinished != nil {
 		patience = cleanUpTime
 	}
 	timer := time.NewTimer(patience)

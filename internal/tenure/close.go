@@ -11,16 +11,16 @@ import (
 const (
 	// workTime is how long Close waits for work that runs under a lease.
 	workTime = 5 * time.Second
-	// closeTime is how long it waits for the holder of any other lease, and then for Redis.
+	// closeTime is how long it waits for the holder of any other lease.
 	closeTime = 2 * time.Second
 )
 
 // ErrWorking is the error of a Close that has stopped waiting for some work.
 var ErrWorking = errors.New("has not returned, and keeps its lock until it does")
 
-// Close ends the waits, tells the leases' work to stop, and releases each lease once its
-// work has. If some work takes longer than workTime, Close returns, and the rest happens
-// when that work does. Close must be called only once.
+// Close ends the waits, and tells the leases' work to stop. It frees no lease that its holder has not
+// released: the work may still be going on, so that hold is left to lapse. If some scoped work takes longer
+// than workTime, Close returns, and the rest happens when that work does. Close must be called only once.
 func (e *Engine) Close() error {
 	e.mu.Lock()
 	e.stop()
@@ -30,49 +30,50 @@ func (e *Engine) Close() error {
 	for _, l := range leases {
 		l.interrupt()
 	}
-	var working, idle []*Lease
+	var working []*Lease
 	for _, l := range leases {
 		if l.awaitHolder(began) {
-			idle = append(idle, l)
+			_ = l.becomeEnded(lock.ErrClosed)
 		} else {
 			working = append(working, l)
 		}
 	}
 	if working == nil {
-		return e.finish(idle)
-	}
-	for _, l := range idle {
-		l.abandon()
+		return e.finish()
 	}
 	go func() {
 		for _, l := range working {
 			<-l.released()
 		}
-		_ = e.finish(leases) // what cannot be released lapses
+		_ = e.finish() // what cannot be released lapses
 	}()
 	return fmt.Errorf("the work under %q %w", working[0].holds[0].Name, ErrWorking)
 }
 
-func (e *Engine) finish(leases []*Lease) (failure error) {
-	// Closing the store fails whatever Redis has not answered by then.
-	force := time.AfterFunc(closeTime, e.store.Close)
-	defer force.Stop()
-	releases := make([]*release, len(leases))
-	for i, l := range leases {
-		releases[i] = l.abandon()
-	}
-	for _, r := range releases {
-		if <-r.done; r.unanswered {
-			failure = errors.New("some leases were not released, and last until their TTL is over")
+// finish lets the releases arrive.
+func (e *Engine) finish() error {
+	underWay := make(chan struct{})
+	go func() {
+		defer close(underWay)
+		for _, l := range e.allLeases() {
+			l.awaitRelease()
 		}
+		e.tasks.Wait()
+	}()
+	var err error
+	select {
+	case <-underWay:
+		err = e.deliverAll()
+	case <-time.After(deliveryTime):
+		err = errUndelivered
 	}
-	e.tasks.Wait()
+	e.store.Close() // which fails whatever Redis has not answered
+	<-underWay
 	e.keeper.stop()
-	e.store.Close()
 	for _, l := range e.allLeases() {
 		l.forget()
 	}
-	return failure
+	return err
 }
 
 // interrupt tells the work to stop, because the engine closes. The holds are still renewed.
@@ -84,7 +85,7 @@ func (l *Lease) interrupt() {
 }
 
 // awaitHolder gives the holder time to release the lease, counted from began, and reports
-// whether it may be released now. A scoped lease may only once its work has returned.
+// whether its renewals may stop. Those of a scoped lease may only once its work has returned.
 func (l *Lease) awaitHolder(began time.Time) bool {
 	patience := workTime
 	if !l.terms.Scoped {
@@ -104,8 +105,12 @@ func (l *Lease) awaitHolder(began time.Time) bool {
 	return !l.terms.Scoped || l.phase == releasing
 }
 
-// abandon releases the lease on its holder's behalf.
-func (l *Lease) abandon() *release {
-	_ = l.becomeEnded(lock.ErrClosed)
-	return l.becomeReleasing(nil, false)
+// awaitRelease returns once the lease's release is over, if it has one.
+func (l *Lease) awaitRelease() {
+	l.mu.Lock()
+	r := l.release
+	l.mu.Unlock()
+	if r != nil {
+		<-r.done
+	}
 }

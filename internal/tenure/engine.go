@@ -1,5 +1,6 @@
 // Package tenure is what happens to a hold over time: a waiter's way to its grant, and a
-// lease's life until its release. Both are state machines over a [lock.Store].
+// lease's life until its release. Both are state machines over a [lock.Store]. It also looks after
+// holds that have no process, and sees to it that releases arrive.
 package tenure
 
 import (
@@ -25,8 +26,10 @@ type Engine struct {
 	life context.Context
 	stop context.CancelFunc
 	// tasks are the calls that would leave something in Redis if the store closed under them.
-	tasks  sync.WaitGroup
-	keeper keeper
+	tasks   sync.WaitGroup
+	keeper  *keeper
+	custody custody
+	endings endings
 
 	mu      sync.Mutex
 	waiters map[uint64]*waiter
@@ -36,6 +39,7 @@ type Engine struct {
 // New makes an engine on the store that open gives.
 func New(open func(lock.Listener) lock.Store, explain func(error) error) *Engine {
 	e := &Engine{explain: explain, born: time.Now(), waiters: map[uint64]*waiter{}, leases: map[uint64]*Lease{}, keeper: newKeeper()}
+	e.custody.holds, e.endings.undelivered = map[holdID]*charge{}, map[endingID]*delivery{}
 	e.life, e.stop = context.WithCancel(context.Background())
 	e.store = open(e)
 	return e
@@ -90,6 +94,7 @@ func (e *Engine) NewEpoch() {
 	}
 	e.mu.Unlock()
 	signal(e.keeper.newEpoch)
+	signal(e.keeper.newEpochForCustody)
 }
 
 func (e *Engine) send(calls []*lock.Call) {

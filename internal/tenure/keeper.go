@@ -16,36 +16,60 @@ const (
 	visitStep = 2048
 )
 
-// keeper finds out between renewals that Redis has lost a lease, and has all the leases
-// reclaim their holds from a server that is new to its locks.
+// keeper finds out between renewals that Redis has lost a lease. When a server is new to its locks, it has
+// the leases reclaim their holds, puts back those in custody, and sends the latest endings again.
 type keeper struct {
-	suspicion, newEpoch chan struct{}
-	started             bool // under the engine's mutex
-	quit                chan struct{}
-	running             *sync.WaitGroup
+	suspicion chan struct{}
+	// Each of its two goroutines hears of a new epoch.
+	newEpoch, newEpochForCustody chan struct{}
+	starting                     sync.Once
+	quit                         chan struct{}
+	running                      sync.WaitGroup
 }
 
-func newKeeper() keeper {
-	return keeper{suspicion: make(chan struct{}, 1), newEpoch: make(chan struct{}, 1), quit: make(chan struct{}), running: new(sync.WaitGroup)}
+func newKeeper() *keeper {
+	one := func() chan struct{} { return make(chan struct{}, 1) }
+	return &keeper{suspicion: one(), newEpoch: one(), newEpochForCustody: one(), quit: make(chan struct{})}
 }
 
-// start needs the engine's mutex.
 func (k *keeper) start(e *Engine) {
-	if !k.started {
-		k.started = true
+	k.starting.Do(func() {
 		k.running.Go(e.keep)
-	}
+		k.running.Go(e.keepUnattended)
+	})
 }
 
 func (k *keeper) stop() {
+	k.starting.Do(func() {})
 	close(k.quit)
 	k.running.Wait()
+}
+
+// keepUnattended does for holds without a process what keep does for leases. The endings go first, since
+// they bar what other clients would put back.
+func (e *Engine) keepUnattended() {
+	ticker := time.NewTicker(lock.Probe)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-e.keeper.newEpochForCustody:
+			e.endings.reopen(func(n *ending) bool { return !n.trust.HasSettled() })
+			e.deliver()
+			e.restore(e.custody.due(0))
+		case <-ticker.C:
+			e.endings.dropSettled()
+			e.deliver()
+			e.lookAfterCustody()
+		case <-e.keeper.quit:
+			return
+		}
+	}
 }
 
 func (e *Engine) keep() {
 	ticker := time.NewTicker(lock.Probe)
 	defer ticker.Stop()
-	for k := &e.keeper; ; {
+	for k := e.keeper; ; {
 		select {
 		case <-k.newEpoch:
 			e.visitAll(func(l *Lease, done func()) []*lock.Call { return l.writes(true, done) })

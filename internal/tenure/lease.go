@@ -47,7 +47,7 @@ const (
 	// ended has told its work to stop. The timer releases it after a maximum hold, or
 	// forgets it once Redis has.
 	ended
-	// releasing has sent its release. If that fails, the timer forgets it.
+	// releasing has sent its release.
 	releasing
 )
 
@@ -69,15 +69,17 @@ type Lease struct {
 	phase    phase
 	timer    *time.Timer
 	standing []authority.Standing // of each hold
-	writeAt  time.Time            // when the next renewal is due; zero for never
-	missing  bool                 // the next renewal must be a reclaim
-	trouble  error                // why the last one did not count
-	reclaims int                  // under way
-	cause    error                // why the lease ended
-	closing  bool                 // the engine has told the work to stop
-	release  *release
-	letGo    bool // the holder has called Release
-	onLetGo  chan struct{}
+	// oneStanding spares a lease on one name an allocation.
+	oneStanding [1]authority.Standing
+	writeAt     time.Time // when the next renewal is due; zero for never
+	missing     bool      // the next renewal must be a reclaim
+	trouble     error     // why the last one did not count
+	reclaims    int       // under way
+	cause       error     // why the lease ended
+	closing     bool      // the engine has told the work to stop
+	release     *release
+	letGo       bool // the holder has called Release
+	onLetGo     chan struct{}
 }
 
 // leaseContext looks at the clock, because after a pause of the process the work may run
@@ -92,18 +94,17 @@ func (ctx *leaseContext) Err() error {
 	return ctx.Context.Err()
 }
 
-func newLease(w *waiter, serial uint64) *Lease {
-	l := &Lease{
-		engine: w.engine, serial: serial, ask: w.ask, terms: &w.want.Terms, holds: w.grant.Holds, granted: time.Now(),
-		standing: make([]authority.Standing, len(w.grant.Holds)),
-	}
+func newLease(e *Engine, serial uint64, ask *lock.Ask, terms *Terms, grant *lock.Granted, isHanded bool) *Lease {
+	l := &Lease{engine: e, serial: serial, ask: ask, terms: terms, holds: grant.Holds, granted: time.Now()}
+	l.standing = append(l.oneStanding[:0], make([]authority.Standing, len(grant.Holds))...)
 	sent := l.granted
-	for i, t := range w.grant.Trust {
-		if l.record(i, t, l.ask.TTL); t.Sent.Before(sent) {
+	for i, t := range grant.Trust {
+		l.record(i, t, ask.TTL)
+		if t.Sent.Before(sent) {
 			sent = t.Sent
 		}
 	}
-	if w.handed {
+	if isHanded {
 		l.phase, l.writeAt = handed, l.granted.Add(extendDelay)
 	} else {
 		l.becomeHeld(sent)
@@ -224,8 +225,11 @@ func isLoss(err error) bool {
 // becomeHeld and becomeInDoubt need l.mu.
 func (l *Lease) becomeHeld(sent time.Time) {
 	l.phase, l.trouble, l.writeAt = held, nil, sent.Add(l.ask.TTL/3)
-	if l.terms.Fixed {
+	switch {
+	case l.terms.Fixed:
 		l.writeAt = time.Time{}
+	case l.ask.Inherited():
+		l.writeAt = sent.Add(min(l.ask.TTL/6, lock.Probe))
 	}
 }
 
@@ -303,9 +307,9 @@ func (l *Lease) stopTimer() {
 	}
 }
 
-// forgetAtExpiry leaves the lease for Close to release, while Redis may have it. It needs l.mu.
+// forgetAtExpiry keeps the lease listed while its holder may still release it. It needs l.mu.
 func (l *Lease) forgetAtExpiry() {
-	if !l.terms.Scoped || l.phase == releasing {
+	if !l.terms.Scoped {
 		l.setTimer(time.Until(l.expiry()), l.forget)
 	} else {
 		l.stopTimer() // Close must wait for its work, and the release follows that

@@ -29,8 +29,7 @@ func (l *Lease) Release(ctx context.Context, exit *int) error {
 	if l.Ended() == nil {
 		_ = l.becomeEnded(context.Canceled)
 	}
-	_, limited := ReleaseDeadline(ctx)
-	r := l.becomeReleasing(exit, !limited)
+	r := l.becomeReleasing(exit, releasePatience(ctx) == lock.Forever)
 	l.mu.Lock()
 	if !l.letGo && l.onLetGo != nil {
 		close(l.onLetGo)
@@ -69,7 +68,7 @@ func (l *Lease) becomeReleasing(exit *int, here bool) *release {
 		l.mu.Unlock()
 		return earlier
 	}
-	r := &release{exit: exit, again: earlier != nil, deferred: l.reclaims > 0, done: make(chan struct{})}
+	r := &release{exit: exit, again: earlier != nil, deferred: l.reclaims > 0 && !l.ask.Borrowed, done: make(chan struct{})}
 	if earlier != nil {
 		r.exit = earlier.exit
 	}
@@ -77,10 +76,14 @@ func (l *Lease) becomeReleasing(exit *int, here bool) *release {
 	l.stopTimer()
 	deferred := r.deferred
 	l.mu.Unlock()
-	if calls := l.releaseCalls(r); here && !deferred {
-		l.engine.store.SendHere(calls...)
-	} else if !deferred {
-		l.engine.store.Send(calls...)
+	switch {
+	case deferred:
+	case l.ask.Borrowed: // the hold stays its taker's
+		l.releaseAnswered(r, nil, nil)
+	case here:
+		l.engine.store.SendHere(l.releaseCalls(r)...)
+	default:
+		l.engine.store.Send(l.releaseCalls(r)...)
 	}
 	return r
 }
@@ -137,7 +140,7 @@ func (l *Lease) releaseCalls(r *release) []*lock.Call {
 		}
 		l.mu.Unlock()
 		if missing == nil {
-			l.releaseAnswered(r, answers)
+			l.releaseAnswered(r, requests, answers)
 			return
 		}
 		l.engine.send(lock.Calls(func(reclaimed []lock.Answer) {
@@ -152,16 +155,17 @@ func (l *Lease) releaseCalls(r *release) []*lock.Call {
 					}
 					answers[i] = later[j]
 				}
-				l.releaseAnswered(r, answers)
+				l.releaseAnswered(r, requests, answers)
 			}, second...))
 		}, first...))
 	}, requests...)
 }
 
-func (l *Lease) releaseAnswered(r *release, answers []lock.Answer) {
+func (l *Lease) releaseAnswered(r *release, requests []lock.Request, answers []lock.Answer) {
 	defer close(r.done)
 	var loss error
-	for _, answer := range answers {
+	for i, answer := range answers {
+		l.engine.ended(&requests[i], answer)
 		switch a := answer.(type) {
 		case lock.Failed:
 			r.err, r.unanswered = a.Err, true
@@ -176,19 +180,14 @@ func (l *Lease) releaseAnswered(r *release, answers []lock.Answer) {
 	// Until here the engine lists the lease, so that Close waits for its release.
 	l.mu.Lock()
 	cause := l.cause
-	if r.unanswered {
-		l.forgetAtExpiry()
-	}
 	l.mu.Unlock()
-	if !r.unanswered {
-		l.forget()
-	}
+	l.forget()
 	if loss != nil {
 		r.err = loss
 	} else if isLoss(cause) {
 		r.err = cause
 	}
-	if !isLoss(cause) && !r.again {
+	if !isLoss(cause) && !r.again && !l.ask.Borrowed {
 		l.terms.Observer.LeaseEnded(l, loss != nil, r.err)
 	}
 }
@@ -197,7 +196,7 @@ func (l *Lease) releaseAnswered(r *release, answers []lock.Answer) {
 // its hold may last, because until then the success can still be recorded.
 func (l *Lease) Settle(ctx context.Context) error {
 	for {
-		err := l.Release(ctx, new(0))
+		err := l.Release(context.WithoutCancel(ctx), new(0))
 		l.mu.Lock()
 		expiry := l.expiry()
 		l.mu.Unlock()

@@ -15,9 +15,17 @@ var errMissing = errors.New("its hold is missing in Redis")
 
 // requests gives one for each hold.
 func (l *Lease) requests(verb lock.Verb) []lock.Request {
-	requests := make([]lock.Request, len(l.holds))
-	for i := range l.holds {
-		requests[i] = lock.Request{Verb: verb, Ask: l.ask, Names: []string{l.holds[i].Name}, Fence: l.holds[i].Fence}
+	return holdRequests(verb, l.ask, l.holds)
+}
+
+// holdRequests only looks at a hold that another process renews.
+func holdRequests(verb lock.Verb, ask *lock.Ask, holds []lock.Hold) []lock.Request {
+	if ask.Inherited() {
+		verb = lock.Check
+	}
+	requests := make([]lock.Request, len(holds))
+	for i := range holds {
+		requests[i] = lock.Request{Verb: verb, Ask: ask, Names: []string{holds[i].Name}, Fence: holds[i].Fence}
 	}
 	return requests
 }
@@ -45,7 +53,8 @@ func (l *Lease) writes(reclaim bool, done func()) []*lock.Call {
 	}
 	defer l.mu.Unlock()
 	requests := l.requests(lock.Renew)
-	if reclaim = reclaim || l.missing || l.terms.Fixed; reclaim {
+	reclaim = (reclaim || l.missing || l.terms.Fixed) && !l.ask.Inherited()
+	if reclaim {
 		requests = l.reclaimRequests()
 		l.reclaims++
 	}
@@ -100,8 +109,7 @@ func (l *Lease) written(answers []lock.Answer, reclaim bool) error {
 	defer l.schedule()
 	switch deadline, _ := l.deadline(); {
 	case missing:
-		l.missing = true
-		l.becomeInDoubt(errMissing, 0)
+		l.becomeMissing()
 		return errMissing
 	case failure != nil:
 		l.missing = l.missing || reclaim
@@ -113,6 +121,16 @@ func (l *Lease) written(answers []lock.Answer, reclaim bool) error {
 	l.becomeHeld(sent)
 	l.trouble = unconfirmed
 	return unconfirmed
+}
+
+// becomeMissing has the lease reclaim its holds at once, or wait for the process that can. It needs l.mu.
+func (l *Lease) becomeMissing() {
+	if l.ask.Inherited() {
+		l.becomeInDoubt(errMissing, 2*lock.RetryPause)
+		return
+	}
+	l.missing = true
+	l.becomeInDoubt(errMissing, 0)
 }
 
 // lose ends the lease, because the store says that one of its holds is gone.
@@ -209,8 +227,7 @@ func (l *Lease) checked(answer lock.Answer, promised time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.phase < ended && l.reclaims == 0 {
-		l.missing = true
-		l.becomeInDoubt(errMissing, 0)
+		l.becomeMissing()
 		l.schedule()
 	}
 }

@@ -1,6 +1,7 @@
 package tenure
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,6 +24,8 @@ const (
 	// mostSlowGrants are asked for again, because little of their TTL was left on arrival.
 	mostSlowGrants = 2
 	mostQuotaRaces = 6
+	// leastAnswerTime is how long even the shortest wait gives Redis for its first answer.
+	leastAnswerTime = 400 * time.Millisecond
 )
 
 // waiter is one call on its way to a grant:
@@ -38,6 +41,8 @@ type waiter struct {
 	ctx    context.Context
 	start  time.Time
 	ask    *lock.Ask // of this attempt
+	// address is where the notices of a resumable ask go.
+	address string
 	// restarts counts the attempts before this one.
 	restarts int
 
@@ -67,17 +72,19 @@ type waiter struct {
 	taken  []string
 	keptAt time.Time
 
-	withinWait context.Context
-	cancel     context.CancelFunc
-	timer      *time.Timer
+	withinWait, withinAnswer context.Context
+	cancel, cancelAnswer     context.CancelFunc
+	timer                    *time.Timer
 }
 
 // pursue sends the request until it is granted or has failed. Each state is a function that
 // takes the answer which led to it, and says whether to ask again.
 func (w *waiter) pursue(verb lock.Verb, ask *lock.Ask, names []string) error {
-	w.request, w.step, w.slowGrants = lock.Request{Verb: verb, Ask: ask, Names: names}, w.ctx, 0
+	w.request = lock.Request{Verb: verb, Ask: ask, Names: names, Address: w.address, Again: ask.Resumable}
+	w.step, w.slowGrants = w.answering(), 0
 	for {
 		answer, err := w.asking()
+		w.request.Again = true
 		again := false
 		switch a := answer.(type) {
 		case lock.Granted:
@@ -118,7 +125,7 @@ func (w *waiter) asking() (lock.Answer, error) {
 
 func (w *waiter) exchange(r lock.Request) (lock.Answer, error) {
 	sent := time.Now()
-	answers, unfinished := lock.Run(w.step, w.engine.store, r)
+	answer, unfinished := w.send(r)
 	if unfinished != nil {
 		w.wrote, w.unfinished = true, unfinished
 		if w.reached && time.Since(sent) < quietRedis {
@@ -126,7 +133,7 @@ func (w *waiter) exchange(r lock.Request) (lock.Answer, error) {
 		}
 		return nil, lock.Interrupted(w.step, lock.ErrNoAnswer)
 	}
-	switch a := answers[0].(type) {
+	switch a := answer.(type) {
 	case lock.Failed:
 		w.wrote = w.wrote || a.Wrote
 		return a, nil
@@ -137,11 +144,27 @@ func (w *waiter) exchange(r lock.Request) (lock.Answer, error) {
 	default:
 		w.wrote = true
 	}
-	if _, held := answers[0].(lock.HeldBack); !held && r.Verb == w.request.Verb {
+	if _, held := answer.(lock.HeldBack); !held && r.Verb == w.request.Verb {
 		w.heldSince = time.Time{}
 	}
 	w.reached, w.outage = true, nil
-	return answers[0], nil
+	return answer, nil
+}
+
+func (w *waiter) send(r lock.Request) (answer lock.Answer, unfinished <-chan struct{}) {
+	if r.Verb != lock.Wait || len(r.Names) == 1 {
+		answers, unfinished := lock.Run(w.step, w.engine.store, r)
+		if unfinished != nil {
+			return nil, unfinished
+		}
+		return answers[0], nil
+	}
+	w.wrote = true
+	answers, unfinished := lock.Run(w.step, w.engine.store, forEachName(r)...)
+	if unfinished != nil {
+		return nil, unfinished
+	}
+	return bestAnswer(answers), nil
 }
 
 func (w *waiter) refused(r lock.Refused) error {
@@ -187,7 +210,8 @@ func (w *waiter) granted(g lock.Granted) (again bool, err error) {
 // queued waits until it is time to ask again, or the lock is handed over.
 func (w *waiter) queued(q lock.Queued) (again bool, err error) {
 	ask := w.request.Ask
-	w.refusal, w.step = &Refusal{Refused: lock.Refused{Locks: []lock.View{q.Lock}}, Ask: ask}, w.limited()
+	w.refusal, w.step = &Refusal{Refused: lock.Refused{Locks: []lock.View{q.Lock}}, Ask: ask, First: w.want.First}, w.limited()
+	w.request.Arrival = cmp.Or(w.request.Arrival, q.Arrival)
 	listening := w.engine.store.Listen()
 	if w.want.OnWait != nil {
 		w.want.OnWait(q.Lock, q.Place)
@@ -203,11 +227,12 @@ func (w *waiter) queued(q lock.Queued) (again bool, err error) {
 }
 
 // startsOnNotice reports whether work may start on the notice alone, a round trip sooner.
-// A hand-off lasts until the end of the place that it went to. The lease then extends it.
+// A hand-off lasts until the end of the place that it went to. The lease then extends it. A notice
+// does not say which slots of a limit the hold has.
 func (w *waiter) startsOnNotice(n lock.Notice, q lock.Queued) bool {
 	ask, terms := w.request.Ask, &w.want.Terms
 	return n.Fence > w.request.Stale && n.Until.Equal(q.Until) && q.Trust.Replicated &&
-		ask.HasProcess() && !terms.Fixed && ask.TTL >= lock.Liveness && ask.MinHold == 0 &&
+		ask.HasProcess() && !terms.Fixed && ask.TTL >= lock.Liveness && ask.MinHold == 0 && ask.Limit <= 0 &&
 		time.Until(q.Trust.Expiry)-authority.Margin(ask.TTL)-terms.Grace >= leastHandOff
 }
 
@@ -230,7 +255,7 @@ func (w *waiter) nextBeat(q lock.Queued, listening bool) time.Duration {
 	return d
 }
 
-// heldBack sits out a server's pause. Even a try does, so the Wait option never cuts it short.
+// heldBack sits out a server's pause. A try does too, and a wait does until its limit.
 func (w *waiter) heldBack(h lock.HeldBack) error {
 	if w.heldSince.IsZero() {
 		w.heldSince = time.Now()
@@ -238,7 +263,7 @@ func (w *waiter) heldBack(h lock.HeldBack) error {
 	if time.Since(w.heldSince) > longestHoldBack && time.Since(w.start) > w.want.Wait {
 		return lock.ErrHeldBack
 	}
-	w.step = w.ctx
+	w.step, w.request.Arrival = w.answering(), cmp.Or(w.request.Arrival, h.Arrival)
 	_, err := w.await(w.step, holdBackPause(h, w.request.Ask.TTL))
 	return err
 }
@@ -257,78 +282,4 @@ func (w *waiter) cutOff(f lock.Failed) error {
 		return errStartOver // it may hold some of a group, out of order
 	}
 	return err
-}
-
-// limited gives the call's context, ended by the Wait option too.
-func (w *waiter) limited() context.Context {
-	if w.want.Wait == lock.Forever {
-		return w.ctx
-	}
-	if w.withinWait == nil {
-		w.withinWait, w.cancel = context.WithTimeout(w.ctx, w.want.Wait-time.Since(w.start))
-	}
-	return w.withinWait
-}
-
-// await waits for d or for a notice.
-func (w *waiter) await(ctx context.Context, d time.Duration) (lock.Notice, error) {
-	if w.timer == nil {
-		w.timer = time.NewTimer(d)
-	} else {
-		w.timer.Reset(d)
-	}
-	w.engine.mu.Lock()
-	notices := w.mailbox()
-	w.engine.mu.Unlock()
-	select {
-	case n := <-notices:
-		return n, nil
-	case <-w.timer.C:
-		return lock.Notice{}, nil
-	case <-ctx.Done():
-		return lock.Notice{}, w.ranOut(ctx)
-	case <-w.engine.life.Done():
-		return lock.Notice{}, lock.ErrClosed
-	}
-}
-
-// ranOut gives the error for a wait whose context has ended.
-func (w *waiter) ranOut(ctx context.Context) error {
-	switch {
-	case errors.Is(ctx.Err(), context.Canceled):
-		return ctx.Err()
-	case w.outage != nil:
-		return lock.Interrupted(ctx, w.outage)
-	case !w.heldSince.IsZero():
-		return lock.Interrupted(ctx, lock.ErrHeldBack)
-	case w.refusal == nil:
-		return lock.Interrupted(ctx, lock.ErrNoAnswer)
-	}
-	w.refusal.Timeout = ctx.Err()
-	return w.refusal
-}
-
-// wake has the waiter look again. The caller holds the engine's mutex.
-func (w *waiter) wake(n lock.Notice) {
-	select {
-	case w.mailbox() <- n:
-	default:
-	}
-}
-
-// mailbox is made on first use, since most calls never wait. The caller holds the engine's mutex.
-func (w *waiter) mailbox() chan lock.Notice {
-	if w.notices == nil {
-		w.notices = make(chan lock.Notice, 1)
-	}
-	return w.notices
-}
-
-func (w *waiter) stopTimers() {
-	if w.cancel != nil {
-		w.cancel()
-	}
-	if w.timer != nil {
-		w.timer.Stop()
-	}
 }

@@ -109,6 +109,6 @@ func has(v lock.View, h lock.Hold) bool {
 func sameState(a, b lock.View) bool {
 	return a.Held == b.Held && a.Waiting == b.Waiting && slices.EqualFunc(a.Waiters, b.Waiters, sameHold) &&
 		!slices.ContainsFunc(b.Holds, func(h lock.Hold) bool {
-			return !slices.ContainsFunc(a.Holds, func(old lock.Hold) bool { return sameHold(old, h) && old.Finished == h.Finished })
+			return !slices.ContainsFunc(a.Holds, func(old lock.Hold) bool { return sameHold(old, h) && old.Finished == h.Finished && old.Abandoned == h.Abandoned })
 		})
 }

@@ -4,6 +4,7 @@
 --            channel       what the channels for notices start with
 --            prefix        what dibs's own lock keys start with; other programs may share any others
 --            server, term  the server's run id, if the caller may know it; a number that rises with each promotion
+--            epoch         the last one that the caller has seen on that server
 --            pause         the ms for which a new epoch grants nothing; skipPause, to ignore that
 --            memory        the server's maxmemory; partitions, how many share that
 --       2  the highest fence that the caller has seen

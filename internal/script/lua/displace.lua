@@ -1,7 +1,8 @@
 -- Ending someone else's hold: a break, or a take-over.
 --
 -- subject  a ticket that says who does it; for a take-over, that of the claim to make
--- options  fence, of the hold to end, without which a break ends all; reason; routine, to record it as a release
+-- options  fence, of the hold to end, without which a break ends all; reason; routine, to record it as a release;
+--          sent, for the copy of a break (holder.lua)
 -- Answer   "ended" with the holds, or with the number 1 for a resend; for a take-over, that of a renewal;
 --          "lost", "busy", "early" or "quota"
 
@@ -24,7 +25,8 @@ local function displace(lock, hold, request, options, outcome)
     end
   end
   Lock.remove(lock, hold)
-  if fields.kind == 'lease' then Pending.notify(fields, '') end
+  bar(lock, '', fields.fence)
+  if fields.kind == 'lease' then Pending.notify(fields.uid, '') end
 end
 
 -- The rest of a large pool goes at once, with one note for all the fences so far. Its members find
@@ -39,13 +41,18 @@ end
 
 Verbs['break'] = function(lock, _, ticket, _, options)
   local request = cjson.decode(ticket)
+  if options.sent then Record.changed = true end
   if Receipt.exists(lock, request.req) then return {'ended', {}, 1} end
   if lock.not_string then return {'busy', {View.brief(lock)}} end
-  local holds = options.fence and {Lock.with_fence(lock, options.fence)} or Lock.holders(lock, MOST_BROKEN)
-  if options.fence and not holds[1] then return View.lost(lock) end
+  local holds, found = {}, options.fence and {Lock.with_fence(lock, options.fence)} or Lock.holders(lock, MOST_BROKEN)
+  for _, hold in ipairs(found) do holds[#holds + 1] = not is_newer(hold, options.sent) and hold or nil end
+  if options.fence and not found[1] then
+    if not options.sent then return Call.paused and {'early'} or View.lost(lock) end
+    bar(lock, '', options.fence)
+  end
   local view = View.of(lock, holds, 0)
   for _, hold in ipairs(holds) do displace(lock, hold, request, options, 'broken') end
-  if lock.pool and not options.fence then break_rest(lock, request, options) end
+  if lock.pool and not options.fence and not options.sent then break_rest(lock, request, options) end
   Receipt.leave(lock, request.req)
   Queue.hand_off(lock)
   return {'ended', {view}}
@@ -55,14 +62,14 @@ function Verbs.takeover(lock, holder, ticket, ms, options)
   local request = cjson.decode(ticket)
   if not Receipt.exists(lock, request.req) then
     local hold = Lock.with_fence(lock, options.fence)
-    if not hold then return View.lost(lock) end
+    if not hold then return Call.paused and {'early'} or View.lost(lock) end
     if lock.held > 1 then return {'busy', {View.brief(lock)}} end
     if Call.paused then return {'early'} end
     if options.quota and Hold.parse(hold).owner ~= request.owner and Sweep.exceeds_quota(request.owner, options.quota, 1) then
       return {'quota'}
     end
     displace(lock, hold, request, options, 'taken-over')
-    Lock.grant(lock, ticket, nil, tonumber(ms))
+    Lock.grant(lock, ticket, request, tonumber(ms))
     Receipt.leave(lock, request.req)
   end
   return Verbs.renew(lock, holder, '', ms, {req = request.req})

@@ -77,6 +77,11 @@ local function drop_old(state, age)
   return more
 end
 
+local function make_line(key, text, outcome, at, details)
+  batch = batch or {state = load_state(), lines = {}, owners = {}, bytes = 0}
+  return key .. '\t' .. digits(at) .. '\t' .. outcome .. '\t' .. (details or '{}') .. '\t' .. text
+end
+
 function History.add(key, hold, outcome, at, details)
   local fields, class = Hold.parse(hold), 'claims'
   if outcome == 'broken' or outcome == 'taken-over' then
@@ -86,8 +91,10 @@ function History.add(key, hold, outcome, at, details)
   elseif fields.kind == 'lease' and not fields.detached then
     class = 'leases'
   end
-  batch = batch or {state = load_state(), lines = {}, owners = {}, bytes = 0}
-  local line = key .. '\t' .. digits(at) .. '\t' .. outcome .. '\t' .. (details or '{}') .. '\t' .. Hold.text(hold)
+  local line = make_line(key, Hold.text(hold), outcome, at, details)
+  if fields.role == 'job' and not Hold.is_finished(fields) then
+    Runs.set(key, fields, details == '{"exit":0}' and 'success' or 'failure', line)
+  end
   if fields.owner and not fields.role and class ~= 'leases' then
     local flooding = batch.state.flooding
     if flooding and flooding[fields.owner] then
@@ -117,14 +124,33 @@ local function count_owners(state, room)
   end
 end
 
+-- Gives the id of the last entry.
 local function append(state, class, lines)
-  local serial = math.max(tonumber(state.serial) or 0, floor, now_us - 1)
+  local serial, id = math.max(tonumber(state.serial) or 0, floor, now_us - 1), nil
   for from = 1, #lines, LINES do
     serial = serial + 1
     local text = table.concat(lines, '\n', from, math.min(from + LINES - 1, #lines))
-    run('XADD', STATE_KEY .. ':' .. class, format('%d-%d', math.floor(serial / 1000), serial % 1000), 'holds', text)
+    id = run('XADD', STATE_KEY .. ':' .. class, format('%d-%d', math.floor(serial / 1000), serial % 1000), 'holds', text)
     state[class], state.serial = (state[class] or 0) + cost(text), format('%d', serial)
   end
+  return id
+end
+
+-- Records a run that did not take place. Repeats for one cause, with no run between, replace each other.
+--
+-- subject  the job's ticket
+-- options  req, the request's id; cause; reason; by and display, whoever was in the way
+function Verbs.skip(lock, _, ticket, _, options)
+  local last = Runs.folded(lock.key)
+  if last.req == options.req then return 0 end
+  local repeats = last.cause == options.cause and last.repeats + 1 or 1
+  local details = {cause = options.cause, reason = options.reason, by = options.by, display = options.display, repeats = repeats}
+  local line = make_line(lock.key, ticket:sub(1, -2) .. ',"since":' .. digits(now) .. '}', 'skipped', now, cjson.encode(details))
+  local state, folded = batch.state, {req = options.req, cause = options.cause, repeats = repeats, bytes = cost(line)}
+  if repeats > 1 and last.id and run('XDEL', STATE_KEY .. ':jobs', last.id) == 1 then state.jobs = (state.jobs or 0) - last.bytes end
+  if retention(state) > 0 and not Call.full then folded.id = append(state, 'jobs', {line}) end
+  Runs.set(lock.key, cjson.decode(ticket), 'skipped', line, cjson.encode(folded))
+  return 0
 end
 
 function History.commit()

@@ -28,7 +28,7 @@ local function is_ours(json)
     and (json.req == nil or type(json.req) == 'string') and (json.tab == nil or type(json.tab) == 'string')
     and in_range(fence, 1, 2 ^ 53) and in_range(json.since, 0, 1e14) and in_range(json.ttl, 0, 1e12)
     and (json.limit == nil and kind ~= 'pool' or in_range(json.limit, -1, 2 ^ 31))
-    and (json.waited == nil or in_range(json.waited, 0, 1e14))
+    and (json.heard == nil or in_range(json.heard, 0, 1e14)) and (json.waited == nil or in_range(json.waited, 0, 1e14))
 end
 
 -- Reads a numeric uid from the text, because decoding rounds a long one.
@@ -79,6 +79,16 @@ end
 -- The "holder" argument of whoever has a hold or a ticket with these fields.
 function Hold.holder(fields)
   return fields.kind == 'lease' and fields.uid or fields.owner .. '\n' .. (fields.tab or '')
+end
+
+function Hold.is_finished(fields)
+  return fields.kind == 'lease' and fields.uid:sub(-#':released') == ':released'
+end
+
+-- A weighted request has its limit in "of". A client that knows no weights takes it for an exclusive one,
+-- and so never lets a limit be exceeded.
+function Hold.limit(fields)
+  return fields.of or fields.limit
 end
 
 -- Holds that are made together mostly have the same times, so each is formatted once.

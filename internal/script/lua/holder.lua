@@ -1,13 +1,13 @@
--- What a holder does with its hold: check, renew, release, and reclaim.
+-- What a holder does with its hold: check, renew and release.
 --
 -- subject  the hold's fence, or "" for whichever hold the holder has
 -- ms       for a renewal, the TTL, or "" for the hold's own
--- options  req, the id of a request about a hold that has no process; anyTab
+-- options  req, the id of a request about a hold that has no process; anyTab; keep, the minimum hold
 -- Answer   to the check or renewal of a process's lease, the ms left. Otherwise "kept", "early" or "lost".
 
 local DEFAULT_TTL = 60000 -- of a hold that names none, as PHP's
 local RECEIPT_TTL = 120000 -- far longer than a client goes on resending
-local AFTERWAIT = 1500 -- the pause goes on for this long after each hold that comes back, since more may follow
+local BAR_TTL = 60000 -- longer than any pause
 
 -- Receipts are for requests that must not run twice, because a second run could end a later hold.
 local Receipt = {}
@@ -20,7 +20,30 @@ function Receipt.leave(lock, req)
   Side.set(Side.key(lock, req .. ':done'), 'ok', RECEIPT_TTL)
 end
 
+-- A hold that ends during the pause is barred from coming back, since a client that looks after it may
+-- not have heard yet. A holder can bar only its own fence, and a break, whose holder is "", any.
+local function bar_key(lock, holder, fence)
+  return Side.key(lock, redis.sha1hex(holder) .. ':' .. fence .. ':barred')
+end
+
+local function bar(lock, holder, fence)
+  if Call.paused and fence and fence ~= '' then Side.set(bar_key(lock, holder, fence), 'ok', BAR_TTL) end
+end
+
+-- An ending is sent again, with the time at which it was first sent, if the first may not have arrived or lasted.
+-- It leaves alone a hold that has been granted, claimed again or renewed since.
+local function is_newer(hold, sent)
+  if not sent then return false end
+  local fields = Hold.parse(hold)
+  return math.max(fields.since or 0, not fields.keep and fields.heard or 0) > sent
+end
+
+-- Without a holder, a process that runs under another's hold asks about that.
 local function named_hold(lock, holder, fence, options)
+  if holder == '' then
+    local hold = Lock.with_fence(lock, fence)
+    return hold and not Hold.is_finished(Hold.parse(hold)) and hold or nil
+  end
   local hold = Lock.hold_of(lock, holder, options.anyTab)
   return hold and (fence == '' or Hold.has(hold, 'fence', fence)) and hold or nil
 end
@@ -48,9 +71,9 @@ function Verbs.renew(lock, holder, fence, ms, options)
   local hold = granted_hold(lock, holder, fence, options)
   if not hold then return View.lost(lock, holder, fence) end
   ms = math.max(Lock.left(lock, hold), tonumber(ms) or Hold.parse(hold).ttl or DEFAULT_TTL)
-  if options.req and hold.fields.req then
-    hold.fields.req = nil -- no request may undo it now
-    Lock.rewrite(lock, hold, ms)
+  if options.req or options.keep then
+    Hold.parse(hold).req = nil -- no request may undo it now
+    Lock.refresh(lock, hold, ms)
   else
     Lock.extend(lock, hold, ms)
   end
@@ -66,22 +89,40 @@ local function keep(lock, hold, ms, exit)
   Lock.rewrite(lock, hold, ms)
 end
 
+-- Answers the release of a hold that is not there. During the pause it may only be missing from the data. A
+-- process then reclaims its lease and releases it again. Any other hold is barred by its fence, or without
+-- one is asked about again. A success stands even so, and one that is there already is written again.
+local function release_missing(lock, holder, fence, options, has_process)
+  local is_missing = Call.paused and not has_process and fence ~= ''
+  local recorded = options.job and Job.success(lock, options.job)
+  recorded = recorded and (fence == '' or recorded == fence) and recorded
+  if (is_missing or options.sent) and not View.note(lock, holder, fence) then
+    bar(lock, holder, fence)
+    recorded = recorded or options.job and (fence == '' and '0' or fence)
+  elseif not recorded and not options.sent then
+    return View.lost(lock, holder, fence)
+  end
+  if recorded then Job.record_success(lock, options.job, recorded, options.remember) end
+  return Call.paused and fence == '' and {'early'} or {'ended'}
+end
+
 -- A release names one hold by its fence or its lease's uid, so a resend cannot end a later one. That of
 -- a claim without its fence leaves a receipt.
 --
--- options  keep, the minimum hold; exit, a job's status; job and remember, to record its success;
---          memorable, for a process's lease that the history is to keep
+-- options  exit, a job's status; job and remember, to record its success; sent, for a copy; memorable, for a
+--          process's lease that the history is to keep
 -- Answer   0 for a process's lease, and otherwise {fence, start}; "ended" if there was nothing to do; or "lost".
 function Verbs.release(lock, holder, fence, _, options)
   local is_claim = find(holder, '\n', 1, true)
-  local hold, needs_receipt = named_hold(lock, holder, fence, options), is_claim and fence == ''
-  if needs_receipt and (lock.held == 0 or Receipt.exists(lock, options.req)) then return {'ended'} end
-  -- A resend that finds its success recorded writes it again, for the WAIT behind it.
-  local succeeded = options.job and (hold and Hold.parse(hold).fence or Job.success(lock, options.job) == fence and fence)
-  if succeeded then Job.record_success(lock, options.job, succeeded, options.remember) end
-  if not hold then return succeeded and 0 or View.lost(lock, holder, fence) end
+  local has_process, needs_receipt = not is_claim and not options.req, is_claim and fence == ''
+  local hold = named_hold(lock, holder, fence, options)
+  if options.sent then Record.changed = true end -- a real write, for the WAIT behind it
+  if needs_receipt and (lock.held == 0 and not Call.paused or Receipt.exists(lock, options.req)) then return {'ended'} end
+  if not hold then return release_missing(lock, holder, fence, options, has_process) end
+  if not has_process and is_newer(hold, options.sent) then return {'ended'} end
+  if options.job then Job.record_success(lock, options.job, Hold.parse(hold).fence, options.remember) end
 
-  local fields = (is_claim or options.req or options.keep) and Hold.parse(hold)
+  local fields = (not has_process or options.keep) and Hold.parse(hold)
   local lasted = fields and now - fields.since
   if is_claim or options.memorable or options.req and (fields.role or math.max(lasted, fields.waited or 0) >= 1000) then
     History.add(lock.key, hold, 'released', now, options.exit and '{"exit":' .. options.exit .. '}')
@@ -94,47 +135,7 @@ function Verbs.release(lock, holder, fence, _, options)
   -- A note about an earlier claim would be taken for one about this.
   if is_claim then Pending.values[Lock.note_key(lock, Hold.holder(fields))] = false end
   if needs_receipt then Receipt.leave(lock, options.req) end
+  if not has_process then bar(lock, Hold.holder(fields), fields.fence) end
   Queue.hand_off(lock)
-  return (is_claim or options.req) and {tonumber(fields.fence) or 0, fields.since} or 0
-end
-
--- Old data may have holds that have ended since, which have lower fences. A pool of the right kind takes the
--- hold in even if it is full: nobody can tell which of its members are such, and it admits nobody new until
--- they have expired.
-local function clear_way(lock, own_hold, fence, limit)
-  local is_own_pool = lock.pool and lock.pool.limit == limit
-  local rivals = is_own_pool and {own_hold} or Lock.holders(lock, SWEEP_STEP)
-  if not is_own_pool and lock.held > #rivals then return false end
-  for _, rival in ipairs(rivals) do
-    if (tonumber(Hold.parse(rival).fence) or math.huge) >= tonumber(fence) then return false end
-  end
-  for _, rival in ipairs(rivals) do
-    Lock.remove(lock, rival)
-    if rival ~= own_hold then History.add(lock.key, rival, 'expired', now) end
-    if rival.fields.kind == 'lease' then Pending.notify(rival.fields, '') end
-  end
-  return true
-end
-
--- Gives a live lease its hold back, with its fence, during the pause. Where the hold is there, it is a renewal.
---
--- subject  the ticket that was granted
--- options  fence, since and waited, of that grant; limit and keep, as in the ticket
--- Answer   the ms left, or "lost"
-function Verbs.reclaim(lock, holder, ticket, ms, options)
-  local fence, hold = options.fence, Lock.hold_of(lock, holder)
-  ms = math.max(tonumber(ms), options.since + (options.keep or 0) - now)
-  if hold and Hold.has(hold, 'fence', fence) then
-    Lock.extend(lock, hold, math.max(Lock.left(lock, hold), ms))
-    return hold.left
-  end
-  -- Its fence may be there under another uid: the rest of a minimum hold, after a release.
-  if not Call.paused or View.note(lock, holder, fence) or Lock.with_fence(lock, fence)
-    or lock.held > 0 and not clear_way(lock, hold, fence, options.limit) then
-    return View.lost(lock, holder, fence, true)
-  end
-  Lock.grant(lock, ticket, options.limit, ms, options.waited, fence, options.since)
-  record.opens = math.min(math.max(record.opens, now + AFTERWAIT), record.began + LONGEST_PAUSE)
-  Record.changed = true
-  return ms
+  return has_process and 0 or {tonumber(fields.fence) or 0, fields.since}
 end

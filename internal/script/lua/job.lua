@@ -15,3 +15,10 @@ end
 function Job.record_success(lock, key, fence, ms)
   Side.set(success_key(lock, key), digits(now + ms) .. ' ' .. fence, ms)
 end
+
+-- Lets the key in options.job run again. Answers 1 if it had succeeded.
+function Verbs.forget(lock, _, _, _, options)
+  local had_succeeded = Job.success(lock, options.job)
+  Pending.values[success_key(lock, options.job)] = false
+  return had_succeeded and 1 or 0
+end

@@ -1,5 +1,4 @@
--- A lock and its holds: who is admitted, and how a hold is made, extended and ended. These change
--- only the lock's table, which commit.lua writes, except that a pool's members are written at once.
+-- Loading locks, and finding their holds.
 --
 -- A lock has  key, alive  its key, and the side key that exists while someone waits
 --             held        how many hold it; and hold, the exclusive one, or pool
@@ -23,7 +22,7 @@ end
 -- A marker whose side keys have gone stays in the way until it expires, since its members may be at work.
 local function read_pool(lock, marker)
   local fields = marker.fields
-  local pool = Pool.open(lock, fields.fence, fields.limit, marker)
+  local pool = Pool.open(lock, fields.fence, Hold.limit(fields), marker)
   local whole = run('EXISTS', pool.expiries, pool.holds) == 2
   lock.held = whole and run('ZCOUNT', pool.expiries, digits(now), '+inf') or 0
   if lock.held > 0 then
@@ -100,12 +99,6 @@ function Lock.load_group(first, more)
   return locks
 end
 
--- The admission rule. A request without a limit is exclusive, and -1 means any number.
-function Lock.admits(lock, request)
-  if lock.held == 0 then return true end
-  return lock.pool and lock.pool.limit == request.limit and (request.limit < 0 or lock.held < request.limit)
-end
-
 local function live(member)
   return member and member.left >= 0 and member or nil
 end
@@ -131,103 +124,4 @@ end
 -- The live holds, soonest to expire first.
 function Lock.holders(lock, most)
   return lock.pool and Pool.members(lock.pool, most) or {lock.hold or nil}
-end
-
-local function change(lock)
-  if not lock.changed then lock.changed, Lock.changed[#Lock.changed + 1] = true, lock end
-end
-
--- Where a displaced holder finds out who did it, and why.
-function Lock.note_key(lock, holder)
-  return Side.key(lock, redis.sha1hex(holder) .. ':lost')
-end
-
--- Records a hold that has expired. If it was a process's, its holder may have renewed it at a new
--- primary, which a grant that rests on a witness must rule out (Verbs.lapsed).
-function Lock.record_expiry(lock, hold, at)
-  local fields = Hold.parse(hold)
-  if fields.kind == 'pool' or fields.kind == 'lease' and fields.uid:sub(-#':released') == ':released' then return end
-  History.add(lock.key, hold, 'expired', at)
-  if fields.kind == 'claim' then
-    Pending.values[Lock.note_key(lock, Hold.holder(fields))] = false
-  elseif not fields.detached and at + LONGEST_PAUSE > now then
-    local key = Side.key(lock, 'lapsed')
-    at = math.max(at, tonumber(Side.get(key)) or 0)
-    Side.set(key, digits(at), at + LONGEST_PAUSE - now)
-  end
-end
-
--- Removes what has expired. A hold that is about to come back, with this fence, has not ended.
-function Lock.clear_expired(lock, returning)
-  local hold = lock.expired
-  if not hold then return end
-  lock.expired, Call.swept = nil, true
-  if Hold.parse(hold).fence ~= returning then Lock.record_expiry(lock, hold, math.min(hold.expires or now, now)) end
-  Feed.add(lock)
-  if lock.shared then Ttl.keep_copy(lock, nil) end
-  if lock.held == 0 then
-    lock.stored, lock.replaced = hold, true
-    change(lock)
-  end
-end
-
--- Makes the hold last ms from now. That is always a real write, since WAIT ignores a script without one.
-function Lock.extend(lock, hold, ms)
-  hold.left = ms
-  change(lock)
-  if lock.pool then
-    Pool.store(lock, lock.pool, hold)
-    Pool.stretch(lock.pool)
-  elseif hold.expires or Hold.parse(hold).fence then
-    Hold.set_expiry(hold, now + ms)
-  end
-end
-
--- Stores a hold whose fields have been changed, for ms.
-function Lock.rewrite(lock, hold, ms)
-  Hold.encode(hold)
-  Lock.extend(lock, hold, ms)
-  Feed.add(lock)
-  lock.replaced = lock.replaced or not lock.pool
-end
-
--- Turns a ticket into a hold for ms. The caller has checked that the lock admits it. A hold that comes back
--- brings its fence and start.
-function Lock.grant(lock, ticket, limit, ms, waited, fence, since)
-  local number = Record.fence(tonumber(fence))
-  if lock.expired then Lock.clear_expired(lock, fence) end
-  local hold = Hold.new(ticket, number, since or now, waited, not limit and now + ms or nil, lock.shared)
-  hold.left, lock.held, Lock.unentered = ms, lock.held + 1, Lock.unentered + 1
-  if not limit then
-    lock.hold, lock.replaced = hold, true
-  elseif lock.pool then
-    Lock.extend(lock, hold, ms)
-  else
-    lock.pool = Pool.start(lock, hold)
-    Pool.store(lock, lock.pool, hold)
-  end
-  change(lock)
-  Feed.add(lock, hold)
-  return hold, number
-end
-
-function Lock.remove(lock, hold)
-  local pool = lock.pool
-  lock.held = lock.held - 1
-  if pool then
-    lock.pool = lock.held > 0 and pool or nil
-    Pool.forget(lock, pool, Hold.parse(hold))
-    if lock.pool then Pool.stretch(pool) end
-  else
-    lock.hold, lock.replaced = false, true
-  end
-  change(lock)
-  Feed.add(lock)
-end
-
--- Ends a pool at once, however many members it has left. The sweep takes out their entries when those are due.
-function Lock.drop_pool(lock)
-  run('UNLINK', lock.pool.holds, lock.pool.expiries)
-  lock.pool, lock.held = nil, 0
-  change(lock)
 end

@@ -20,19 +20,23 @@
 --#include record.lua
 --#include pending.lua
 --#include hold.lua
+--#include runs.lua
 --#include history.lua
 --#include feed.lua
 --#include index.lua
 --#include ttl.lua
 --#include pool.lua
 --#include lock.lua
+--#include change.lua
 --#include commit.lua
 --#include sweep.lua
 --#include job.lua
 --#include queue.lua
+--#include removal.lua
 --#include view.lua
 --#include acquire.lua
 --#include holder.lua
+--#include reclaim.lua
 --#include displace.lua
 
 local FIRST, WIDTH = 5, 7

@@ -32,10 +32,10 @@ function Side.set(key, value, ms)
   Side.expire(key, ms)
 end
 
--- Tells the client behind a lease or a ticket, once the commit has made the message true. It is
--- only a hint: the user may have no channels, and the client may not be listening.
-function Pending.notify(fields, message)
-  local client, serial = (fields.req or fields.uid):match('(%w+)%-(%d+)$')
+-- Tells the client behind an id that ends in CLIENT-SERIAL, once the commit has made the message true.
+-- It is only a hint: the user may have no channels, and the client may not be listening.
+function Pending.notify(address, message)
+  local client, serial = address:match('(%w+)%-(%d+)$')
   if not client then return end
   local notices = Pending.notices
   notices[#notices + 1] = caller.channel .. client

@@ -6,7 +6,7 @@
 
 local TRIALS = {
   'EXISTS', 'GET', 'HDEL a', 'HGET a', 'HINCRBY a a', 'HMGET a', 'HSET a a a', 'MGET', 'PERSIST',
-  'PEXPIREAT 1', 'PTTL', 'SCARD', 'SET a a', 'SETRANGE a a', 'SMEMBERS', 'SPOP', 'UNLINK', 'XADD a a a', 'XLEN',
+  'PEXPIREAT 1', 'PTTL', 'SCARD', 'SET a a', 'SETRANGE a a', 'SMEMBERS', 'SPOP', 'UNLINK', 'XADD a a a', 'XDEL 0-1', 'XLEN',
   'XRANGE - +', 'XREVRANGE + -', 'XTRIM MAXLEN 0', 'ZADD a a', 'ZCARD', 'ZCOUNT 0 0', 'ZLEXCOUNT - +', 'ZRANGE 0 0',
   'ZRANGEBYLEX - +', 'ZRANGEBYSCORE 0 0', 'ZRANK a', 'ZREM a', 'ZSCORE a',
   'SADD a', 'SREM a', 'MSET a', 'DEL', -- these have no such form, and are undone

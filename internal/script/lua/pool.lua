@@ -3,6 +3,13 @@
 -- so those of an earlier pool, whose marker has gone, never count again.
 --
 -- A pool has  fence  the marker's; limit; holds and expiries, its keys; and marker, as a hold.
+--
+-- The marker also has what its members take beyond a place each, until they are removed:
+--   extra  the sum of their weights, less one for each. Its limit is then in "of" (Hold.limit).
+--   taken  for a limit up to MOST_SLOTS, a digit for each slot that says how many members have it. That is
+--          more than one only where a hold has come back beside one from old data.
+
+local MOST_SLOTS = 1000
 
 local Pool = {}
 
@@ -36,9 +43,9 @@ function Pool.members(pool, most)
   return members
 end
 
--- Makes the marker last as long as the last member.
+-- Makes the marker last as long as the last member, whose expiry is looked up unless it is given.
 function Pool.stretch(pool, expires)
-  if not pool.marker.expires and not expires then -- whoever gave the marker a TTL gave these one too
+  if not pool.marker.expires then -- whoever gave the marker a TTL gave these one too
     run('PERSIST', pool.holds)
     run('PERSIST', pool.expiries)
   end
@@ -59,13 +66,42 @@ function Pool.forget(lock, pool, fields)
   Index.set(lock, false, fields.owner, fields.fence, pool.fence)
 end
 
--- Starts a pool with its first member.
-function Pool.start(lock, member)
-  local fields = Hold.parse(member)
-  local ticket = format('{"kind":"pool","dibs":1,"uid":"%s","owner":"","ttl":0,"limit":%d}', fields.uid, fields.limit)
-  -- A hold that comes back has an old fence, whose side keys may still be there.
-  local fence = fields.since == now and tonumber(fields.fence) or now_us
-  local pool = Pool.open(lock, format('%d', fence), fields.limit, Hold.new(ticket, fence, now, nil, nil, lock.shared))
-  Pool.stretch(pool, now + member.left)
-  return pool
+local function taken_slots(pool)
+  return Hold.parse(pool.marker).taken or string.rep('0', pool.limit)
+end
+
+-- How much more a limited pool with that many members can give out.
+function Pool.room(pool, members)
+  local room = pool.limit - members - (Hold.parse(pool.marker).extra or 0)
+  return pool.limit > MOST_SLOTS and room or math.min(room, select(2, taken_slots(pool):gsub('0', '')))
+end
+
+-- Gives the lowest free slots, as in "0,3", if the pool numbers them.
+function Pool.free_slots(pool, count)
+  if pool.limit < 0 or pool.limit > MOST_SLOTS then return nil end
+  local taken, slots, at = taken_slots(pool), {}, 0
+  for i = 1, count do
+    at = at and find(taken, '0', at + 1, true)
+    slots[i] = at and at - 1
+  end
+  return table.concat(slots, ',')
+end
+
+-- Counts a member's weight and slots in the marker, or with a step of -1 out of it.
+function Pool.count(pool, fields, step)
+  if not fields.slots and not fields.take then return end
+  local marker = Hold.parse(pool.marker)
+  if fields.take then marker.extra, marker.of, marker.limit = (marker.extra or 0) + step * (fields.take - 1), pool.limit, 0 end
+  for slot in (fields.slots or ''):gmatch('%d+') do
+    local taken = taken_slots(pool)
+    marker.taken = taken:sub(1, slot + 0) .. string.char(taken:byte(slot + 1) + step) .. taken:sub(slot + 2)
+  end
+  Hold.encode(pool.marker)
+end
+
+-- Starts a pool, whose first member is to have this fence. The keys of an earlier one may still be there, and
+-- a hold that comes back has an old fence, so its marker takes the time instead.
+function Pool.start(lock, limit, fence)
+  local ticket = format('{"kind":"pool","dibs":1,"uid":"lease:","owner":"","ttl":0,"limit":%d}', limit)
+  return Pool.open(lock, format('%d', fence or now_us), limit, Hold.new(ticket, fence or now_us, now, nil, now, lock.shared))
 end

@@ -3,15 +3,18 @@
 -- An epoch is a stretch of time in which one server process has had the partition without losing any
 -- of it. It starts with a pause, in which the holds of the epoch before end or come back. The record
 -- names the process, so a restart from a snapshot, a promotion and a slot's move each start an epoch,
--- and so does a flush, which takes the record with it.
+-- and so does a flush, which takes the record with it. Data that is swapped back in has an earlier epoch
+-- than its clients have seen, which starts one too.
 --
 -- News  epoch      the epoch that the news is about
 --       returned   another server has had the partition since that epoch began
---       witnessed  when a witness that named this server was asked; by, which witness that is
+--       witnessed  when a witness that named this server was asked; by, which witness that is;
+--                  strong, if it had itself just heard from this server
 --       volunteer  the caller offers to ask the witness
 --       roster     the replicas that count, if they still are those in "was"
 
 local WITNESS_TURN = 300 -- ms for which one client alone is to ask the witness
+local LONGEST_GAP, LATEST_OPENING = 1000, 30000
 local FENCE_KEY, HIGHEST_FENCE = sys .. 'fence', 2 ^ 53 - 1
 
 local stored = run('MGET', KEYS[1], FENCE_KEY)
@@ -22,13 +25,31 @@ end
 
 local Record = {text = stored[1], changed = false, last_fence = false}
 
+-- "found" is the fence counter as the epoch found it: the data knew of every hold up to that fence. An epoch
+-- that made no grant has only counted the holds that came back, and those may not be all, so it passes its own on.
 local function begin_epoch()
-  local pause = record.epoch and LONGEST_PAUSE or caller.pause
+  local pause, counter = record.epoch and LONGEST_PAUSE or caller.pause, tonumber(stored[2]) or 0
+  if not record.began or counter >= record.began * 1000 then record.found = format('%d', counter) end
   record.before = math.max(record.began or 0, record.witnessed or 0)
-  record.epoch, record.began, record.opens = format('%d', now_us), now, now + pause
+  record.epoch = format('%d', math.max(now_us, (caller.epoch or 0) + 1))
+  record.began, record.opens, record.answered, record.stalled = now, now + pause, now, nil
   record.server, record.term = caller.server or record.server, format('%d', caller.term or record.term or 0)
   record.witnessed, record.witnesses, record.asking, record.watched = nil, nil, nil, nil
   Record.changed = true
+end
+
+-- Holders cannot come back while the server is frozen, so the pause counts only time in which it answers.
+-- Any live client calls more often than LONGEST_GAP during a pause. "answered" goes when the pause is over.
+local function count_pause()
+  local stall = now - record.answered - LONGEST_GAP
+  if stall > 0 then
+    record.opens, record.stalled = math.min(record.opens + stall, record.began + LATEST_OPENING), (record.stalled or 0) + stall
+  end
+  if now >= record.opens then
+    record.answered, Record.changed = nil, true
+  elseif math.abs(now - record.answered) >= LONGEST_GAP / 4 then
+    record.answered, Record.changed = now, true
+  end
 end
 
 -- A client takes only the word of its own kind of witness, since an address may still lead to a
@@ -46,16 +67,18 @@ local function take_news(news)
   Record.changed = true -- a real write, which a WAIT behind the call needs
   if news.epoch ~= record.epoch then return end
   if news.returned then return begin_epoch() end
-  if news.witnessed and news.witnessed <= now then note_witness(news.by, news.witnessed) end
+  if news.witnessed and news.witnessed <= now then
+    note_witness(news.by, news.witnessed)
+    if news.strong then note_witness(news.by .. '+', news.witnessed) end
+  end
   if news.volunteer and math.abs(now - (record.asking or 0)) > WITNESS_TURN then
     record.asking, Call.chosen = now, true
   end
   if news.roster and news.was == record.roster then record.roster = news.roster end
 end
 
-if not record.epoch or caller.server and (caller.server ~= record.server or caller.term > (tonumber(record.term) or 0)) then
-  begin_epoch()
-end
+local is_other_process = caller.server and (caller.server ~= record.server or caller.term > (tonumber(record.term) or 0))
+if not record.epoch or is_other_process or (tonumber(record.epoch) or 0) < (caller.epoch or 0) then begin_epoch() end
 
 -- A step back of the clock must neither freshen a witness nor stretch a pause, and fences must go on
 -- rising. So the record keeps the highest fence that any client has seen, while that is ahead of the clock.
@@ -70,10 +93,17 @@ if seen > now_us and seen > floor then
   record.floor, floor, Record.changed = ARGV[2], seen, true
 end
 
+if record.answered then count_pause() end
 if ARGV[4] ~= '' then take_news(cjson.decode(ARGV[4])) end
 
 -- The one place that decides whether grants are held back.
 Call.paused = not caller.skipPause and now < record.opens
+
+-- Has the pause go on a little after a hold has come back, since more may follow.
+function Record.prolong_pause()
+  local latest = record.began + math.min(LONGEST_PAUSE + (record.stalled or 0), LATEST_OPENING)
+  record.opens, Record.changed = math.min(math.max(record.opens, now + 1500), latest), true
+end
 
 -- Gives the fence of a new hold, or counts that of one which comes back. The clock keeps fences
 -- rising when the counter is lost, and the counter and the floor do when the clock steps back.

@@ -20,7 +20,9 @@ local function visit_member(lock, fence, pool_fence)
   local is_current = lock.pool and lock.pool.fence == pool_fence
   local pool = is_current and lock.pool or Pool.open(lock, pool_fence)
   local member, live_member = Pool.with_fence(pool, fence), lock.pool and Lock.with_fence(lock, fence)
-  if member and not (is_current and live_member) then
+  if member and is_current and not live_member then
+    Lock.expire_member(lock, member)
+  elseif member and not is_current then
     Pool.forget(lock, pool, Hold.parse(member))
     if not live_member then Lock.record_expiry(lock, member, now + math.min(member.left, 0)) end
     Feed.add(lock)
@@ -94,7 +96,8 @@ end
 function Verbs.tidy(_, _, _, _, options)
   if not Call.unwritable then
     Sweep.step()
-    run('ZCARD', NAMES_KEY) -- which replaces a key of another type
+    run('ZCARD', NAMES_KEY) -- these two replace a key of another type
+    run('HGET', JOBS_KEY, '')
   end
   return {'seen', {}, 0, options.history and History.retain(options)}
 end

@@ -10,12 +10,12 @@ local function count_waiters(lock)
 end
 
 local function front_waiters(lock, most)
-  local front, waiters = run('ZRANGE', Side.key(lock, 'queue'), 0, 2 * most - 1, 'WITHSCORES'), {}
+  local front, waiters = run('ZRANGE', Side.key(lock, 'queue'), 0, most + 99, 'WITHSCORES'), {}
   for i = 1, #front, 2 do
     if #waiters == 2 * most then break end
     if (tonumber(run('ZSCORE', lock.alive, front[i])) or 0) > now then
       waiters[#waiters + 1] = front[i]
-      waiters[#waiters + 1] = math.floor(front[i + 1] / 1000)
+      waiters[#waiters + 1] = Queue.arrival(front[i + 1])
     end
   end
   Call.work = Call.work + #front / 2
@@ -53,5 +53,5 @@ end
 -- Answers "deferred" if the call has read enough, and the caller then asks again.
 function Verbs.get(lock)
   if Call.work >= MOST_WORK then return {'deferred'} end
-  return {'seen', {View.of(lock, Lock.holders(lock, 1000), 100)}}
+  return {'seen', {View.of(lock, Lock.holders(lock, 1000), 1000)}}
 end

@@ -33,7 +33,7 @@ func (c *checker) checkCounters() {
 var (
 	// permanent matches the keys that never expire: a partition's fence counter, its record and history,
 	// and that its index is complete.
-	permanent = regexp.MustCompile(`^dibs:(\{\d+\}:)?sys:(fence|server|format|\{\d+\}home|index:scanned|ended(:\w+)?)$`)
+	permanent = regexp.MustCompile(`^dibs:(\{\d+\}:)?sys:(fence|server|sentinels|format|\{\d+\}home|index:scanned|ended(:\w+)?|jobs(:order)?)$`)
 	queueKey  = regexp.MustCompile(`:sys:.*:lock:(.*):queue$`)
 )
 

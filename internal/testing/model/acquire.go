@@ -2,6 +2,7 @@ package model
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -29,10 +30,16 @@ func (r *run) acquire(op *Op, locks []*lockState) Reply {
 		reply = r.try(op, locks)
 	case "any":
 		reply = r.firstFree(op, locks)
+	case "wait":
+		if uncontended && !r.paused { // a first request cannot have been removed
+			reply = r.try(op, locks)
+			break
+		}
+		fallthrough
 	default:
 		reply = r.wait(op, l)
 	}
-	if uncontended && reply.Status == "granted" {
+	if uncontended && op.Verb != "rejoin" && reply.Status == "granted" && l.holds[0].Slots == "" {
 		return short(l.holds[0].Fence)
 	}
 	return reply
@@ -47,10 +54,8 @@ func (r *run) try(op *Op, locks []*lockState) Reply {
 		case mine != nil && mine.Req != who.Req:
 			had++
 		case mine != nil:
-		case l.admits(who) && (len(l.queue) == 0 || r.paused):
+		case r.isOpen(l, who):
 			wanted++
-		case l.hasOtherLimit(who):
-			return r.refuse("limit", l)
 		default:
 			blockers = append(blockers, r.brief(l))
 		}
@@ -64,8 +69,8 @@ func (r *run) try(op *Op, locks []*lockState) Reply {
 	return r.take(op, locks, had)
 }
 
-func (l *lockState) hasOtherLimit(who *Who) bool {
-	return l.limit() != 0 && who.Limit != 0 && who.Limit != l.limit()
+func (r *run) isOpen(l *lockState, who *Who) bool {
+	return (r.paused || l.isFirst(who)) && r.admits(l, who)
 }
 
 func (r *run) firstFree(op *Op, locks []*lockState) Reply {
@@ -91,30 +96,64 @@ func (r *run) wait(op *Op, l *lockState) Reply {
 		l.queue[place-1].until, l.queueExpires, r.Wrote = r.Now+liveness, r.Now+liveness, true
 	}
 	r.handOff(l, op.Ticket)
+	var arrival int64
+	var refusal *Reply
+	if l.holdOf(who) == nil {
+		arrival, refusal = r.takePlace(op, l)
+		r.handOff(l, op.Ticket)
+	}
 	switch {
-	case l.holdOf(who) != nil:
+	case refusal != nil:
+		return *refusal
+	case l.holdOf(who) != nil || arrival == 0:
 		r.dequeue(l, op.Ticket)
 		return r.take(op, []*lockState{l}, 0)
-	case l.hasOtherLimit(who):
-		defer r.dequeue(l, op.Ticket)
-		return r.refuse("limit", l)
-	case l.place(op.Ticket) > 0:
-	case r.exceedsQuota(op, 1):
-		return overQuota
-	case !r.paused && len(l.queue) == 0 && l.admits(who):
-		return r.take(op, []*lockState{l}, 0)
+	case r.paused && r.admits(l, who):
+		return Reply{Status: "early", Text: fmt.Sprint(arrival)}
+	}
+	return Reply{Status: "queued", Locks: []View{r.view(l, l.soonest(3), 0)}, Number: max(l.place(op.Ticket), 1), Text: fmt.Sprint(arrival)}
+}
+
+// takePlace gives the waiter's first arrival, or a refusal, or neither if the lock is there for it.
+func (r *run) takePlace(op *Op, l *lockState) (arrival int64, refusal *Reply) {
+	who, queued, before := &op.Who, l.place(op.Ticket) > 0, r.side[placeKey(l, &op.Who)]
+	arrival = cmp.Or(before.arrival, op.More.Arrival)
+	isNewcomer := !queued && arrival == 0
+	nextArrival := max(r.lastArrival+1, r.nowMicro)
+	arrival = cmp.Or(arrival, nextArrival)
+	me := waiter{Op: op, order: before.order, rank: cmp.Or(who.Rank, arrival)}
+
+	_, removed := r.side[removalKey(l, who)]
+	removed = removed && !queued
+	replaced, successor := l.rivals(&me)
+	if successor != nil && !removed {
+		r.removeWaiter(l, op, "superseded", &successor.Who, successor.Who.Note)
+	}
+	switch {
+	case removed || successor != nil:
+		return 0, &Reply{Status: "removed", Locks: []View{r.brief(l)}, Text: encode(r.side[removalKey(l, who)].note)}
+	case isNewcomer && op.More.Cap != nil && len(l.queue)-len(replaced) >= *op.More.Cap && !r.isOpen(l, who):
+		return 0, new(r.refuse("crowded", l))
+	case !queued && r.exceedsQuota(op, 1):
+		return 0, &overQuota
+	}
+	for _, w := range replaced {
+		r.removeWaiter(l, w.Op, "superseded", who, who.Note)
+	}
+	switch {
+	case queued:
+		w := &l.queue[l.place(op.Ticket)-1]
+		w.rank, me.order = me.rank, w.order
+	case len(l.queue) == 0 && !r.paused && r.admits(l, who):
+		return 0, nil
 	default:
-		arrived := r.nowMicro
-		if n := len(l.queue); n > 0 {
-			arrived = max(arrived, l.queue[n-1].arrived+1)
-		}
-		l.queue, l.queueExpires, r.Wrote = append(l.queue, waiter{op, arrived, r.Now + liveness}), r.Now+liveness, true
-		r.changed(l.key, nil)
+		me = r.enqueue(l, me)
 	}
-	if r.paused && l.admits(who) {
-		return early
+	r.lastArrival = nextArrival
+	if who.Resumable {
+		r.side[placeKey(l, who)] = remnant{expires: r.Now + placeTTL, order: me.order, arrival: arrival, address: op.More.Address}
 	}
-	return Reply{Status: "queued", Locks: []View{r.view(l, l.soonest(3), 0)}, Number: l.place(op.Ticket)}
+	return arrival, nil
 }
 
 // take grants the locks, or gives the caller its own holds again. The pause only extends those.
@@ -159,6 +198,7 @@ func (r *run) again(op *Op, l *lockState, h *Hold) *Hold {
 		if h.Fence == 0 {
 			h.Fence = r.nextFence()
 		}
+		h.Heard = r.Now
 		h.Tab, h.TTL, h.Note, h.Display = who.Tab, max(h.TTL, who.TTL), cmp.Or(who.Note, h.Note), cmp.Or(who.Display, h.Display)
 	}
 	r.extend(l, h, ms)

@@ -16,12 +16,13 @@ type Call struct {
 
 // Header is what all operations of a call share.
 type Header struct {
-	Server, Channel string
-	Term, Pause     int64
-	SkipPause       bool
-	Floor           int64
-	Sweep           bool
-	News            *News
+	Server, Channel    string
+	Term, Pause, Epoch int64
+	Prefix             string
+	SkipPause          bool
+	Floor              int64
+	Sweep              bool
+	News               *News
 }
 
 // Op is one operation.
@@ -36,23 +37,32 @@ type Op struct {
 
 // Who is a request. A hold starts as a copy of it.
 type Who struct {
-	Kind     string `json:"kind"`
-	UID      uid    `json:"uid,omitempty"`
-	Owner    string `json:"owner,omitempty"`
-	Display  string `json:"display,omitempty"`
-	Host     string `json:"host,omitempty"`
-	Note     string `json:"note,omitempty"`
-	Role     string `json:"role,omitempty"`
-	Job      string `json:"job,omitempty"`
-	Tab      string `json:"tab,omitempty"`
-	Req      string `json:"req,omitempty"`
-	TTL      int64  `json:"ttl"`
-	Keep     int64  `json:"keep,omitempty"`
-	Limit    int    `json:"limit,omitempty"`
-	Quota    int    `json:"quota,omitempty"`
-	Detached bool   `json:"detached,omitempty"`
-	Fence    int64  `json:"fence,omitempty,string"`
-	Exit     *int   `json:"exit,omitempty"`
+	Kind      string `json:"kind"`
+	UID       uid    `json:"uid,omitempty"`
+	Owner     string `json:"owner,omitempty"`
+	Display   string `json:"display,omitempty"`
+	Host      string `json:"host,omitempty"`
+	Note      string `json:"note,omitempty"`
+	Role      string `json:"role,omitempty"`
+	Job       string `json:"job,omitempty"`
+	Tab       string `json:"tab,omitempty"`
+	Req       string `json:"req,omitempty"`
+	TTL       int64  `json:"ttl"`
+	Keep      int64  `json:"keep,omitempty"`
+	Limit     int    `json:"limit,omitempty"`
+	Of        int    `json:"of,omitempty"`
+	Take      int    `json:"take,omitempty"`
+	Slots     string `json:"slots,omitempty"`
+	Priority  int64  `json:"priority,omitempty"`
+	Supersede string `json:"supersede,omitempty"`
+	Rank      int64  `json:"rank,omitempty"`
+	Resumable bool   `json:"resumable,omitempty"`
+	Period    string `json:"period,omitempty"`
+	Heard     int64  `json:"heard,omitempty"`
+	Quota     int    `json:"quota,omitempty"`
+	Detached  bool   `json:"detached,omitempty"`
+	Fence     int64  `json:"fence,omitempty,string"`
+	Exit      *int   `json:"exit,omitempty"`
 
 	// Only a request about a hold has these.
 	Remember  int64 `json:"remember,omitempty"`
@@ -70,13 +80,15 @@ func (u *uid) UnmarshalJSON(text []byte) error {
 
 // More is the arguments that are no part of a ticket.
 type More struct {
-	Stale                int64 `json:",string"`
-	Fence                int64 `json:",string"`
-	Since, Waited, Lasts int64
-	Quota                *int
-	Reason               string
-	Routine              bool
-	Keys                 []string `json:"more"`
+	Stale                          int64 `json:",string"`
+	Fence                          int64 `json:",string"`
+	Since, Waited, Lasts           int64
+	Arrival                        int64 `json:",string"`
+	Sent                           int64
+	Quota, Cap                     *int
+	Reason, Slots, Address, Target string
+	Routine                        bool
+	Keys                           []string `json:"more"`
 }
 
 // Parse reads the script's ARGV. It takes a request from its ticket, and leaves aside the copies
@@ -106,7 +118,9 @@ func parseOp(verb, key, holder, subject, ms string, options []byte) (Op, error) 
 	}
 	if strings.HasPrefix(subject, "{") {
 		op.Ticket, op.More.Lasts = subject, number(ms)
-		return op, errors.Join(err, json.Unmarshal([]byte(subject), &op.Who))
+		err = errors.Join(err, json.Unmarshal([]byte(subject), &op.Who))
+		op.Who.Limit = cmp.Or(op.Who.Of, op.Who.Limit)
+		return op, err
 	}
 	op.Who = Who{Kind: "lease", UID: uid(holder), Owner: holder, Fence: number(subject), TTL: number(ms)}
 	if owner, tab, isClaim := strings.Cut(holder, "\n"); isClaim {

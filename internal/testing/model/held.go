@@ -2,18 +2,25 @@ package model
 
 import (
 	"cmp"
-	"slices"
+	"fmt"
 )
 
 const (
 	defaultTTL = 60_000
 	receiptTTL = 120_000
 	noteTTL    = 3_600_000
+	barTTL     = 60_000
+	// unknownFence is that of a success whose release named none.
+	unknownFence = -1
 	// afterwait is how long the pause goes on after a lease has come back.
 	afterwait = 1500
 )
 
+// named finds the hold by its fence alone for a process that runs under another's.
 func (l *lockState) named(who *Who) *Hold {
+	if who.Kind == "lease" && who.UID == "" {
+		return l.first(func(h *Hold) bool { return h.Fence == who.Fence && !h.finished })
+	}
 	if h := l.holdOf(who); h != nil && (who.Fence == 0 || who.Fence == h.Fence) {
 		return h
 	}
@@ -27,7 +34,9 @@ func (r *run) keep(who *Who, l *lockState, renew bool) Reply {
 		return r.lost(l, who)
 	}
 	if renew {
-		h.Req = ""
+		if (who.Req != "" || who.Keep != 0) && h.Fence != 0 {
+			h.Req, h.Heard = "", r.Now
+		}
 		own := h.TTL
 		if h.Fence == 0 { // PHP's names none
 			own = defaultTTL
@@ -51,16 +60,58 @@ func (r *run) hasReceipt(l *lockState, who *Who) bool {
 	return ok
 }
 
-func (r *run) release(who *Who, l *lockState) Reply {
-	h, needsReceipt := l.named(who), who.Kind == "claim" && who.Fence == 0
-	switch {
-	case needsReceipt && (len(l.holds) == 0 || r.hasReceipt(l, who)):
-		return Reply{Status: "ended"}
-	case h == nil && who.Fence != 0 && r.success(l, who) == who.Fence:
-		r.recordSuccess(l, who.Job, who.Fence, who.Remember)
-		return short(0)
-	case h == nil:
+func barKey(l *lockState, who *Who, fence int64) sideKey {
+	holder := ""
+	if who != nil {
+		holder = noteKey(l, who).id
+	}
+	return sideKey{"bar", l.key, fmt.Sprint(holder, " ", fence)}
+}
+
+// bar keeps a hold that ends during the pause from coming back. Without who, it is anybody's.
+func (r *run) bar(l *lockState, who *Who, fence int64) {
+	if r.paused && fence != 0 {
+		r.leaveBehind(barKey(l, who, fence), Note{}, barTTL)
+	}
+}
+
+// isNewer reports whether the copy of an ending is older than the hold's last grant or renewal.
+func (h *Hold) isNewer(sent int64) bool {
+	return sent != 0 && (h.Since > sent || h.Keep == 0 && h.Heard > sent)
+}
+
+func (r *run) releaseMissing(op *Op, l *lockState, hasProcess bool) Reply {
+	who, isCopy := &op.Who, op.More.Sent != 0
+	success, recorded := r.side[sideKey{"job", l.key, who.Job}].note.Fence, r.success(l, who) != 0
+	recorded = recorded && (who.Fence == 0 || who.Fence == success)
+	if (isCopy || r.paused && !hasProcess && who.Fence != 0) && r.noteFor(l, who) == nil {
+		r.bar(l, who, who.Fence)
+		if !recorded && who.Job != "" {
+			success, recorded = cmp.Or(who.Fence, unknownFence), true
+		}
+	} else if !recorded && !isCopy {
 		return r.lost(l, who)
+	}
+	if recorded {
+		r.recordSuccess(l, who.Job, success, who.Remember)
+	}
+	if r.paused && who.Fence == 0 {
+		return early
+	}
+	return Reply{Status: "ended"}
+}
+
+func (r *run) release(op *Op, l *lockState) Reply {
+	who := &op.Who
+	h, needsReceipt, hasProcess := l.named(who), who.Kind == "claim" && who.Fence == 0, who.Kind == "lease" && who.Req == ""
+	r.Wrote = r.Wrote || op.More.Sent != 0
+	switch {
+	case needsReceipt && (len(l.holds) == 0 && !r.paused || r.hasReceipt(l, who)):
+		return Reply{Status: "ended"}
+	case h == nil:
+		return r.releaseMissing(op, l, hasProcess)
+	case !hasProcess && h.isNewer(op.More.Sent):
+		return Reply{Status: "ended"}
 	}
 	lasted := r.Now - h.Since
 	h.Exit = who.Exit
@@ -82,8 +133,11 @@ func (r *run) release(who *Who, l *lockState) Reply {
 	if needsReceipt {
 		r.leaveBehind(receiptKey(l, who), Note{}, receiptTTL)
 	}
+	if !hasProcess {
+		r.bar(l, &h.Who, h.Fence)
+	}
 	r.handOff(l, "")
-	if who.Kind == "lease" && who.Req == "" {
+	if hasProcess {
 		return short(0)
 	}
 	return short(h.Fence, h.Since)
@@ -104,91 +158,12 @@ func (r *run) recordSuccess(l *lockState, job string, fence, ms int64) {
 	r.leaveBehind(sideKey{"job", l.key, job}, Note{Fence: fence}, ms)
 }
 
-func (r *run) reclaim(op *Op, l *lockState) Reply {
-	h := &Hold{Who: op.Who, Since: op.More.Since, Waited: op.More.Waited}
-	h.Fence = op.More.Fence
-	mine, lasts := l.holdOf(&h.Who), max(op.More.Lasts, h.Since+h.Keep-r.Now)
-	if mine != nil && mine.Fence == h.Fence {
-		r.extend(l, mine, max(r.left(mine), lasts))
-		return short(r.left(mine))
+func (r *run) forget(who *Who, l *lockState) Reply {
+	had := r.success(l, who) != 0
+	delete(r.side, sideKey{"job", l.key, who.Job})
+	r.Wrote = true
+	if had {
+		return short(1)
 	}
-	// A pool of its own kind takes it in, even if that is full.
-	rivals := l.soonest(len(l.holds))
-	if h.Limit != 0 && h.Limit == l.limit() {
-		rivals = slices.DeleteFunc(rivals, func(rival *Hold) bool { return rival != mine })
-	}
-	outranked := slices.ContainsFunc(rivals, func(rival *Hold) bool { return rival.Fence == 0 || rival.Fence >= h.Fence })
-	if !r.paused || r.noteFor(l, &h.Who) != nil || outranked || l.withFence(h.Fence) != nil {
-		refusal := r.lost(l, &h.Who)
-		refusal.Number = 0
-		return refusal
-	}
-	for _, rival := range rivals {
-		if r.remove(l, rival); rival != mine {
-			r.remember(l.key, rival, "expired", r.Now, nil)
-		}
-		r.tellHolder(rival)
-	}
-	r.fence = max(r.fence, h.Fence)
-	r.admit(l, h, lasts)
-	r.Record.Opens = min(max(r.Record.Opens, r.Now+afterwait), r.Record.Began+longestPause)
-	return short(lasts)
-}
-
-func (r *run) tellHolder(h *Hold) {
-	if h.Kind == "lease" {
-		r.notify(&h.Who, "")
-	}
-}
-
-func (r *run) displace(op *Op, l *lockState, h *Hold, outcome string) {
-	r.remove(l, h)
-	r.tellHolder(h)
-	if op.More.Routine {
-		r.remember(l.key, h, "released", r.Now, nil)
-		return
-	}
-	note := Note{Fence: h.Fence, At: r.Now, By: op.Who.Owner, Display: op.Who.Display, Reason: op.More.Reason}
-	if r.remember(l.key, h, outcome, r.Now, &note); h.Kind != "foreign" {
-		r.leaveBehind(noteKey(l, &h.Who), note, max(r.left(h), noteTTL))
-	}
-}
-
-func (r *run) breakLock(op *Op, l *lockState) Reply {
-	if r.hasReceipt(l, &op.Who) {
-		return Reply{Status: "ended", Number: 1}
-	}
-	holds := l.soonest(len(l.holds))
-	if op.More.Fence != 0 {
-		if holds = []*Hold{l.withFence(op.More.Fence)}; holds[0] == nil {
-			return r.lost(l, nil)
-		}
-	}
-	reply := Reply{Status: "ended", Locks: []View{r.view(l, holds, 0)}}
-	for _, h := range holds {
-		r.displace(op, l, h, "broken")
-	}
-	r.leaveBehind(receiptKey(l, &op.Who), Note{}, receiptTTL)
-	r.handOff(l, "")
-	return reply
-}
-
-func (r *run) takeOver(op *Op, l *lockState) Reply {
-	if !r.hasReceipt(l, &op.Who) {
-		h := l.withFence(op.More.Fence)
-		switch {
-		case h == nil:
-			return r.lost(l, nil)
-		case len(l.holds) > 1:
-			return r.refuse("busy", l)
-		case r.paused:
-			return early
-		case h.Owner != op.Who.Owner && r.exceedsQuota(op, 1):
-			return overQuota
-		}
-		r.displace(op, l, h, "taken-over")
-		r.grant(l, &op.Who, op.Who.TTL, 0)
-		r.leaveBehind(receiptKey(l, &op.Who), Note{}, receiptTTL)
-	}
-	return r.keep(&op.Who, l, true)
+	return short(0)
 }

@@ -67,6 +67,7 @@ func (r *run) sweep() {
 	r.expire(func(grant, *Hold) bool { return true })
 	maps.DeleteFunc(r.side, func(_ sideKey, found remnant) bool { return found.expires < r.Now })
 	for _, l := range r.locks {
+		l.expired = nil
 		if l.queueExpires < r.Now {
 			l.queue = nil
 		}

@@ -3,8 +3,8 @@ package model
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/dibs/dibs/internal/lock"
 )
@@ -28,14 +28,11 @@ type Hold struct {
 type lockState struct {
 	key   string
 	holds []*Hold
-	queue []waiter
+	// expired has those that nothing has cleared away yet.
+	expired []*Hold
+	queue   []waiter
 	// queueExpires is when the sweep takes the whole queue, which is before its waiters only if the clock has stepped back.
 	queueExpires int64
-}
-
-type waiter struct {
-	*Op
-	arrived, until int64 // in µs, and in ms
 }
 
 func (r *run) load(key string) *lockState {
@@ -47,10 +44,14 @@ func (r *run) load(key string) *lockState {
 	for _, h := range l.holds {
 		if h.Expires < r.Now {
 			r.dropNote(l, h)
+			l.expired = append(l.expired, h)
 		}
 	}
 	l.holds = slices.DeleteFunc(l.holds, func(h *Hold) bool { return h.Expires < r.Now })
 	l.queue = slices.DeleteFunc(l.queue, func(w waiter) bool { return w.until <= r.Now })
+	if r.isShared(l) && len(l.holds) == 0 { // a pool's marker has gone with its TTL
+		l.expired = slices.DeleteFunc(l.expired, func(h *Hold) bool { return h.Limit != 0 })
+	}
 	return l
 }
 
@@ -69,8 +70,39 @@ func (l *lockState) limit() int {
 	return l.holds[0].Limit
 }
 
-func (l *lockState) admits(who *Who) bool {
-	return len(l.holds) == 0 || who.Limit != 0 && who.Limit == l.limit() && (who.Limit == lock.Unlimited || len(l.holds) < who.Limit)
+func (r *run) isShared(l *lockState) bool { return !strings.HasPrefix(l.key, r.Prefix) }
+
+func (r *run) admits(l *lockState, who *Who) bool {
+	switch {
+	case len(l.holds) == 0:
+		return true
+	case who.Limit == 0 || who.Limit != l.limit():
+		return false
+	case who.Limit == lock.Unlimited:
+		return true
+	case r.paused: // which grants nothing, and so need not be exact
+		return len(l.holds)+max(who.Take, 1) <= who.Limit
+	}
+	l.expired = nil
+	taken := max(who.Take, 1)
+	for _, h := range l.holds {
+		taken += max(h.Take, 1)
+	}
+	return taken <= who.Limit
+}
+
+// freeSlots gives the lowest that the request needs.
+func (l *lockState) freeSlots(who *Who) string {
+	var taken, free []string
+	for _, h := range l.holds {
+		taken = append(taken, strings.Split(h.Slots, ",")...)
+	}
+	for slot := 0; who.Limit <= lock.MaxSlots && slot < who.Limit && len(free) < max(who.Take, 1); slot++ {
+		if !slices.Contains(taken, fmt.Sprint(slot)) {
+			free = append(free, fmt.Sprint(slot))
+		}
+	}
+	return strings.Join(free, ",")
 }
 
 func (l *lockState) first(is func(*Hold) bool) *Hold {
@@ -108,7 +140,7 @@ func (r *run) nextFence() int64 {
 // grant makes a new hold that lasts ms.
 func (r *run) grant(l *lockState, who *Who, ms, waited int64) *Hold {
 	h := &Hold{Who: *who, Since: r.Now, Waited: waited}
-	h.Fence = r.nextFence()
+	h.Fence, h.Slots = r.nextFence(), l.freeSlots(who)
 	r.admit(l, h, ms)
 	return h
 }
@@ -116,6 +148,7 @@ func (r *run) grant(l *lockState, who *Who, ms, waited int64) *Hold {
 // admit takes the place of an exclusive hold that has expired, unless that is the one which comes back.
 func (r *run) admit(l *lockState, h *Hold, ms int64) {
 	r.expire(func(g grant, old *Hold) bool { return g.key == l.key && old.Limit == 0 && old.Fence != h.Fence })
+	l.expired = slices.DeleteFunc(l.expired, func(old *Hold) bool { return len(l.holds) == 0 || old.Fence == h.Fence })
 	l.holds = append(l.holds, h)
 	r.extend(l, h, ms)
 	r.changed(l.key, h)
@@ -133,47 +166,6 @@ func (r *run) left(h *Hold) int64 { return h.Expires - r.Now }
 func (r *run) remove(l *lockState, h *Hold) {
 	l.holds, r.Wrote = slices.DeleteFunc(l.holds, func(other *Hold) bool { return other == h }), true
 	delete(r.index, grant{l.key, h.Fence})
+	l.expired = slices.DeleteFunc(l.expired, func(old *Hold) bool { return old == h || len(l.holds) == 0 && h.Expires >= r.Now })
 	r.changed(l.key, nil)
 }
-
-func (l *lockState) place(ticket string) int {
-	return slices.IndexFunc(l.queue, func(w waiter) bool { return w.Ticket == ticket }) + 1
-}
-
-func (r *run) dequeue(l *lockState, ticket string) {
-	if place := l.place(ticket); place > 0 {
-		l.queue, r.Wrote = slices.Delete(l.queue, place-1, place), true
-		r.changed(l.key, nil)
-	}
-}
-
-// handOff gives the lock to those at the front that it admits, each until the end of its
-// place. The caller's own ticket gets no notice.
-func (r *run) handOff(l *lockState, own string) {
-	for range mostHanded {
-		if r.paused || len(l.queue) == 0 || !l.admits(&l.queue[0].Who) {
-			return
-		}
-		w := l.queue[0]
-		if r.dequeue(l, w.Ticket); l.holdOf(&w.Who) != nil {
-			continue // a late request of one who has since reclaimed its hold
-		}
-		news := "" // one whose job is done, or whose quota is full, is to ask again
-		if r.success(l, &w.Who) == 0 && (w.Who.Quota == 0 || r.count(w.Who.Owner) < w.Who.Quota) {
-			h := r.grant(l, &w.Who, w.until-r.Now, max(r.Now-w.arrived/1000, 0))
-			news = fmt.Sprintf(" %d %d %d %d", h.Fence, r.Now, w.until, h.Waited)
-		}
-		if w.Ticket != own {
-			r.notify(&w.Who, news)
-		}
-	}
-}
-
-// notify tells the client behind a request, whose id is CLIENT-SERIAL.
-func (r *run) notify(who *Who, news string) {
-	if id := requestID.FindStringSubmatch(cmp.Or(who.Req, string(who.UID))); id != nil {
-		r.Notices = append(r.Notices, Notice{r.Channel + id[1], id[2] + news})
-	}
-}
-
-var requestID = regexp.MustCompile(`([[:alnum:]]+)-(\d+)$`)

@@ -2,7 +2,7 @@
 // over plain Go values, with the time as an input. The script's property test holds the
 // script to it, and the simulation's servers answer from it.
 //
-// It leaves out a full server, moving slots, the limits of one step, and the trimming of the history.
+// It leaves out a full server, moving slots, the limits of one step, jobs' last runs, and the trimming of the history.
 package model
 
 import (
@@ -37,6 +37,9 @@ type grant struct {
 type remnant struct {
 	note    Note
 	expires int64
+	// The place of a resumable request has these.
+	order, arrival int64
+	address        string
 }
 
 type sideKey struct{ kind, lock, id string }
@@ -59,7 +62,7 @@ func (d *Data) Clone() *Data {
 		c.index[g] = copies[h]
 	}
 	for key, l := range d.locks {
-		c.locks[key] = &lockState{key: key, queue: slices.Clone(l.queue), queueExpires: l.queueExpires}
+		c.locks[key] = &lockState{key: key, queue: slices.Clone(l.queue), expired: slices.Clone(l.expired), queueExpires: l.queueExpires}
 		for _, h := range l.holds {
 			if copies[h] == nil {
 				copies[h] = new(*h)
@@ -82,7 +85,7 @@ func (d *Data) Overwrite(key string, holds ...*Hold) (fences []int64) {
 	if d.locks[key] == nil {
 		d.locks[key] = &lockState{key: key}
 	}
-	d.locks[key].holds = holds
+	d.locks[key].holds, d.locks[key].expired = holds, nil
 	return fences
 }
 
@@ -91,8 +94,8 @@ type run struct {
 	*Data
 	*Header
 	*Result
-	nowMicro int64
-	paused   bool
+	nowMicro, lastArrival int64
+	paused                bool
 }
 
 // Run is one call of the script at the server's time at. It does not change the call.
@@ -110,7 +113,7 @@ func (d *Data) Run(call *Call, at time.Time) *Result {
 		}
 		r.Replies = append(r.Replies, r.do(op, locks))
 		for _, l := range locks {
-			if len(l.holds)+len(l.queue) == 0 {
+			if len(l.holds)+len(l.expired)+len(l.queue) == 0 {
 				delete(d.locks, l.key)
 			}
 		}
@@ -121,16 +124,24 @@ func (d *Data) Run(call *Call, at time.Time) *Result {
 
 func (r *run) do(op *Op, locks []*lockState) Reply {
 	switch op.Verb {
-	case "try", "any", "wait":
+	case "try", "any", "wait", "rejoin":
 		return r.acquire(op, locks)
 	case "leave":
 		return r.leave(op, locks)
 	case "check", "renew":
 		return r.keep(&op.Who, locks[0], op.Verb == "renew")
 	case "release":
-		return r.release(&op.Who, locks[0])
+		return r.release(op, locks[0])
 	case "reclaim":
 		return r.reclaim(op, locks[0])
+	case "restore":
+		return r.restore(op, locks[0])
+	case "cancel":
+		return r.cancel(op, locks[0])
+	case "forget":
+		return r.forget(&op.Who, locks[0])
+	case "skip":
+		return short(0)
 	case "break":
 		return r.breakLock(op, locks[0])
 	case "takeover":
@@ -138,7 +149,7 @@ func (r *run) do(op *Op, locks []*lockState) Reply {
 	case "get":
 		seen := Reply{Status: "seen"}
 		for _, l := range locks {
-			seen.Locks = append(seen.Locks, r.view(l, l.soonest(1000), 100))
+			seen.Locks = append(seen.Locks, r.view(l, l.soonest(1000), 1000))
 		}
 		return seen
 	case "count":
@@ -157,5 +168,5 @@ func (r *run) do(op *Op, locks []*lockState) Reply {
 }
 
 func (r *run) leaveBehind(key sideKey, note Note, ms int64) {
-	r.side[key], r.Wrote = remnant{note, r.Now + ms}, true
+	r.side[key], r.Wrote = remnant{note: note, expires: r.Now + ms}, true
 }

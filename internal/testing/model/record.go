@@ -11,6 +11,8 @@ const (
 	longestPause  = int64(authority.LongestPause / 1e6)
 	witnessTurn   = 300
 	addressMemory = 60_000
+	longestGap    = 1000
+	latestOpening = 30_000
 )
 
 // Record is what the script knows of its partition.
@@ -24,6 +26,9 @@ type Record struct {
 	Witnessed int64  `json:"witnessed,omitempty"`
 	Asking    int64  `json:"asking,omitempty"`
 	Watched   int64  `json:"watched,omitempty"`
+	Found     int64  `json:"found,omitempty,string"`
+	Answered  int64  `json:"answered,omitempty"`
+	Stalled   int64  `json:"stalled,omitempty"`
 	Floor     int64  `json:"floor,omitempty,string"`
 	Roster    string `json:"roster,omitempty"`
 	// Witnesses has the time for each kind of witness. It is replaced, never changed.
@@ -32,15 +37,15 @@ type Record struct {
 
 // News is something for the record.
 type News struct {
-	Epoch               int64 `json:",string"`
-	Returned, Volunteer bool
-	Witnessed           int64
-	By, Roster, Was     string
+	Epoch                       int64 `json:",string"`
+	Returned, Volunteer, Strong bool
+	Witnessed                   int64
+	By, Roster, Was             string
 }
 
 func (r *run) openRecord() {
 	record := &r.Record
-	if record.Epoch == 0 || r.Server != "" && (r.Server != record.Server || r.Term > record.Term) {
+	if record.Epoch == 0 || record.Epoch < r.Epoch || r.Server != "" && (r.Server != record.Server || r.Term > record.Term) {
 		r.beginEpoch()
 	}
 	// The clock has stepped back.
@@ -52,6 +57,9 @@ func (r *run) openRecord() {
 	}
 	if r.Floor > max(r.nowMicro, record.Floor) {
 		record.Floor, r.Wrote = r.Floor, true
+	}
+	if record.Answered != 0 {
+		r.countPause()
 	}
 	if r.News != nil && r.News.Epoch == record.Epoch {
 		r.takeNews(r.News)
@@ -66,11 +74,28 @@ func (r *run) beginEpoch() {
 		pause = longestPause
 	}
 	r.Record = Record{
-		Epoch: r.nowMicro, Server: cmp.Or(r.Server, old.Server), Term: r.Term, Floor: old.Floor, Roster: old.Roster,
+		Epoch: max(r.nowMicro, r.Epoch+1), Found: old.Found, Answered: r.Now, Server: cmp.Or(r.Server, old.Server), Term: r.Term, Floor: old.Floor, Roster: old.Roster,
 		Before: max(old.Began, old.Witnessed), Began: r.Now, Opens: r.Now + pause,
 	}
-	if r.Wrote = true; r.Server == "" {
+	if r.fence >= old.Began*1000 { // the epoch before made a grant
+		r.Record.Found = r.fence
+	}
+	r.Wrote = true
+	if r.Server == "" {
 		r.Record.Term = old.Term
+	}
+}
+
+// countPause leaves out the time in which the server may have been frozen.
+func (r *run) countPause() {
+	record := &r.Record
+	if stall := r.Now - record.Answered - longestGap; stall > 0 {
+		record.Opens, record.Stalled = min(record.Opens+stall, record.Began+latestOpening), record.Stalled+stall
+	}
+	if r.Now >= record.Opens {
+		record.Answered, r.Wrote = 0, true
+	} else if max(r.Now-record.Answered, record.Answered-r.Now) >= longestGap/4 {
+		record.Answered, r.Wrote = r.Now, true
 	}
 }
 
@@ -82,6 +107,9 @@ func (r *run) takeNews(news *News) {
 	record := &r.Record
 	if at := news.Witnessed; at != 0 && at <= r.Now {
 		witnesses := map[string]int64{news.By: at}
+		if news.Strong {
+			witnesses[news.By+"+"] = at
+		}
 		for by, last := range record.Witnesses {
 			if isAddress := strings.ContainsAny(by, ":/"); !isAddress || last >= at-addressMemory {
 				witnesses[by] = max(witnesses[by], last)

@@ -20,6 +20,7 @@ type Note struct {
 	By      string `json:"by,omitempty"`
 	Display string `json:"display,omitempty"`
 	Reason  string `json:"reason,omitempty"`
+	Cause   string `json:"cause,omitempty"`
 }
 
 func (r *run) view(l *lockState, holds []*Hold, mostWaiters int) View {
@@ -28,7 +29,7 @@ func (r *run) view(l *lockState, holds []*Hold, mostWaiters int) View {
 		v.Holds = append(v.Holds, Shown{encode(h), r.left(h)})
 	}
 	for _, w := range l.queue[:min(mostWaiters, len(l.queue))] {
-		v.Waiters = append(v.Waiters, Shown{w.Ticket, w.arrived / 1000})
+		v.Waiters = append(v.Waiters, Shown{w.Ticket, w.arrived()})
 	}
 	return v
 }

@@ -55,7 +55,7 @@ var removals = []removal{
 	},
 	{
 		"6", "no lease reclaims its hold",
-		"internal/testing/model/held.go", "if !r.paused || r.noteFor", "if true || r.noteFor",
+		"internal/testing/model/reclaim.go", "if !r.paused || r.noteFor", "if true || r.noteFor",
 		"address", "flush,lagging-failover",
 	},
 	{
