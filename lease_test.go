@@ -257,22 +257,23 @@ func TestFencesRiseAfterTheClockStepsBack(t *testing.T) {
 	equal(t, "claim", got(locks.Claim(bg, "b", "ada")).must(t).Fence, ahead+2)
 }
 
-func TestCloseReleasesLeasesAndLeavesClaims(t *testing.T) {
+func TestCloseFreesNothingThatItsHolderHasNotReleased(t *testing.T) {
 	server, other := start(t)
 	rdb := server.Client()
 	locks := connect(t, rdb)
-	lease := got(locks.Acquire(bg, "job")).must(t)
+	lease := got(locks.Acquire(bg, "job", dibs.TTL(3*time.Second))).must(t)
 	got(locks.Claim(bg, "order/9", "ada")).must(t)
 	waiter := enqueue(bg, t, locks, "order/9")
 
 	noError(t, locks.Close())
 	wantError(t, context.Cause(lease.Context()), dibs.ErrClosed, dibs.ErrUnavailable)
 	receive(t, waiter).fails(t, dibs.ErrClosed, dibs.ErrUnavailable)
-	equal(t, "lease holders", state(t, other, "job").Held, 0)
+	equal(t, "lease holders", state(t, other, "job").Held, 1)
 	order := state(t, other, "order/9")
 	equal(t, "claim and queue", [2]int{order.Held, order.Waiting}, [2]int{1, 0})
 
-	noError(t, lease.Release(bg))
+	wantError(t, lease.Release(bg), dibs.ErrClosed, dibs.ErrUnavailable)
+	awaitFree(t, other, "job")
 	noError(t, locks.Close())
 	noError(t, rdb.Ping(bg).Err())
 	got(locks.TryAcquire(bg, "job")).fails(t, dibs.ErrClosed, dibs.ErrUnavailable)
@@ -355,12 +356,13 @@ func TestDetachedLeaseIsKeptByItsSecretAlone(t *testing.T) {
 func TestCloseDoesNotHangOnASilentServer(t *testing.T) {
 	server, _ := start(t)
 	proxy, locks := behindProxy(t, server)
-	got(locks.Acquire(bg, "job")).must(t)
+	lease := got(locks.Acquire(bg, "job")).must(t)
 	proxy.Swallow()
+	wantError(t, lease.Release(cancelled()), dibs.ErrUnavailable)
 	receive(t, later(func() (any, error) { return nil, locks.Close() })).fails(t, dibs.ErrUnavailable)
 }
 
-func TestCloseFreesWhatLostAndUnreleasedLeasesStillHold(t *testing.T) {
+func TestCloseDeliversAReleaseThatFailed(t *testing.T) {
 	server, other := start(t)
 	proxy, locks := behindProxy(t, server)
 	group := got(locks.AcquireAll(bg, []string{"a", "b"})).must(t)
@@ -371,7 +373,7 @@ func TestCloseFreesWhatLostAndUnreleasedLeasesStillHold(t *testing.T) {
 	wantError(t, unreleased.Release(bg), dibs.ErrUnavailable)
 	proxy.Heal()
 	noError(t, locks.Close())
-	equal(t, "held", len(listed(t, other, dibs.Filter{})), 0)
+	equal(t, "what nobody has released", fmt.Sprint(listed(t, other, dibs.Filter{})), "[b]")
 }
 
 // stallingConn loses the first renewal that any of its kind is given.

@@ -69,7 +69,7 @@ func TestConsecutiveReadersEnterTogether(t *testing.T) {
 	got(locks.TryAcquire(bg, "doc", dibs.Shared())).fails(t, dibs.ErrBusy)
 }
 
-func TestLimitAdmitsThatManyAndMustBeAgreed(t *testing.T) {
+func TestLimitAdmitsThatMany(t *testing.T) {
 	_, locks := start(t)
 	var leases []*dibs.Lease
 	for range 3 {
@@ -77,10 +77,8 @@ func TestLimitAdmitsThatManyAndMustBeAgreed(t *testing.T) {
 	}
 	equal(t, "blockers", detail[*dibs.BusyError](t, got(locks.TryAcquire(bg, "gpu", dibs.Limit(3))).err).Locks[0].Held, 3)
 	got(locks.Claim(bg, "gpu", "ada")).fails(t, dibs.ErrBusy)
-	got(locks.Acquire(bg, "gpu", dibs.Shared())).fails(t, dibs.ErrInvalid)
-	_, err := locks.Acquire(bg, "gpu", dibs.Limit(5))
-	wantError(t, err, dibs.ErrInvalid)
-	contains(t, err.Error(), "limited to 3", "limited to 5")
+	got(locks.TryAcquire(bg, "gpu", dibs.Shared())).fails(t, dibs.ErrBusy)
+	got(locks.TryAcquire(bg, "gpu", dibs.Limit(5))).fails(t, dibs.ErrBusy)
 
 	fourth := enqueue(bg, t, locks, "gpu", dibs.Limit(3))
 	noError(t, leases[1].Release(bg))

@@ -33,7 +33,7 @@ func TestNewServerHoldsBackEveryKindOfGrant(t *testing.T) {
 	locks := withDefaults(t, testbed.Start(t).Client())
 	for _, call := range []<-chan outcome[any]{
 		later(func() (any, error) { return locks.TryAcquire(bg, "a") }),
-		later(func() (any, error) { return locks.Acquire(bg, "b", dibs.Wait(time.Millisecond)) }),
+		later(func() (any, error) { return locks.Acquire(bg, "b", dibs.Wait(time.Minute)) }),
 		later(func() (any, error) { return locks.Claim(bg, "c", "ada") }),
 		later(func() (any, error) { return locks.ClaimAny(bg, []string{"d", "e"}, "ada") }),
 	} {
