@@ -30,7 +30,8 @@ function Lock.clear_expired(lock, returning)
   local hold = lock.expired
   if not hold then return end
   lock.expired, Call.swept = nil, true
-  if Hold.parse(hold).fence ~= returning then Lock.record_expiry(lock, hold, math.min(hold.expires or now, now)) end
+  if Hold.parse(hold).kind == 'pool' then Pool.close(Pool.open(lock, hold.fields.fence)) end
+  if hold.fields.fence ~= returning then Lock.record_expiry(lock, hold, math.min(hold.expires or now, now)) end
   Feed.add(lock)
   if lock.shared then Ttl.keep_copy(lock, nil) end
   if lock.held == 0 then
@@ -74,7 +75,7 @@ end
 local function remove_member(lock, pool, member)
   Pool.forget(lock, pool, Hold.parse(member))
   Pool.count(pool, member.fields, -1)
-  if lock.pool then Pool.stretch(pool) end
+  if lock.pool then Pool.stretch(pool) else Pool.close(pool) end
   change(lock)
   Feed.add(lock)
 end

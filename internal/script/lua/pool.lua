@@ -45,7 +45,7 @@ end
 
 -- Makes the marker last as long as the last member, whose expiry is looked up unless it is given.
 function Pool.stretch(pool, expires)
-  if not pool.marker.expires then -- whoever gave the marker a TTL gave these one too
+  if not expires then -- a TTL that these have would end them under live members
     run('PERSIST', pool.holds)
     run('PERSIST', pool.expiries)
   end
@@ -64,6 +64,13 @@ function Pool.forget(lock, pool, fields)
   run('ZREM', pool.expiries, fields.uid)
   run('HDEL', pool.holds, fields.uid, fields.fence)
   Index.set(lock, false, fields.owner, fields.fence, pool.fence)
+end
+
+-- Follows the end of a marker. The sweep has a minute to record the members that have expired.
+function Pool.close(pool)
+  if run('EXISTS', pool.holds, pool.expiries) == 0 then return end
+  Side.expire(pool.holds, 60000)
+  Side.expire(pool.expiries, 60000)
 end
 
 local function taken_slots(pool)

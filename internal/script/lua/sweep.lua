@@ -34,8 +34,10 @@ end
 
 local function remove_side_key(key)
   if Pending.due[key] then return end -- this call has set it anew
-  Pending.due[key] = false
-  if find(key, sys, 1, true) == 1 and run('PTTL', key) == -1 then run('UNLINK', key) end
+  local queue = key:match('^(.*:)queue$') or key:match('^(.*:)alive$')
+  local lasts = queue and tonumber(run('ZRANGE', queue .. 'alive', -1, -1, 'WITHSCORES')[2]) or 0
+  Pending.due[key] = lasts > now and lasts
+  if lasts <= now and find(key, sys, 1, true) == 1 and run('PTTL', key) == -1 then run('UNLINK', key) end
 end
 
 -- Makes one step, and gives whether there is more to do.
@@ -106,8 +108,10 @@ end
 -- history gets the hold when it expires.
 function Verbs.index(lock)
   if Call.work >= MOST_WORK then return {'deferred'} end
+  local stored = lock.pool and lock.pool.marker or lock.hold
+  local has_ttl = stored and (not stored.expires or not lock.shared and Ttl.left(lock.key) >= 0)
   for _, hold in ipairs(Lock.holders(lock, 1000)) do
-    local fields, has_ttl = Hold.parse(hold), not (lock.pool and lock.pool.marker or hold).expires
+    local fields = Hold.parse(hold)
     if fields.fence and has_ttl and Lock.left(lock, hold) > 0 then
       Lock.extend(lock, hold, hold.left)
     elseif lock.pool then

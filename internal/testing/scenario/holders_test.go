@@ -45,7 +45,7 @@ func (s *site) follow(locks *dibs.Client) {
 	}
 	testbed.Eventually(s, "the present primary grants a lock", func() bool {
 		l, err := locks.TryAcquire(s.Context(), newName())
-		return err == nil && primary.Do("exists", "dibs:lock:"+l.Name()) == int64(1)
+		return err == nil && len(primary.Keys("dibs:*lock:"+l.Name())) == 1
 	})
 }
 
