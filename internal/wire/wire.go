@@ -24,6 +24,8 @@ type Hold struct {
 	Host      string     `json:"host,omitempty" doc:"Where a lease's process runs."`
 	Shared    bool       `json:"shared,omitempty"`
 	Limit     int        `json:"limit,omitempty" doc:"How many may hold the lock together."`
+	Take      int        `json:"take,omitempty" doc:"How much of the limit it has."`
+	Slots     []int      `json:"slots,omitempty" doc:"Which part of a limit of up to 1,000 it has, numbered from 0."`
 
 	Role       dibs.Role `json:"role,omitempty" enum:"job,leader"`
 	Key        string    `json:"key,omitempty" doc:"The key or period of a job that runs once."`
@@ -36,10 +38,12 @@ type Entry struct {
 	Hold
 	EndedAt *time.Time    `json:"ended_at"`
 	Waited  int64         `json:"waited_ms" doc:"How long the holder stood in the queue."`
-	Outcome *dibs.Outcome `json:"outcome" doc:"released, expired, broken or taken-over; null while the hold lasts."`
+	Outcome *dibs.Outcome `json:"outcome" doc:"released, expired, broken, taken-over or skipped; null while the hold lasts."`
 	By      string        `json:"by,omitempty" doc:"Who broke the hold or took it over."`
 	ByName  string        `json:"by_name,omitempty"`
 	Reason  string        `json:"reason,omitempty"`
+	Cause   dibs.Cause    `json:"cause,omitempty" doc:"Why a run was skipped: busy, superseded, cancelled, queue-full or not-started."`
+	Repeats int           `json:"repeats,omitempty" doc:"How many runs in a row were skipped."`
 	Cursor  string        `json:"cursor" doc:"Goes on after this hold."`
 }
 
@@ -51,7 +55,7 @@ type History struct {
 
 // EntryOf converts an entry.
 func EntryOf(e dibs.Entry) Entry {
-	return Entry{HoldOf(e.Hold), known(e.Ended.UTC()), e.Waited.Milliseconds(), known(e.Outcome), e.By, e.ByName, e.Reason, e.Cursor}
+	return Entry{HoldOf(e.Hold), known(e.Ended.UTC()), e.Waited.Milliseconds(), known(e.Outcome), e.By, e.ByName, e.Reason, e.Cause, e.Repeats, e.Cursor}
 }
 
 // HistoryOf converts a page of the history.
@@ -78,7 +82,18 @@ type Waiter struct {
 	Since     time.Time `json:"since"`
 	Kind      dibs.Kind `json:"kind" enum:"lease,claim"`
 	Host      string    `json:"host,omitempty"`
+	Priority  int       `json:"priority,omitempty"`
+	Take      int       `json:"take,omitempty"`
+	Supersede bool      `json:"supersede,omitempty"`
 }
+
+// Cancelled is the answer to a cancellation.
+type Cancelled struct {
+	Cancelled []Waiter `json:"cancelled" nullable:"false"`
+}
+
+// CancelledOf converts the waiters that were removed.
+func CancelledOf(waiters []dibs.Waiter) Cancelled { return Cancelled{each(waiters, waiterOf)} }
 
 // Lock is a [dibs.Lock].
 type Lock struct {
@@ -116,7 +131,7 @@ func HoldOf(h dibs.Hold) Hold {
 	hold := Hold{
 		Name: h.Name, Owner: known(h.Owner), OwnerName: h.OwnerName, Fence: known(h.Fence),
 		Since: known(h.Since.UTC()), ExpiresAt: known(h.Expires.UTC()),
-		Kind: h.Kind, Host: h.Host, Shared: h.Limit == dibs.Unlimited, Limit: max(h.Limit, 0),
+		Kind: h.Kind, Host: h.Host, Shared: h.Limit == dibs.Unlimited, Limit: max(h.Limit, 0), Take: h.Take, Slots: h.Slots,
 		Role: h.Role, Key: h.Key, Finished: h.Finished, ExitStatus: h.ExitStatus,
 	}
 	if h.Fence != 0 {
@@ -135,7 +150,7 @@ func CheckedOf(h dibs.Hold) Checked { return Checked{HoldOf(h), each(h.Waiters, 
 func HoldsOf(holds []dibs.Hold) Holds { return Holds{each(holds, HoldOf)} }
 
 func waiterOf(w dibs.Waiter) Waiter {
-	return Waiter{w.Owner, w.OwnerName, w.Note, w.Since.UTC(), w.Kind, w.Host}
+	return Waiter{w.Owner, w.OwnerName, w.Note, w.Since.UTC(), w.Kind, w.Host, w.Priority, w.Take, w.Supersede}
 }
 
 // LockOf converts a lock.
