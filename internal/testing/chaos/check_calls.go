@@ -47,11 +47,14 @@ func (c *checker) mayFail(call *Call) bool {
 	case Unavailable:
 		if call.Queued != 0 && call.Op.queuesForOne() {
 			// A waiter rides out outages, and without one its wait ends as busy, unless its grant
-			// rests on a witness and is held back after an expired lease, or its replies are lost.
+			// rests on a witness and is held back for a later one, or its replies are lost.
 			onWitness := c.lagged(call.Worker, call.Span)
 			unanswered := c.met(call.Worker, call.Span, func(f Fault) bool { return f.Kind == dropReplies })
 			return call.Impatient && (c.upset(call.Worker, call.Span) ||
-				onWitness && strings.Contains(call.Err, "held back") || unanswered && strings.Contains(call.Err, "no answer"))
+				onWitness && call.HeldBack || unanswered && strings.Contains(call.Err, "no answer"))
+		}
+		if call.Job != nil && call.Job.Succeeded != 0 && call.Overdue && c.lagged(call.Worker, call.Span) {
+			return true // its success had yet to get the stronger witness
 		}
 		return call.Impatient || c.outage(call.Worker, call.Span)
 	}

@@ -49,6 +49,7 @@ func (w *worker) call(ctx context.Context, c Call, do func(*Call) error) Call {
 	c.To, c.Outcome = now(), outcomeOf(err)
 	deadline, limited := ctx.Deadline() // a release keeps it with a timer of its own, which may fire first
 	c.Impatient = ctx.Err() != nil && errors.Is(err, ctx.Err()) || limited && time.Until(deadline) <= 0 && errors.Is(err, context.DeadlineExceeded)
+	c.Overdue, c.HeldBack = ctx.Err() != nil, errors.Is(err, dibs.ErrPaused)
 	if c.Outcome != OK && c.Outcome != Busy {
 		c.Err = err.Error()
 	}

@@ -48,7 +48,7 @@ func (w *worker) useLease(ctx context.Context, l lease, call Call, p plan) (fini
 	return func() {
 		t.keepLease(ctx, l, p)
 		if !w.closing.Load() {
-			t.release(OpRelease, func() error { return l.Release(ctx) })
+			t.release(OpRelease, func() error { return l.Release(context.WithoutCancel(ctx)) })
 		}
 	}
 }

@@ -97,9 +97,11 @@ type Call struct {
 	// Fences are the holds that a break or take-over named, or says that it ended.
 	Fences []int64 `json:",omitempty"`
 	// Impatient says that the caller's own deadline or cancellation had come.
-	Impatient bool   `json:",omitempty"`
-	Err       string `json:",omitempty"`
-	Job       *Job   `json:",omitempty"`
+	Impatient bool `json:",omitempty"`
+	// Overdue says the same, whether or not the error does. HeldBack says that its grant did not count yet.
+	Overdue, HeldBack bool   `json:",omitempty"`
+	Err               string `json:",omitempty"`
+	Job               *Job   `json:",omitempty"`
 }
 
 // Job is what became of a call of Once.

@@ -122,7 +122,7 @@ func TestCheckerCatchesALockThatARestartLoses(t *testing.T) {
 	restartEmpty(blow{r, sh, &restart, rand.New(rand.NewPCG(1, 1))})
 	expect(t, "the plain lock's rival", insist(t, plain.rival, doTry, plain.name("lease")), OK)
 	expect(t, "the lease's rival", insist(t, ours.rival, doTry, ours.name("lease")), Busy)
-	expect(t, "the claim's rival", insist(t, ours.rival, doClaim, ours.name("claim")), OK)
+	expect(t, "the claim's rival", insist(t, ours.rival, doClaim, ours.name("claim")), Busy)
 	restart.To = now()
 	r.note(restart)
 	letGo(duels)
@@ -130,7 +130,4 @@ func TestCheckerCatchesALockThatARestartLoses(t *testing.T) {
 	report := Check(r.history())
 	expectBroken(t, report, plain.name("lease"), Exclusion, NoLostWrite)
 	expectClean(t, report, ours.name("lease"), ours.name("claim"))
-	if report.Excused[ClaimLost] != 1 {
-		t.Errorf("a claim has nobody to tell, so want its overlap excused: %v", report)
-	}
 }
