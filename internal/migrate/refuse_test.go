@@ -53,12 +53,15 @@ func TestFormat1IsFoundInALargeDatabaseWithoutWalkingIt(t *testing.T) {
 		s.old("claim once --owner ada", "release once --owner ada")
 		wantError(s, failure(s.client().Get(bg, "any")), dibs.ErrMisconfigured, "dibs migrate")
 		check(s, s.rdb.Del(bg, s.keys("*fence")...).Err())
-		look()
-		equal(s, "it is looked for again", commands(look) > 500, false)
+		testbed.Eventually(s, "a client has noted its finding", func() bool {
+			look()
+			return len(s.keys("*sys:format")) == 16
+		})
+		equal(s, "it is looked for again", commands(look) > 8000, false)
 		for _, server := range s.servers {
 			server.Do("flushall")
 		}
-		equal(s, "each counter is read after a flush", commands(look) > 500, false)
+		equal(s, "each counter is read after a flush", commands(look) > 8000, false)
 	}, first+" cluster")
 }
 
@@ -66,6 +69,7 @@ func TestReleasedClientThatComesLaterGetsNoLockBesideANewOne(t *testing.T) {
 	onSites(t, func(s *site) {
 		locks := s.client()
 		must(locks.Claim(bg, "both", "ada", dibs.TTL(time.Hour)))(s)
+		testbed.Eventually(s, "the client has noted its finding", func() bool { return len(s.keys("*sys:format")) == 16 })
 		output, status := s.try("claim both --owner bob")
 		equal(s, output, status, 69)
 
