@@ -116,11 +116,12 @@ func TestQueuesAndPoolsOfBothReleasesOutliveEitherSweep(t *testing.T) {
 		waiters("b", 2)
 		kill()
 		leave()
+		must(locks.Acquire(bg, "pool", dibs.Shared(), dibs.TTL(4*time.Second), dibs.NoRenewal()))(s)
 		kill = s.hold("--shared --ttl 3s", "pool", "old")
 		reader := must(locks.Acquire(bg, "pool", dibs.Shared(), dibs.TTL(time.Hour)))(s)
 		kill()
 
-		time.Sleep(5 * time.Second)
+		time.Sleep(6 * time.Second)
 		for name, waiter := range stays {
 			equal(s, "the waiter for "+name, waiters(name, 1)[0], waiter)
 		}

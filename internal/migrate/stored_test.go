@@ -93,6 +93,8 @@ func (s *site) wantHistory(locks *dibs.Client) {
 	reach := must(locks.Reach(bg))(s)
 	equal(s, "retention", reach.Retention, dibs.Retention{Age: 30 * 24 * time.Hour, Bytes: 64 << 20})
 	equal(s, "the history reaches back", reach.Claims.Before(state(s, locks, "lease").Holders[0].Since), true)
+	jobs := must(locks.Jobs(bg, "report", "failing"))(s)
+	equal(s, "last runs", fmt.Sprint(jobs[0].Success != nil, jobs[0].Failure != nil, jobs[1].Success != nil, jobs[1].Failure != nil), "true false false true")
 	ran := must(locks.Once(bg, "report", "monday", func(context.Context, int64) error { return nil }))(s)
 	equal(s, "the job ran again", ran, false)
 	for _, key := range s.keys("*:once") {

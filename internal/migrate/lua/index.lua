@@ -5,7 +5,6 @@
 
 local call, format = redis.call, string.format
 local LAPSE_TIME = 5000 -- ms for which the expiry of a process's lease is noted
-local QUEUE_SLACK = 10000 -- a released waiter's heartbeats reach the new index only through here
 
 local clock = call('TIME')
 local now_us = clock[1] * 1000000 + clock[2]
@@ -18,7 +17,6 @@ call('PERSIST', DUE_KEY) -- a first write that a full server accepts lets the ot
 -- A pool's keys get no entry: they go with its last member.
 local function take_side_key(key, expiry)
   if key:find(':%d+:holds$') or key:find(':%d+:expiries$') or call('EXISTS', key) == 0 then return end
-  if key:find(':alive$') or key:find(':queue$') then expiry = expiry + QUEUE_SLACK end
   call('ZADD', DUE_KEY, 'GT', format('%d', expiry), key)
   call('PERSIST', key)
 end
