@@ -69,6 +69,7 @@ type user struct {
 	*testing.T
 	server              *testbed.Server
 	url, bin, dir, lock string
+	env                 []string
 }
 
 func (u *user) command(program string, args ...string) *exec.Cmd {
@@ -78,6 +79,7 @@ func (u *user) command(program string, args ...string) *exec.Cmd {
 		"PATH=" + u.bin + ":" + os.Getenv("PATH"), "DIBS_REDIS=" + u.url, "L=" + u.lock, "HOME=" + u.dir,
 		"TERM=xterm", "PS1=prompt> ", "GORACE=atexit_sleep_ms=0 halt_on_error=1",
 	}
+	cmd.Env = append(cmd.Env, u.env...)
 	return cmd
 }
 

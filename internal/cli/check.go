@@ -14,13 +14,14 @@ import (
 func (a *app) checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "check NAME... --owner ID",
-		Short:             "Tell whether an owner still holds a claim",
+		Short:             "Tell whether an owner still holds claims",
 		Long:              "Show the owner's claim and who is waiting for it, or exit with 76. This renews nothing.",
 		Example:           "  dibs check staging --owner ada && ./deploy staging",
 		Args:              heldNames,
 		ValidArgsFunction: a.completeNames,
 	}
 	cmd.RunE = a.reportClaims(newHeldFlags(cmd), (*dibs.Client).Check)
+	require(cmd, "owner")
 	return cmd
 }
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,14 +15,15 @@ type claimFlags struct {
 	owner, tab, note string
 	fence            int64
 	ttl, wait        time.Duration
+	// handle stands in for the names and the owner, in a command that has --under.
+	handle *dibs.Handle
 }
 
 // newClaimFlags gives the command --owner and --tab. It adds others by itself.
 func newClaimFlags(cmd *cobra.Command) *claimFlags {
 	c := &claimFlags{}
-	cmd.Flags().StringVar(&c.owner, "owner", "", "`ID` of the claim's owner (required)")
+	cmd.Flags().StringVar(&c.owner, "owner", "", "`ID` of the claim's owner")
 	cmd.Flags().StringVar(&c.tab, "tab", "", "`TEXT` that tells apart the places where the owner works; never shown")
-	require(cmd, "owner")
 	return c
 }
 
@@ -32,8 +34,19 @@ func newHeldFlags(cmd *cobra.Command) *claimFlags {
 	return c
 }
 
+// readNamesOrHandle checks the arguments of a command that has --under. allowed is as for [readHandle].
+func (c *claimFlags) readNamesOrHandle(cmd *cobra.Command, names []string, allowed ...string) (err error) {
+	c.handle, err = readHandle(cmd, names, allowed...)
+	if err != nil || c.handle != nil {
+		return err
+	}
+	require(cmd, "owner")
+	return heldNames(cmd, names)
+}
+
 // addGrantFlags is for a command that makes a claim.
 func (c *claimFlags) addGrantFlags(cmd *cobra.Command) {
+	require(cmd, "owner")
 	cmd.Flags().Var(duration(&c.ttl), "ttl", "how long the claim lasts unless it is renewed (default 1m)")
 	cmd.Flags().StringVar(&c.note, "note", "", "`TEXT` that others see with the claim")
 }
@@ -60,26 +73,25 @@ its TTL is over. Claiming it again gives the same hold, with a later expiry.`,
 	c := newClaimFlags(cmd)
 	c.addGrantFlags(cmd)
 	cmd.Flags().VarP(duration(&c.wait), "wait", "w", "wait this long for a busy lock (default not at all)")
-	firstFree := cmd.Flags().Bool("any", false, "take only the first name that is free")
+	var queue queueFlags
+	queue.add(cmd.Flags())
 
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
-		if *firstFree && c.wait > 0 {
-			return invalid("wait", "cannot be combined with --any, which never waits")
-		}
 		ctx := cmd.Context()
 		holds, err := ask(a, func(locks *dibs.Client) ([]dibs.Hold, error) {
 			line := a.startWaitLine(ctx, locks)
 			defer line.end()
-			if *firstFree {
-				hold, err := locks.ClaimAny(ctx, names, c.owner, c.options(cmd)...)
+			opts := slices.Concat(c.options(cmd), queue.options(cmd.Flags()), []dibs.Option{dibs.Wait(c.wait), dibs.OnWait(line.update)})
+			if queue.firstFree {
+				hold, err := locks.ClaimAny(ctx, names, c.owner, opts...)
 				return []dibs.Hold{hold}, err
 			}
-			return locks.ClaimAll(ctx, names, c.owner, append(c.options(cmd), dibs.Wait(c.wait), dibs.OnWait(line.update))...)
+			return locks.ClaimAll(ctx, names, c.owner, opts...)
 		})
 		switch {
 		case err != nil:
 			return err
-		case *firstFree || len(names) == 1:
+		case queue.firstFree || len(names) == 1:
 			return a.print(wire.HoldOf(holds[0]), holdTable(holds...))
 		}
 		return a.print(wire.HoldsOf(holds), holdTable(holds...))

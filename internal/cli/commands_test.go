@@ -139,12 +139,12 @@ func (u *user) TestBadInputExits64WithoutRedis() {
 	u.url = testbed.FreeAddr(u)
 	for line, cause := range map[string]string{
 		"lss": "unknown command", "help lss": "unknown command", "completion tcsh": "unknown command", "ls --bogus": "--bogus",
-		"run x true": "then --", "run x --": "command after", "run x y -- true": "one NAME", "run '' -- true": "name",
+		"run x true": "then --", "run x --": "command after", "run -- true": "NAME", "run '' -- true": "name",
 		"run --ttl 0 x -- true": "ttl", "run --ttl soon x -- true": "duration", "run -w -1 x -- true": "negative",
 		"run --ttl 1e18 x -- true": "duration", "run --kill-after 11 x -- true": "kill-after", "run -n -w 1 x -- true": "--nonblock",
 		"run -s --limit 2 x -- true": "shared", "run --limit 0 x -- true": "limit", "run -E 256 x -- true": "255",
 		"run --at-least 2 --at-most 1 x -- true": "at-least", "claim x": "owner", "claim x --owner ''": "owner",
-		"claim x y --any --wait 1 --owner a": "--any", "break x": "--force", "break x --force --fence 1": "--force",
+		"renew x": "owner", "release x": "owner", "release --all": "owner", "check x": "owner", "break x": "--force", "break x --force --fence 1": "--force",
 		"release x --owner a --fence 0": "fence", "take-over x --owner a --fence 1": "reason", "show": "NAME",
 		"run -x -s x -- true": "--shared", "run x -c echo hi": "quotes", "run x -c '' ": "quotes",
 		"run --once '' x -- true": "empty", "run --once 'v1 ' x -- true": "U+0020", "run --once a --every 1h x -- true": "--every",
@@ -155,6 +155,11 @@ func (u *user) TestBadInputExits64WithoutRedis() {
 		"release --all --owner ''": "owner", "release x --owner a --prefix y": "--all", "watch x --prefix y": "either",
 		"run --every 1.5mo x -- true": "whole months", "run --every 61mo x -- true": "5 years", "run --tz UTC x -- true": "--every",
 		"run --every 1d --tz '' x -- true": "time zone", "renew x y --owner a --fence 1": "one NAME", `ls --namespace '"dibs"'`: "quotes",
+		"run --once a x y -- true": "one NAME", "run --every 1d --any x -- true": "--any", "run --take 2 x -- true": "--limit",
+		"run --limit 2 --take 3 x -- true": "at most", "run --priority 1001 x -- true": "priority", "run --max-queue -1 x -- true": "queue",
+		"run --under '' -- true": "empty", "run --under word -- true": "handle", "run --under word x -- true": "NAME", "renew": "NAME",
+		"acquire": "NAME", "acquire x -- true": "dibs run", "acquire --ttl 0 x": "ttl", "cancel x": "owner", "cancel x --owner ''": "owner",
+		"forget x": "KEY", "forget x ''": "key", "jobs --within 0": "within", "jobs ''": "name", "release --all --under word --owner a": "--under",
 		"ls --replicas -1": "replicas", "ls --redis ''": "empty", "watch ''": "name", "ls --tls-ca ca.pem": "rediss://",
 	} {
 		u.equal("stdout of "+line, u.sh("dibs "+line).exits(64).says(cause).stdout.String(), "")

@@ -106,3 +106,44 @@ func (u *user) awaitWaiters(name string, n int) {
 	at.lock = name
 	testbed.Eventually(u, "the queue has its length", func() bool { return at.state().Waiting == n })
 }
+
+func (u *user) TestForgottenVersionRunsAgain() {
+	u.run("echo v1 >> log", "--once", "v1").exits(0)
+	u.run("echo v2 >> log", "--once", "v2").exits(0)
+	u.dibs("forget", u.lock, "v0").exits(0).prints("was not recorded")
+	u.dibs("forget", u.lock, "v1").exits(0).prints("forgot")
+	u.run("echo v1 >> log", "--once", "v1").exits(0)
+	u.run("echo v2 >> log", "--once", "v2").exits(0)
+	u.equal("the log", u.file("log"), "v1\nv2\nv1\n")
+}
+
+func (u *user) TestJobsTellsOfTheLastSuccessAndOfTroubleSince() {
+	u.apartFromOthers()
+	u.dibs("jobs").exits(0).says("no jobs")
+	u.dibs("jobs", "--within", "1d").exits(1)
+	u.dibs("run", "--every", "1mo", "invoices", "--", "false").exits(1)
+	u.dibs("jobs", "--within", "1d").exits(1).prints("never", "exit status 1").says("invoices")
+	u.dibs("run", "--every", "1mo", "--owner", "host-2", "invoices", "--", "true").exits(0)
+	u.dibs("jobs", "--within", "1mo").exits(0).prints("invoices", "1mo", "host-2").omits("exit status")
+	u.dibs("jobs", "invoices", "invoice", "--within", "1d").exits(1).says(`"invoice" has not`)
+	u.dibs("jobs", "invoices", "--within", "1ms", "--json").exits(1).prints(`"overdue":true`, `"owner":"host-2"`)
+}
+
+func (u *user) TestLastSuccessOutlivesTheHistory() {
+	u.apartFromOthers()
+	u.dibs("retention", "--age", "0").exits(0)
+	u.dibs("run", "report", "--", "true").exits(0)
+	u.dibs("history").exits(0).says("no holds found")
+	u.dibs("jobs", "report", "--within", "1h").exits(0)
+}
+
+func (u *user) TestSkippedRunsAreInTheHistoryWithTheirCause() {
+	u.dibs("run", "--every", "1d", u.lock, "--", "./gone").exits(127)
+	u.dibs("jobs", u.lock).exits(0).prints("never", "skipped, not started", "./gone")
+	u.hold("--owner", "ada")
+	for range 3 {
+		u.run("true", "-n", "--owner", "bob").exits(75)
+	}
+	u.dibs("history", u.lock).exits(0).prints("skipped, not started", "skipped 3 times, busy, held by ada")
+	u.dibs("history", u.lock, "--json").exits(0).prints(`"outcome":"skipped"`, `"cause":"busy"`)
+}

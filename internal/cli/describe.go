@@ -51,6 +51,8 @@ func withStatus(h dibs.Hold) string {
 // kindAndState is for a table, in which a job that has ended must not seem to run.
 func kindAndState(h dibs.Hold) string {
 	switch {
+	case h.Abandoned:
+		return "Abandoned"
 	case !h.Finished:
 		return kindOf(h)
 	case h.ExitStatus == nil:
@@ -64,7 +66,7 @@ func kindOf(h dibs.Hold) string {
 	case h.Limit == dibs.Unlimited:
 		return "shared"
 	case h.Limit > 0:
-		return fmt.Sprintf("1 of %d", h.Limit)
+		return fmt.Sprintf("%d of %d", max(h.Take, 1), h.Limit)
 	}
 	return cmp.Or(string(h.Role), string(h.Kind))
 }
@@ -114,11 +116,26 @@ func queueTable(waiters []dibs.Waiter) string {
 	if len(waiters) == 0 {
 		return ""
 	}
-	rows := [][]string{{"PLACE", "WAITER", "HOST", "SINCE", "NOTE"}}
+	rows := [][]string{{"PLACE", "WAITER", "HOST", "SINCE", "RULES", "NOTE"}}
 	for i, w := range waiters {
-		rows = append(rows, []string{strconv.Itoa(i + 1), who(w.Owner, w.OwnerName), cmp.Or(w.Host, none), localTime(w.Since), w.Note})
+		rows = append(rows, []string{strconv.Itoa(i + 1), who(w.Owner, w.OwnerName), cmp.Or(w.Host, none), localTime(w.Since), rulesOf(w), w.Note})
 	}
 	return "\n" + table(rows)
+}
+
+// rulesOf says what a waiter has asked for beyond a plain turn.
+func rulesOf(w dibs.Waiter) string {
+	var rules []string
+	if w.Priority != 0 {
+		rules = append(rules, fmt.Sprintf("priority %d", w.Priority))
+	}
+	if w.Take > 1 {
+		rules = append(rules, fmt.Sprintf("take %d", w.Take))
+	}
+	if w.Supersede {
+		rules = append(rules, "supersede")
+	}
+	return cmp.Or(strings.Join(rules, ", "), none)
 }
 
 // span gives a duration in its two largest units, in a form that flags accept.

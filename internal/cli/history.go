@@ -24,7 +24,7 @@ func (a *app) historyCommand() *cobra.Command {
 		Use:   "history [NAME]",
 		Short: "Tell who held a lock, and how each hold ended",
 		Long: `List holds, newest first: every claim, every job and leader, every hold that expired
-or was displaced, and any other lease that lasted or waited a second.
+or was displaced, any other lease that lasted or waited a second, and skipped runs of jobs.
 
 --follow prints each hold as it ends, and rides out an outage of Redis. With --json
 each line has a cursor, and --cursor goes on after it with no gap or repeat.`,
@@ -160,6 +160,9 @@ func historyRow(e dibs.Entry) []string {
 
 // ending is the line for a hold that has just ended.
 func ending(e dibs.Entry) string {
+	if e.Outcome == dibs.OutcomeSkipped {
+		return plain(fmt.Sprintf("%s  %s: run by %s %s", e.Ended.Local().Format(time.DateTime), titleOf(e.Hold), holder(e.Hold), skipping(e))) + "\n"
+	}
 	return plain(fmt.Sprintf("%s  %s: held by %s for %s, fence %s: %s",
 		e.Ended.Local().Format(time.DateTime), titleOf(e.Hold), holder(e.Hold), span(lasted(e)), fenceOf(e.Hold), outcome(e))) + "\n"
 }
@@ -182,11 +185,34 @@ func lasted(e dibs.Entry) time.Duration {
 }
 
 func outcome(e dibs.Entry) string {
+	if e.Outcome == dibs.OutcomeSkipped {
+		return skipping(e)
+	}
 	text := cmp.Or(string(e.Outcome), "still held")
 	if e.By != "" {
 		text += " by " + who(e.By, e.ByName)
 	}
 	text += withStatus(e.Hold)
+	if e.Reason != "" {
+		text += ": " + e.Reason
+	}
+	return text
+}
+
+// skipping says why a run did not take place.
+func skipping(e dibs.Entry) string {
+	text := "skipped"
+	if e.Repeats > 1 {
+		text += fmt.Sprintf(" %d times", e.Repeats)
+	}
+	text += ", " + strings.ReplaceAll(string(e.Cause), "-", " ")
+	switch {
+	case e.By == "":
+	case e.Cause == dibs.CauseSuperseded || e.Cause == dibs.CauseCancelled:
+		text += " by " + who(e.By, e.ByName)
+	default:
+		text += ", held by " + who(e.By, e.ByName)
+	}
 	if e.Reason != "" {
 		text += ": " + e.Reason
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,19 +9,22 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spf13/pflag"
+
 	"github.com/dibs/dibs"
 	"github.com/dibs/dibs/internal/child"
-	"github.com/dibs/dibs/internal/wire"
 )
 
 // job is one command of `dibs run`, from the wait for its lock to its end.
 type job struct {
 	*runner
+	given   *pflag.FlagSet
 	command *child.Command
 
-	started bool  // the lock was granted
-	stopped bool  // dibs stopped the command, and has said why
-	outcome error // of the command; nil if it succeeded
+	name    string // of the lock that was granted, or the first of several
+	started bool   // the lock was granted
+	stopped bool   // dibs stopped the command, and has said why
+	outcome error  // of the command; nil if it succeeded
 }
 
 // do takes the lock, runs the command, and gives what dibs is to exit with.
@@ -39,9 +43,9 @@ func (j *job) do(ctx context.Context, locks *dibs.Client, opts []dibs.Option) er
 		}
 		lease, _ := dibs.LeaseFrom(held)
 		if j.noise.verbose {
-			j.remark("got %q after %s, with fence %d", lease.Name(), span(time.Since(began)), lease.Fence())
+			line.tellOfGrant(lease.Holds())
 		}
-		j.started = true
+		j.name, j.started = lease.Name(), true
 		j.outcome = j.runUnder(lease)
 		return j.outcome
 	}
@@ -68,7 +72,7 @@ func (j *job) do(ctx context.Context, locks *dibs.Client, opts []dibs.Option) er
 	line.end()
 	switch {
 	case j.started:
-		return j.conclude(err)
+		return j.conclude(locks, err)
 	case err == nil && !ran:
 		j.tellOfDone()
 	}
@@ -76,26 +80,53 @@ func (j *job) do(ctx context.Context, locks *dibs.Client, opts []dibs.Option) er
 }
 
 func (j *job) attempt(ctx context.Context, locks *dibs.Client, work func(context.Context, int64) error, opts []dibs.Option) (ran bool, err error) {
-	if j.every > 0 {
-		return locks.OncePer(ctx, j.name, j.every, work, opts...)
+	switch {
+	case j.handle != nil:
+		return true, j.step(ctx, locks, work)
+	case j.every > 0:
+		return locks.OncePer(ctx, j.names[0], j.every, work, opts...)
+	case j.once != "":
+		return locks.Once(ctx, j.names[0], j.once, work, opts...)
 	}
-	if j.once != "" {
-		return locks.Once(ctx, j.name, j.once, work, opts...)
+	return true, locks.DoAll(ctx, j.names, work, append(opts, dibs.Job())...)
+}
+
+// step runs work under the handle, and leaves that held.
+func (j *job) step(ctx context.Context, locks *dibs.Client, work func(context.Context, int64) error) error {
+	// Only the answer has the handle's TTL, so ask for the most that --kill-after can be.
+	lease, err := locks.Resume(ctx, *j.handle, dibs.Grace(cmp.Or(j.killAfter, longestKillAfter)))
+	if err != nil {
+		return err
 	}
-	return true, locks.Do(ctx, j.name, work, append(opts, dibs.Job())...)
+	err = j.fitKillAfter(j.given, lease.Holds()[0].TTL)
+	if err == nil {
+		err = work(lease.Context(), lease.Fence())
+	}
+	released := lease.Release(ctx)
+	if errors.Is(released, dibs.ErrLost) {
+		return released
+	}
+	return err
 }
 
 // conclude gives the command's outcome, unless the library's error says that the lock
 // was lost without the command having been stopped for it.
-func (j *job) conclude(err error) error {
-	j.closers = nil // the lease is released, and closing the client would only delay the exit if Redis hangs
+func (j *job) conclude(locks *dibs.Client, err error) error {
+	j.closers = nil // a lease that is lost needs no release, and waiting for one would delay the exit if Redis hangs
 	lost, isLost := errors.AsType[*dibs.LostError](err)
 	switch {
-	case j.stopped:
+	case isLost && j.stopped:
+		return j.outcome
 	case isLost:
 		return lost
-	case errors.Is(err, dibs.ErrUnavailable):
-		j.warn(fmt.Sprintf("%q has succeeded, but may not be recorded as done, and so may run again: %v", j.name, err))
+	}
+	undelivered := locks.Close() // which gives the release a few more seconds
+	switch {
+	case undelivered == nil:
+	case j.outcome == nil && (j.once != "" || j.every > 0):
+		j.warn(fmt.Sprintf("%q has succeeded, but may not be recorded as done, and so may run again: %v", j.name, undelivered))
+	default:
+		j.warn(fmt.Sprintf("%q was not released for certain, and comes free within its TTL: %v", j.name, undelivered))
 	}
 	return j.outcome
 }
@@ -103,7 +134,7 @@ func (j *job) conclude(err error) error {
 // runUnder gives an error whose ExitCode goes into the history.
 func (j *job) runUnder(lease *dibs.Lease) error {
 	if j.json {
-		_ = writeJSON(j.stderr, wire.HoldOf(lease.Holds()[0]))
+		_ = writeJSON(j.stderr, oneOrMany(lease.Holds()))
 	}
 	// Not dibs.MaxHold, which would release the lock whether or not the processes have gone.
 	began := time.Now()
@@ -162,9 +193,9 @@ func (j *job) tellOfDone() {
 		key = dibs.Period(j.fired, j.every)
 	}
 	if j.json {
-		_ = writeJSON(j.stderr, map[string]any{"name": j.name, "key": key, "done": true})
+		_ = writeJSON(j.stderr, map[string]any{"name": j.names[0], "key": key, "done": true})
 	}
-	j.remark("%q is done already for %q", j.name, key)
+	j.remark("%q is done already for %q", j.names[0], key)
 }
 
 func (j *job) tellOfLingering(processes []string) {

@@ -9,6 +9,8 @@ import (
 	"unicode"
 
 	"github.com/spf13/cobra"
+
+	"github.com/dibs/dibs"
 )
 
 // names checks that a command has at least one NAME, and at most most.
@@ -31,6 +33,11 @@ var oneName, someNames = names(1), names(math.MaxInt)
 func checkVisible(cmd *cobra.Command, field string, texts ...string) error {
 	if err := readVariables(cmd.Flags()); err != nil { // arguments are checked before anything else reads them
 		return err
+	}
+	for _, text := range texts {
+		if _, err := dibs.ParseHandle(text); err == nil { // as a name it would lock nothing, and be shown to everyone
+			return invalid(field, "is a handle, which belongs after --under")
+		}
 	}
 	if meant, _ := cmd.Flags().GetBool("exact-names"); meant {
 		return nil

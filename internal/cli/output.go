@@ -5,6 +5,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+
+	"github.com/dibs/dibs"
+	"github.com/dibs/dibs/internal/wire"
 )
 
 // say writes one line to stderr.
@@ -55,4 +58,12 @@ func (a *app) warn(text string) {
 	} else {
 		a.say("warning: %s", text)
 	}
+}
+
+// oneOrMany is the JSON of a grant.
+func oneOrMany(holds []dibs.Hold) any {
+	if len(holds) == 1 {
+		return wire.HoldOf(holds[0])
+	}
+	return wire.HoldsOf(holds)
 }

@@ -15,32 +15,38 @@ import (
 
 func (a *app) releaseCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "release (NAME... | --all) --owner ID",
-		Short: "Give up a claim, or all of an owner's",
+		Use:   "release (NAME... --owner ID | --all --owner ID | --under HANDLE)",
+		Short: "Give up claims, or a handle",
 		Long: `Free the owner's claims for the next waiters. A name that was not held is reported, and
-succeeds unless --fence is given. A lock that someone else holds exits with 76.
+succeeds unless --fence is given. A lock that someone else holds exits with 76,
+as does a handle that has lapsed or was released before.
 
 --all frees every claim of the owner, in any tab, and lists them. It leaves the
 locks of running programs alone.`,
-		Example:           "  dibs release order/9 --owner ada\n  dibs release --owner ada --all --prefix order/",
+		Example:           "  dibs release order/9 --owner ada\n  dibs release --owner ada --all --prefix order/\n  dibs release --under \"$HANDLE\"",
 		ValidArgsFunction: a.completeNames,
 	}
 	c, f := newHeldFlags(cmd), cmd.Flags()
 	all := f.Bool("all", false, "free all of the owner's claims")
 	prefix := f.String("prefix", "", "with --all, only the names that start with `TEXT`")
+	addUnderFlag(f)
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		switch {
-		case *all && (len(args) > 0 || f.Changed("fence") || f.Changed("tab")):
-			return errors.New("--all cannot be combined with a NAME, --fence or --tab")
+		case *all && (len(args) > 0 || f.Changed("fence") || f.Changed("tab") || f.Changed("under")):
+			return errors.New("--all cannot be combined with a NAME, --fence, --tab or --under")
 		case *all:
+			require(cmd, "owner")
 			return refuseEmpty(f, "prefix") // an unset shell variable must not widen it to every name
 		case f.Changed("prefix"):
 			return errors.New("--prefix needs --all")
 		}
-		return heldNames(cmd, args)
+		return c.readNamesOrHandle(cmd, args)
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return a.withClient(func(locks *dibs.Client) error {
+			if c.handle != nil {
+				return a.releaseHandle(cmd.Context(), locks, c.handle)
+			}
 			if *all {
 				return a.releaseAll(cmd.Context(), locks, c.owner, *prefix)
 			}
@@ -72,6 +78,21 @@ func (a *app) release(ctx context.Context, locks *dibs.Client, names []string, o
 	return a.printPart(struct{}{}, text.String(), err)
 }
 
+func (a *app) releaseHandle(ctx context.Context, locks *dibs.Client, handle *dibs.Handle) error {
+	if err := locks.ReleaseAll(ctx, handle.Holds, dibs.Secret(handle.Secret)); err != nil {
+		return err
+	}
+	return a.print(struct{}{}, releasedLines(handle.Holds))
+}
+
+func releasedLines(holds []dibs.Hold) string {
+	var text strings.Builder
+	for _, h := range holds {
+		fmt.Fprintf(&text, "released %s\n", plain(shown(h.Name)))
+	}
+	return text.String()
+}
+
 func (a *app) releaseAll(ctx context.Context, locks *dibs.Client, owner, prefix string) error {
 	ended, err := locks.ReleaseOwnerUnder(ctx, owner, prefix)
 	if err != nil && len(ended) > 0 {
@@ -79,13 +100,9 @@ func (a *app) releaseAll(ctx context.Context, locks *dibs.Client, owner, prefix 
 	} else if err != nil {
 		return err
 	}
-	var text strings.Builder
-	for _, h := range ended {
-		fmt.Fprintf(&text, "released %s\n", plain(shown(h.Name)))
-	}
 	if len(ended) == 0 && !a.json {
 		a.say("no claims of %q found", owner)
 		a.warnOfPattern(prefix, "--prefix")
 	}
-	return a.print(wire.HoldsOf(ended), text.String())
+	return a.print(wire.HoldsOf(ended), releasedLines(ended))
 }

@@ -54,9 +54,9 @@ const (
 
 func (a *app) commands() []*cobra.Command {
 	return slices.Concat(
-		inGroup(groupHold, a.runCommand(), a.claimCommand(), a.renewCommand(), a.releaseCommand(), a.checkCommand()),
-		inGroup(groupInspect, a.lsCommand(), a.showCommand(), a.watchCommand(), a.historyCommand(), a.topCommand(),
-			a.takeOverCommand(), a.breakCommand(), a.retentionCommand(), a.doctorCommand(), a.migrateCommand()),
+		inGroup(groupHold, a.runCommand(), a.acquireCommand(), a.claimCommand(), a.renewCommand(), a.releaseCommand(), a.checkCommand()),
+		inGroup(groupInspect, a.lsCommand(), a.showCommand(), a.watchCommand(), a.historyCommand(), a.topCommand(), a.jobsCommand(),
+			a.forgetCommand(), a.cancelCommand(), a.takeOverCommand(), a.breakCommand(), a.retentionCommand(), a.doctorCommand(), a.migrateCommand()),
 		inGroup(groupServe, a.devCommand(), a.serveCommand(), a.tokenCommand()),
 	)
 }
@@ -70,6 +70,8 @@ var otherToolsWords = map[string][]string{
 	"release": {"unlock", "free"},
 	"ls":      {"status", "ps", "locks"},
 	"show":    {"status", "get", "info", "inspect", "describe", "who", "queue"},
+	"cancel":  {"dequeue", "abort"},
+	"jobs":    {"status", "cron"},
 	"history": {"log", "logs"},
 	"break":   {"unlock", "force-unlock", "kill", "rm", "delete"},
 	"doctor":  {"status", "ping", "health"},
@@ -191,20 +193,29 @@ func refuseUnknownTopics(root *cobra.Command) {
 	}
 }
 
-// closeTime keeps a connection that is stuck from holding up the exit.
-const closeTime = 2 * time.Second
+// closeTime lets a client repeat a release that Redis has not confirmed. After a signal there is
+// only hurriedCloseTime. Both keep a connection that is stuck from holding up the exit.
+const closeTime, hurriedCloseTime = 5 * time.Second, 2 * time.Second
 
-// close also leaves any queue, and releases any lease.
+// close also leaves any queue.
 func (a *app) close() {
-	closed := make(chan struct{})
+	closed := make(chan error, 1)
 	go func() {
-		defer close(closed)
+		var err error
 		for _, c := range slices.Backward(a.closers) {
-			_ = c.Close() // what cannot be released lapses
+			err = errors.Join(err, c.Close())
 		}
+		closed <- err
 	}()
+	patience := closeTime
+	if a.signalled {
+		patience = hurriedCloseTime
+	}
 	select {
-	case <-closed:
-	case <-time.After(closeTime):
+	case err := <-closed:
+		if errors.Is(err, dibs.ErrUnavailable) {
+			a.logger.Warn(err.Error())
+		}
+	case <-time.After(patience):
 	}
 }

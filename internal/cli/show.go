@@ -76,6 +76,8 @@ func holdDetails(h dibs.Hold) string {
 		}
 	}
 	add(h.Key != "", "key", h.Key)
+	add(h.Slots != nil, "slots", strings.Trim(fmt.Sprint(h.Slots), "[]"))
+	add(h.Abandoned, "state", "its process has gone silent; only its minimum hold remains")
 	add(h.Finished, "state", "finished"+withStatus(h)+"; only its minimum hold remains")
 	add(h.Host != "", "host", h.Host)
 	add(h.Note != "", "note", h.Note)

@@ -45,6 +45,9 @@ func (a *app) top(ctx context.Context, locks *dibs.Client, q dibs.Query, limit i
 		if err != nil {
 			return err
 		}
+		if e.Outcome == dibs.OutcomeSkipped {
+			continue // it held nothing
+		}
 		entries, byName[e.Name] = append(entries, e), byName[e.Name].withHold(e)
 	}
 	// Those who wait for a lock that is stuck are in no history yet.

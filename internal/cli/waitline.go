@@ -2,9 +2,9 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"sync"
 	"time"
 
@@ -47,11 +47,7 @@ func (w *waitLine) explainPause(ctx context.Context, locks *dibs.Client) {
 		return
 	case <-time.After(slowAnswer):
 	}
-	if locks.Ready(ctx) == nil {
-		return
-	}
-	servers, _ := locks.Inspect(ctx) // the call itself reports any other trouble
-	if slices.ContainsFunc(servers, func(s dibs.Server) bool { return s.HeldBack > 0 }) {
+	if errors.Is(locks.Ready(ctx), dibs.ErrPaused) { // the call itself reports any other trouble
 		w.app.remark("waiting a few seconds, because this Redis is new or has just restarted, and earlier holders get time to come back")
 	}
 }
@@ -71,13 +67,26 @@ func (w *waitLine) update(lock dibs.Lock, place int) {
 	case err == nil && os.Getenv("TERM") != "dumb" && child.OwnsTerminal():
 		// A line that wrapped could not be erased, so it is cut, and what changes comes first.
 		line := fmt.Sprintf("dibs: waited %v, place %d in the queue for %q, %s",
-			time.Since(w.began).Round(time.Second), place, lock.Name, heldBy(lock))
+			time.Since(w.began).Round(time.Second), place, lock.Name, heldByAndWhy(lock))
 		fmt.Fprint(w.app.stderr, eraseLine+cut(plain(line), columns-1))
 		w.app.waitLineShown.Store(true)
 		w.said = true
 	case !w.said:
-		w.app.say("waiting for %q, %s; place %d in the queue", lock.Name, heldBy(lock), place)
+		w.app.say("waiting for %q, %s; place %d in the queue", lock.Name, heldByAndWhy(lock), place)
 		w.said = true
+	}
+}
+
+func heldByAndWhy(lock dibs.Lock) string {
+	if len(lock.Holders) != 1 || lock.Holders[0].Note == "" {
+		return heldBy(lock)
+	}
+	return fmt.Sprintf("%s for %q", heldBy(lock), lock.Holders[0].Note)
+}
+
+func (w *waitLine) tellOfGrant(holds []dibs.Hold) {
+	for _, h := range holds {
+		w.app.remark("got %q after %s, with fence %d", h.Name, span(time.Since(w.began)), h.Fence)
 	}
 }
 
