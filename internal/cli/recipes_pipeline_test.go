@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -28,7 +27,7 @@ func (u *user) TestRecipeDeployPipeline() {
 	for _, version := range []string{"41", "42", "43"} {
 		queued = append(queued, u.sh("VERSION="+version+" ./pipeline").says("waiting"))
 	}
-	hotfix := u.sh("VERSION=hotfix ./pipeline --priority 10").says("place 1")
+	hotfix := u.sh("VERSION=hotfix ./pipeline --priority=10").says("place 1")
 	queued[0].exits(75).says("superseded", "deploy 42")
 	queued[1].exits(75).says("superseded", "deploy 43")
 	for _, p := range []*process{queued[2], hotfix, running} {
@@ -90,20 +89,14 @@ func (u *user) TestRecipeGPUs() {
 func (u *user) TestRecipeCronJob() {
 	manifest := u.recipe("A Kubernetes CronJob")
 	zone := u.find(`timeZone: (.*)`, manifest)
-	command := strings.Split(u.find(`command: \[(.*)\]`, manifest), ", ")
-	u.install("invoices", "#!/bin/sh\necho ran >> log\n")
-	dash := slices.Index(command, "--")
-	u.lock = command[dash-1]
-	u.period("TZ=UTC "+strings.Join(command[:dash-1], " ")+" --namespace cronjob", zone, date)
-	u.equal("the zone of dibs", command[slices.Index(command, "--tz")+1], zone)
+	command := "TZ=UTC " + strings.ReplaceAll(u.find(`command: \[(.*)\]`, manifest), ", ", " ")
+	u.equal("the zone of dibs", u.find(`--tz (\S+)`, command), zone)
+	u.period(u.find(`(.*) invoices --`, command), zone, date)
 
-	pod := "TZ=UTC " + strings.Join(command, " ")
-	u.sh(pod + " & " + pod + " && wait $!").exits(0)
-	days := map[string]bool{} // two, if midnight has just passed
-	for _, e := range u.history(u.lock) {
-		days[e.Key] = days[e.Key] || endOf(e) == "released 0"
-	}
-	u.equal("runs", strings.Count(u.file("log"), "ran") >= 1 && strings.Count(u.file("log"), "ran") <= len(days), true)
+	u.install("invoices", "#!/bin/sh\necho ran >> log\n")
+	pod := strings.Replace(command, zone, strings.TrimPrefix(u.noonOfDay(0), "TZ="), 1) // far from midnight
+	u.sh(pod + " & " + pod + " && wait $! && " + pod).exits(0)
+	u.equal("the log", u.file("log"), "ran\n")
 }
 
 func (u *user) TestRecipeCheckThatAJobRan() {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -80,8 +81,49 @@ func (u *user) TestRecipeMigration() {
 	u.equal("the log", u.file("log"), "migrate 41\n"+strings.Repeat("serve 41\n", 4)+"migrate 42\nserve 42\nmigrate bad\n")
 }
 
+// buildRecipe makes a program of a recipe in Go and a main function.
+func (u *user) buildRecipe(program, heading, main string, imports ...string) {
+	u.Helper()
+	source := "package main\n"
+	for _, path := range append(imports, "github.com/dibs/dibs") {
+		source += "import " + strconv.Quote(path) + "\n"
+	}
+	build(u.T, u.dir, u.install(program+".go", source+u.recipe(heading)+main))
+}
+
+// cacheCallers asks for one page 200 times at once.
+const cacheCallers = `
+func main() {
+	opt, err := redis.ParseURL(os.Getenv("DIBS_REDIS"))
+	if err != nil {
+		log.Fatal(err)
+	}
+	rdb := redis.NewClient(opt)
+	locks, err := dibs.New(rdb)
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer locks.Close()
+
+	var callers sync.WaitGroup
+	for range 200 {
+		callers.Go(func() {
+			page, err := cached(context.Background(), rdb, locks, "bestsellers", func(context.Context) (string, error) {
+				log.Print("building the page")
+				time.Sleep(time.Second)
+				return "tea, jam, oats", nil
+			})
+			if err != nil {
+				log.Fatal(err)
+			}
+			fmt.Println(page)
+		})
+	}
+	callers.Wait()
+}`
+
 func (u *user) TestRecipeCacheFill() {
-	build(u.T, u.dir, u.install("fill.go", u.recipe("A cache fill")))
+	u.buildRecipe("fill", "A cache fill", cacheCallers, "context", "errors", "fmt", "log", "os", "sync", "time", "github.com/redis/go-redis/v9")
 	p := u.sh("for i in 1 2 3; do ./fill >> pages & done; wait").exits(0)
 	u.equal("builds", strings.Count(p.stderr.String(), "building"), 1)
 	u.equal("the pages", u.file("pages"), strings.Repeat("tea, jam, oats\n", 600))
