@@ -168,7 +168,7 @@ func (p *process) exits(status int) *process {
 	p.u.Helper()
 	select {
 	case <-p.done:
-	case <-time.After(time.Minute):
+	case <-time.After(3 * time.Minute): // on an overloaded host, dibs tries Redis for two
 		p.u.Fatalf("%q does not end", p.cmd.Args)
 	}
 	p.u.equal(fmt.Sprintf("the status of %q", p.cmd.Args), p.cmd.ProcessState.ExitCode(), status)
