@@ -1,9 +1,11 @@
 package link
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
+	"sync"
 	"sync/atomic"
 
 	"github.com/redis/go-redis/v9"
@@ -74,13 +76,23 @@ func (m *majority) witness(ctx context.Context, n *Node, q question) error {
 	return fmt.Errorf("%d of the Cluster's %d primaries name this server", named, total)
 }
 
-// hears reports whether a message that is published on the primary reaches the voter, which it
-// does over the Cluster's bus. Where the user may not try that, the voter's word must do.
+// hears reports whether published messages pass between the primary and the voter, which they do over
+// the Cluster's bus. They must pass both ways: a primary that nothing reaches can still get a message
+// out, though it is about to be replaced. Where the user may not try that, the voter's word must do.
 //
 // The pong-recv of CLUSTER NODES would be cheaper, but cannot show this. Healthy nodes may ping
 // each other only once in half the node timeout, and they take that time from gossip too.
 func (m *majority) hears(ctx context.Context, voter *redis.Client, primary *Node) bool {
-	err := m.echo(ctx, voter, primary)
+	own := m.cluster.peers.client(primary.name)
+	if own == nil {
+		return false
+	}
+	var there, back error
+	var both sync.WaitGroup
+	both.Go(func() { back = m.echo(ctx, voter, own) })
+	there = m.echo(ctx, own, voter)
+	both.Wait()
+	err := cmp.Or(there, back)
 	forbidden := IsUnsupported(err)
 	if err == nil || forbidden {
 		m.mute.Store(forbidden)
@@ -88,18 +100,14 @@ func (m *majority) hears(ctx context.Context, voter *redis.Client, primary *Node
 	return err == nil || forbidden
 }
 
-func (m *majority) echo(ctx context.Context, voter *redis.Client, primary *Node) error {
-	channel := primary.link.cfg.Channel + EchoMark + rand.Text()
-	subscriber := voter.Subscribe(ctx, channel)
+func (m *majority) echo(ctx context.Context, from, to *redis.Client) error {
+	channel := m.cluster.link.cfg.Channel + EchoMark + rand.Text()
+	subscriber := to.Subscribe(ctx, channel)
 	defer func() { _ = subscriber.Close() }()
 	if _, err := subscriber.ReceiveTimeout(ctx, witnessTime); err != nil {
 		return err
 	}
-	publisher := m.cluster.peers.client(primary.name)
-	if publisher == nil {
-		return redis.ErrClosed
-	}
-	if err := publisher.Publish(ctx, channel, "").Err(); err != nil {
+	if err := from.Publish(ctx, channel, "").Err(); err != nil {
 		return err
 	}
 	_, err := subscriber.ReceiveTimeout(ctx, witnessTime)
