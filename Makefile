@@ -15,22 +15,22 @@ test: test-tools
 test-tools:
 	@scripts/install.sh cc redis-server php php-redis php-curl php-symfony-lock php-laravel-framework chromium npm openssl nginx haproxy promtool python3
 	@scripts/install.sh firefox php-sqlite3 $(if $(filter Linux,$(shell uname)),WebKitWebDriver xvfb-run xauth)
-	@$(MAKE) -s node_modules
+	@$(MAKE) -s clients/js/node_modules
 
-node_modules: package-lock.json
-	npm ci --no-audit --no-fund
+clients/js/node_modules: clients/js/package-lock.json
+	cd clients/js && npm ci --no-audit --no-fund
 	@touch $@
 
 lint-tools:
 	@scripts/install.sh cc golangci-lint luacheck shellcheck npm phpcs composer
-	@$(MAKE) -s node_modules
+	@$(MAKE) -s clients/js/node_modules
 
 # With -race the linter finds the packages that the tests have compiled.
 lint: lint-tools
 	@set -e; for module in $(MODULES); do (set -x; cd $$module; GOFLAGS="$$GOFLAGS -race" golangci-lint run ./...); done
 	go run ./internal/script/print | luacheck --no-color -q - internal/script/lua/permissions.lua internal/script/testdata internal/catalog internal/migrate
 	shellcheck .ci/run scripts/*.sh
-	npm run lint
+	cd clients/js && npm run lint
 	phpcs -q testdata/*.php examples/editpage/*.php --standard=PSR12 -n
 	cd clients/php && COMPOSER_ALLOW_SUPERUSER=1 composer validate --strict && phpcs
 

@@ -2,7 +2,7 @@ module github.com/dibs/dibs
 
 go 1.26.0
 
-ignore ./node_modules
+ignore node_modules
 
 require (
 	github.com/MicahParks/jwkset v0.12.0

@@ -80,7 +80,7 @@ func newDepot(s *shop) *depot {
 	s.mux.HandleFunc("GET /de/depot/order", show)
 	s.mux.HandleFunc("POST /depot/save", d.save)
 	s.mux.HandleFunc("GET /depot/dibs.js", script(module))
-	s.mux.Handle("GET /modules/", http.StripPrefix("/modules/", http.FileServer(http.Dir(modules))))
+	s.mux.Handle("GET /modules/", http.StripPrefix("/modules/", http.FileServer(http.Dir(modules()))))
 	return d
 }
 

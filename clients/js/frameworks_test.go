@@ -7,16 +7,22 @@ import (
 	"os"
 	"os/exec"
 	"strconv"
+	"strings"
+	"sync"
 	"testing"
 
 	"github.com/dibs/dibs"
 	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
-const modules = "../../node_modules/"
+// modules is the folder in which Node finds the development packages, or empty if they are not installed.
+var modules = sync.OnceValue(func() string {
+	folder, _ := exec.Command("node", "-p", `path.join(require.resolve("react/package.json"), "../../")`).Output()
+	return strings.TrimSpace(string(folder))
+})
 
 func needModules(t *testing.T) {
-	if _, err := os.Stat(modules + "react"); err != nil {
+	if modules() == "" {
 		testbed.Missing(t, "node_modules (npm ci)")
 	}
 }
@@ -32,7 +38,7 @@ func inVue(s *shop)   { drawsItsOwnForm(s, "testdata/vue.js") }
 
 // serveApp serves a single-page application at /shop/app.
 func (s *shop) serveApp(source string) {
-	bundle := must(exec.Command(modules+".bin/esbuild", source, "--bundle", "--format=esm", "--alias:vue=vue/dist/vue.esm-browser.js").Output())
+	bundle := must(exec.Command(modules()+".bin/esbuild", source, "--bundle", "--format=esm", "--alias:vue=vue/dist/vue.esm-browser.js").Output())
 	s.mux.HandleFunc("/shop/app.js", script(string(bundle)))
 	s.mux.HandleFunc("/shop/app", answer(http.StatusOK, `<!doctype html><meta name="dibs-service" content="/locks"><meta name="dibs-token-url" content="/shop/token">
 		<script src="/testdata/clock.js"></script><script type="module" src="/shop/app.js"></script><div id="app"></div>`))
@@ -134,7 +140,7 @@ func inHtmx2(s *shop) {
 }
 
 func swapsPages(s *shop, library string, body template.HTMLAttr) {
-	s.mux.HandleFunc("/shop/library.js", script(string(must(os.ReadFile(modules+library)))))
+	s.mux.HandleFunc("/shop/library.js", script(string(must(os.ReadFile(modules()+library)))))
 	s.Head, s.Body = s.Head+`<script src="/shop/library.js"></script>`, body
 	s.Extra = `<input id="lamp" name="line[]" value="lamp"><input name="line[]" value="rug">`
 	s.visit("held")

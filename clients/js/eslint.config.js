@@ -1,3 +1,5 @@
+// For all of the repository's JavaScript. ESLint runs at its root, where these paths begin.
+
 import js from "@eslint/js";
 import globals from "globals";
 
