@@ -55,6 +55,7 @@ type site struct {
 	locks    *dibs.Client
 	chromium *browser.Browser
 	users    map[string]*browser.Browser
+	pauses   bool // whether new clients keep the pause after a restart, as they do by default
 
 	mu     sync.Mutex
 	tokens *dibshttp.Tokens
@@ -87,7 +88,11 @@ func newSite(t *testing.T, chromium *browser.Browser) *site {
 }
 
 func (s *site) client() *dibs.Client {
-	locks := must(dibs.New(s.redis.Client(), dibs.NoRestartPause(), dibs.Logger(quiet)))
+	opts := []dibs.ClientOption{dibs.Logger(quiet)}
+	if !s.pauses {
+		opts = append(opts, dibs.NoRestartPause())
+	}
+	locks := must(dibs.New(s.redis.Client(), opts...))
 	s.Cleanup(func() { _ = locks.Close() })
 	return locks
 }
