@@ -32,9 +32,16 @@ func device(t *testing.T, user *browser.Browser, url, account string, width int6
 	return tab
 }
 
-func TestTryingToGetWrongLinesSaved(t *testing.T) {
-	t.Parallel()
-	url, chromium := start(t, testbed.Start(t).URL()), browser.Start(t)
+// These take turns in one browser, which leaves the processor to the embedded store of the other tests.
+func TestTwoPeopleAtTheirDevices(t *testing.T) {
+	chromium := browser.Start(t)
+	t.Run("noWrongLinesAreSaved", func(t *testing.T) { noWrongLinesAreSaved(t, chromium) })
+	t.Run("reviewNextIsOneHoldAndCanBeSkipped", func(t *testing.T) { reviewNextIsOneHoldAndCanBeSkipped(t, chromium.User(t)) })
+	t.Run("switchingAccountFreesOneDevice", func(t *testing.T) { switchingAccountFreesOneDevice(t, chromium) })
+}
+
+func noWrongLinesAreSaved(t *testing.T, chromium *browser.Browser) {
+	url := start(t, testbed.Start(t).URL())
 	ada, bo := device(t, chromium.User(t), url, "ada", 380), device(t, chromium.User(t), url, "bo", 960)
 	order := url + "/orders/1001"
 
@@ -85,10 +92,8 @@ func TestTryingToGetWrongLinesSaved(t *testing.T) {
 	ada.Wait("window.next && !window.notice")
 }
 
-func TestReviewNextIsOneHoldAndCanBeSkipped(t *testing.T) {
-	t.Parallel()
+func reviewNextIsOneHoldAndCanBeSkipped(t *testing.T, user *browser.Browser) {
 	redis := testbed.Start(t)
-	user := browser.Start(t)
 	ada := device(t, user, start(t, redis.URL()), "ada", 960)
 	ada.Click("#next")
 	ada.Wait(opened + " && location.pathname === '/orders/1001'")
@@ -121,9 +126,8 @@ func TestReviewNextIsOneHoldAndCanBeSkipped(t *testing.T) {
 	}
 }
 
-func TestSwitchingAccountFreesThisDevicesOrdersAlone(t *testing.T) {
-	t.Parallel()
-	url, chromium := start(t, testbed.Start(t).URL()), browser.Start(t)
+func switchingAccountFreesOneDevice(t *testing.T, chromium *browser.Browser) {
+	url := start(t, testbed.Start(t).URL())
 	desktop, phone := device(t, chromium.User(t), url, "ada", 960), device(t, chromium.User(t), url, "ada", 380)
 	for tab, id := range map[*browser.Tab]string{desktop: "1001", phone: "1002"} {
 		tab.Go(url + "/orders/" + id)
