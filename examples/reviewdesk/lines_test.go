@@ -3,6 +3,8 @@ package main
 import (
 	"testing"
 
+	"github.com/chromedp/chromedp/kb"
+
 	"github.com/dibs/dibs"
 	"github.com/dibs/dibs/internal/testing/browser"
 	"github.com/dibs/dibs/internal/testing/testbed"
@@ -53,7 +55,7 @@ func noWrongLinesAreSaved(t *testing.T, chromium *browser.Browser) {
 	says(ada, "Waiting:")
 	ada.Click("#lines li:last-child button")
 	ada.Click("#add")
-	ada.Press("Wool")
+	ada.Press(kb.End) // the last product
 	setQuantity(ada, "2", "50")
 	ada.Reload()
 	ada.Wait(linesAre("lamp 1 candle 50 blanket 1"))
