@@ -1,6 +1,6 @@
 // Package dibs is distributed locks on Redis, for programs and for people.
 //
-// A lock has a name, its holds, and a first-come queue. It admits one holder, any
+// A lock has a name, its holds, and a fair queue. It admits one holder, any
 // number of [Shared] holders, or up to a [Limit]. Each hold has an owner, an
 // expiry and a fence: a number above that of every earlier hold of the lock.
 //
@@ -16,44 +16,28 @@
 //		return restock(ctx, fence)
 //	})
 //
-// [Client.Acquire] and [Client.TryAcquire] return the [Lease] instead.
-// [Client.Once] runs a job once for a key, and [Client.Elect] while this process leads.
+// [Client.Acquire] returns the [Lease] instead, and a [Handle] is a lease that outlasts
+// its process. [Client.Once] runs a job once for a key, and [Client.Elect] while this
+// process leads. [Priority], [Supersede] and [MaxQueue] change how a call queues.
 //
 // # Claims
 //
-// A claim is a person's hold on a record. It is known by its owner and lives in
-// Redis alone, so one request can take it and another, on another server, renew it:
+// A claim is a person's hold on a record. It is known by its owner, so one request
+// can take it and another, on another server, renew it:
 //
 //	hold, err := locks.Claim(ctx, dibs.Record("order", "9"), "ada")
 //	hold, err = locks.Renew(ctx, hold.Name, "ada", dibs.Fence(hold.Fence))
 //	err = locks.Release(ctx, hold.Name, "ada")
 //
-// Leases and claims exclude each other. [Client.Get], [Client.List] and
-// [Client.Watch] show both; [Client.TakeOver] and [Client.Break] end either.
-// [Client.History] has those that have ended.
-//
-// # The life of a hold
-//
-//	asked ─→ queued ─→ handed over ─→ held ─→ released
-//	  │        │                       ├─→ expired
-//	  │        └─→ left, or silent     └─→ broken, or taken over
-//	  └─→ refused
-//
-// A free lock with no queue is held at once. Whichever way a hold ends, the first
-// live waiter is next.
+// Leases and claims exclude each other. [Client.Get], [Client.Watch] and
+// [Client.History] show both, and [Client.Break] ends either.
 //
 // # Failure
 //
-//   - [ErrBusy]: others have the lock. [BusyError] says who, since and until when.
-//   - [ErrLost]: the hold is not the caller's. [LostError] says who took it and why.
-//   - [ErrInvalid]: the request is wrong, and nothing was written.
-//   - [ErrUnavailable]: Redis gave no answer to rely on.
+// A call fails with [ErrBusy], [ErrLost], [ErrInvalid] or [ErrUnavailable]. If Redis
+// loses its data, a running client puts back the holds that it granted or renewed.
 //
-// A call for a lock that fails leaves the queue and undoes what it created. Every
-// request is safe to resend, and the client resends it for up to 4 s.
-//
-// No lock can stop a process that is paused past its deadline from writing when
-// it wakes. Record the fence in the storage when you read, and have that refuse
-// writes with an older one. docs/guarantees.md has the promises, their limits
-// and the SQL.
+// No lock can stop a process that is paused past its deadline from writing when it
+// wakes, so have your storage check the fence. docs/guarantees.md has the promises,
+// their limits and the SQL.
 package dibs
