@@ -15,7 +15,7 @@ import (
 // balanced is a pair under Sentinel behind HAProxy, with a lease and a claim that must stay held.
 type balanced struct {
 	*site
-	sentinels    *testbed.Sentinel
+	deployment   *testbed.Sentinel
 	proxy        *testbed.HAProxy
 	former, heir *testbed.Server
 	holder       *dibs.Client
@@ -29,11 +29,11 @@ func behindHAProxy(t *testing.T, test func(*balanced)) {
 		t.Run(balance, func(t *testing.T) {
 			t.Parallel()
 			d := testbed.StartSentinel(t, 1)
-			logOnFailure(t, d)
-			b := &balanced{sentinels: d, former: d.Servers[0], heir: d.Servers[1]}
+			b := &balanced{site: &site{T: t}, deployment: d, former: d.Servers[0], heir: d.Servers[1]}
+			b.watchedBy(d)
 			b.giveUpAfter(time.Minute)
 			b.proxy = testbed.StartHAProxy(t, balance, d.Servers...)
-			b.site = &site{T: t, url: b.proxy.URL()}
+			b.url = b.proxy.URL()
 			b.holder = b.client()
 			b.hold()
 			b.former.AwaitReplicas(1)
@@ -46,35 +46,6 @@ func (b *balanced) hold() {
 	b.lease, b.claim = b.acquire(b.holder, newName(), dibs.TTL(2*time.Minute)), newName()
 	_, err := b.holder.Claim(b.Context(), b.claim, "ada")
 	b.must(err)
-}
-
-// briefly makes one call with a new client, as a run of the command does.
-func (b *balanced) briefly(call func(*dibs.Client) error) error {
-	locks, err := dibs.Open(b.url, b.logger())
-	if err != nil {
-		return err
-	}
-	defer func() { _ = locks.Close() }()
-	return call(locks)
-}
-
-// giveUpAfter sets how long the sentinels wait for a server. With a second, a busy machine can
-// cause another failover, back to the former primary.
-func (b *balanced) giveUpAfter(d time.Duration) {
-	for _, s := range b.sentinels.Sentinels {
-		s.Do("sentinel", "set", testbed.MasterName, "down-after-milliseconds", d.Milliseconds())
-	}
-}
-
-func (b *balanced) crash() {
-	b.former.Kill()
-	b.giveUpAfter(time.Second)
-	b.awaitHeir()
-	b.giveUpAfter(time.Minute)
-}
-
-func (b *balanced) awaitHeir() {
-	testbed.Eventually(b, "the replica is elected", func() bool { return b.sentinels.Elected() == b.heir })
 }
 
 // pastThePause is when a server that has restarted would have begun to grant.
@@ -105,10 +76,6 @@ func (b *balanced) outlastTwoPrimaries(length time.Duration) {
 	stopTries := calls(dibs.ErrBusy, func(ctx context.Context, locks *dibs.Client) error {
 		_, err := locks.TryAcquire(ctx, b.lease.Name())
 		return err
-	})
-	// Until a sentinel has found it, a server that is empty looks like any new one, and only its pause protects.
-	testbed.Eventually(b, "a sentinel watches the former primary", func() bool {
-		return b.former.Admin.PubSubNumSub(b.Context(), "__sentinel__:hello").Val()["__sentinel__:hello"] > 0
 	})
 	stopRenewals := calls(nil, func(ctx context.Context, locks *dibs.Client) error {
 		_, err := locks.Renew(ctx, b.claim, "ada")
@@ -150,12 +117,9 @@ func TestHAProxyLosesNoClaimWhenTheFormerPrimaryRestartsWithOldData(t *testing.T
 
 func TestHAProxyLeavesOneHolderAfterAPlannedFailover(t *testing.T) {
 	behindHAProxy(t, func(b *balanced) {
-		testbed.Eventually(b, "a sentinel begins a failover", func() bool {
-			return b.sentinels.Sentinels[0].Admin.Do(b.Context(), "sentinel", "failover", testbed.MasterName).Err() == nil
-		})
-		b.awaitHeir()
+		b.handOver()
 		// The former primary knows nothing of what the heir grants.
-		b.holder = b.ready(dibs.Open(b.sentinels.URL(), b.logger()))
+		b.holder = b.ready(dibs.Open(b.deployment.URL(), b.logger()))
 		b.hold()
 		b.outlastTwoPrimaries(2 * time.Second)
 	})

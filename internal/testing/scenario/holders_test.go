@@ -45,8 +45,12 @@ func (s *site) follow(locks *dibs.Client) {
 	}
 	testbed.Eventually(s, "the present primary grants a lock", func() bool {
 		l, err := locks.TryAcquire(s.Context(), newName())
-		return err == nil && len(primary.Keys("dibs:*lock:"+l.Name())) == 1
+		return err == nil && s.has(primary, l.Name())
 	})
+}
+
+func (*site) has(server *testbed.Server, name string) bool {
+	return len(server.Keys("dibs:*lock:"+name)) == 1
 }
 
 func (s *site) acquire(locks *dibs.Client, name string, opts ...dibs.Option) *dibs.Lease {
@@ -172,6 +176,7 @@ func (s *site) besiege(rival *dibs.Client, leases []*dibs.Lease) (stop func()) {
 type referee struct {
 	*site
 	name string
+	ttl  time.Duration
 
 	mu     sync.Mutex
 	last   *dibs.Lease
@@ -179,7 +184,7 @@ type referee struct {
 }
 
 func (s *site) referee() *referee {
-	return &referee{site: s, name: newName(), grants: map[*dibs.Client]int{}}
+	return &referee{site: s, name: newName(), ttl: 5 * time.Second, grants: map[*dibs.Client]int{}}
 }
 
 // admit fails the test unless the last lease has ended, and the new one's fence is higher.
@@ -199,7 +204,7 @@ func (r *referee) admit(locks *dibs.Client, l *dibs.Lease) {
 // contend has the client take the name again and again, each time for hold.
 func (r *referee) contend(locks *dibs.Client, hold time.Duration) {
 	r.repeat(20*time.Millisecond, func(ctx context.Context) {
-		l, err := locks.Acquire(ctx, r.name, dibs.TTL(5*time.Second))
+		l, err := locks.Acquire(ctx, r.name, dibs.TTL(r.ttl))
 		if err != nil {
 			r.Log("no turn:", err)
 			return

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/dibs/dibs"
-	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
 // portfolio takes leases of every kind from two clients, on names that depend only on stem.
@@ -94,9 +93,7 @@ func TestLeasesSurviveAFailoverToAReplicaThatWasBehind(t *testing.T) {
 	each(t, replicated, func(s *site) {
 		// Sentinels beside the replicas lose the primary too. A failover of theirs could get the same
 		// epoch as handOver's, and the two winners would then follow each other, with no primary left.
-		for _, sentinel := range s.sentinels {
-			sentinel.Do("sentinel", "set", testbed.MasterName, "down-after-milliseconds", 60_000)
-		}
+		s.giveUpAfter(time.Minute)
 		survives(s, 200, s.leaveBehind, s.handOver)
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -24,12 +25,14 @@ type site struct {
 	net                 *testbed.Net
 	primary             *testbed.Server
 	replicas, sentinels []*testbed.Server
+	// peers are the other nodes of a Cluster.
+	peers []*testbed.Server
 	// url is set where the client under test comes from dibs.Open.
 	url string
 	rdb func(from testbed.Source) redis.UniversalClient
 	// failOver waits until a replica has replaced the primary, which has gone.
-	// handOver has that happen while the primary runs.
-	failOver, handOver func()
+	// beginHandOver sets that off while the primary runs.
+	failOver, beginHandOver func()
 }
 
 // A layout starts a site.
@@ -42,6 +45,9 @@ var (
 	replicated = map[string]layout{
 		"address": behindAddress(), "sentinel, passed": underSentinel(false), "sentinel, opened": underSentinel(true), "cluster": inCluster(false),
 	}
+	steadilyReplicated = map[string]layout{
+		"address": steady(behindAddress()), "sentinel": steady(underSentinel(true)), "cluster": steady(inCluster(true)),
+	}
 )
 
 func each(t *testing.T, layouts map[string]layout, test func(*site)) {
@@ -51,6 +57,18 @@ func each(t *testing.T, layouts map[string]layout, test func(*site)) {
 			t.Parallel()
 			test(start(t))
 		})
+	}
+}
+
+// steady is a layout whose primary is replaced only when the test says so.
+func steady(start layout) layout {
+	return func(t *testing.T) *site {
+		s := start(t)
+		s.giveUpAfter(time.Minute)
+		if s.peers == nil {
+			s.primary.Mature()
+		}
+		return s
 	}
 }
 
@@ -85,7 +103,7 @@ func behindAddress(args ...string) layout {
 			replica.Do("replicaof", "no", "one")
 			address.MoveTo(replica)
 		}
-		s.handOver = s.failOver
+		s.beginHandOver = s.failOver
 		return s
 	}
 }
@@ -94,22 +112,26 @@ func underSentinel(opened bool) layout {
 	return func(t *testing.T) *site {
 		s := &site{T: t, net: testbed.NewNet(t)}
 		d := s.net.StartSentinel(2)
-		if s.primary, s.replicas, s.sentinels = d.Servers[0], d.Servers[1:], d.Sentinels; opened {
+		if opened {
 			s.url = d.URL()
 		}
 		s.rdb = func(from testbed.Source) redis.UniversalClient {
 			return redis.NewFailoverClient(&redis.FailoverOptions{MasterName: testbed.MasterName, SentinelAddrs: d.Addrs(), Dialer: from.Dial})
 		}
-		logOnFailure(t, d)
-		replaced := func() bool { return slices.Contains(s.replicas, d.Elected()) }
-		s.failOver = func() { testbed.Eventually(t, "a replica is elected", replaced) }
-		s.handOver = func() {
-			testbed.Eventually(t, "a sentinel begins a failover", func() bool {
-				return d.Sentinels[0].Admin.Do(t.Context(), "sentinel", "failover", testbed.MasterName).Err() == nil
-			})
-			s.failOver()
-		}
+		s.watchedBy(d)
 		return s
+	}
+}
+
+func (s *site) watchedBy(d *testbed.Sentinel) {
+	s.primary, s.replicas, s.sentinels = d.Servers[0], d.Servers[1:], d.Sentinels
+	logOnFailure(s.T, d)
+	replaced := func() bool { return slices.Contains(s.replicas, d.Elected()) }
+	s.failOver = func() { testbed.Eventually(s, "a replica is elected", replaced) }
+	s.beginHandOver = func() {
+		testbed.Eventually(s, "a sentinel begins a failover", func() bool {
+			return d.Sentinels[0].Admin.Do(s.Context(), "sentinel", "failover", testbed.MasterName).Err() == nil
+		})
 	}
 }
 
@@ -128,6 +150,7 @@ func inCluster(opened bool) layout {
 		s := &site{T: t, net: testbed.NewNet(t)}
 		c := s.net.StartCluster(1)
 		s.primary = c.PrimaryOf(testbed.SlotOf(tag))
+		s.peers = slices.DeleteFunc(slices.Clone(c.Servers), func(node *testbed.Server) bool { return node == s.primary })
 		replica := c.Servers[3+slices.Index(c.Servers, s.primary)]
 		if s.replicas = []*testbed.Server{replica}; opened {
 			s.url = s.primary.URL()
@@ -138,12 +161,40 @@ func inCluster(opened bool) layout {
 		s.failOver = func() {
 			testbed.Eventually(t, "the replica is promoted", func() bool { return replica.Info("role") == "master" })
 		}
-		s.handOver = func() {
-			replica.Do("cluster", "failover", "force")
-			s.failOver()
-		}
+		s.beginHandOver = func() { replica.Do("cluster", "failover", "force") }
 		return s
 	}
+}
+
+func (s *site) handOver() {
+	s.beginHandOver()
+	s.failOver()
+}
+
+// giveUpAfter sets how long sentinels, or a Cluster's nodes, wait for a server before they replace it.
+// With a short time, a busy machine can cause a failover of its own.
+func (s *site) giveUpAfter(d time.Duration) {
+	for _, sentinel := range s.sentinels {
+		sentinel.Do("sentinel", "set", testbed.MasterName, "down-after-milliseconds", d.Milliseconds())
+	}
+	if s.peers == nil {
+		return
+	}
+	for _, node := range append(s.peers, s.primary) {
+		_ = node.Admin.Do(s.Context(), "config", "set", "cluster-node-timeout", 2*d.Milliseconds()).Err() // the primary may be dead
+	}
+}
+
+// crash kills the primary, and waits until it is replaced.
+func (s *site) crash() {
+	s.primary.Kill()
+	s.replaceDead()
+}
+
+func (s *site) replaceDead() {
+	s.giveUpAfter(time.Second)
+	s.failOver()
+	s.giveUpAfter(time.Minute)
 }
 
 // client gives one of the kind under test, on the network's Home.
@@ -166,6 +217,23 @@ func (s *site) on(host *testbed.Host) *dibs.Client {
 	rdb := s.rdb(host.Source)
 	s.Cleanup(func() { _ = rdb.Close() })
 	return s.ready(dibs.New(rdb, s.logger()))
+}
+
+// briefly makes calls with a new client, as a run of the command does.
+func (s *site) briefly(call func(*dibs.Client) error) (err error) {
+	var locks *dibs.Client
+	if s.url != "" {
+		locks, err = dibs.Open(s.url, s.logger())
+	} else {
+		rdb := s.rdb(s.net.Home.Source)
+		defer func() { _ = rdb.Close() }()
+		locks, err = dibs.New(rdb, s.logger())
+	}
+	if err != nil {
+		return err
+	}
+	defer func() { _ = locks.Close() }()
+	return call(locks)
 }
 
 func (s *site) logger() dibs.ClientOption {
@@ -192,5 +260,16 @@ func (s *site) must(err error) {
 func (s *site) leaveBehind() {
 	for _, replica := range s.replicas {
 		replica.Host.Link(s.primary).Stall()
+	}
+}
+
+// cutReplication is leaveBehind for replication alone: sentinels on the replicas' hosts still reach the primary.
+func (s *site) cutReplication() {
+	var acks []*testbed.Late
+	for _, replica := range s.replicas {
+		acks = append(acks, replica.Host.Link(s.primary).HoldBack("REPLCONF"))
+	}
+	for _, ack := range acks {
+		testbed.Eventually(s, "the replica's connection is stuck", ack.Caught)
 	}
 }

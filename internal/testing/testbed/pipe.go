@@ -60,6 +60,7 @@ func (p *Proxy) serve(client net.Conn) {
 func (p *Proxy) passRequest(pipe *pipe, data []byte) ([]byte, time.Duration) {
 	f := &p.faults
 	pipe.subscribed = pipe.subscribed || bytes.Contains(data, []byte("\nsubscribe\r"))
+	p.requests++
 	p.scripts += bytes.Count(data, []byte("\nevalsha\r")) + bytes.Count(data, []byte("\neval\r"))
 	if f.drops > 0 && bytes.Contains(data, f.dropReply) {
 		f.drops, pipe.doomed = f.drops-1, true
@@ -145,10 +146,10 @@ func (p *Proxy) forward(pipe *pipe, from, to net.Conn, pass func(*pipe, []byte) 
 	writer.Go(func() {
 		for c := range chunks {
 			time.Sleep(time.Until(c.due))
-			p.awaitPassage(pipe)
+			p.awaitPassage(pipe, to)
 			_, _ = to.Write(c.data)
 		}
-		p.awaitPassage(pipe) // the end of a connection is news too
+		p.awaitPassage(pipe, to) // the end of a connection is news too
 		p.set(func(*faults) { pipe.close() })
 	})
 	buffer := make([]byte, 64<<10)
@@ -170,10 +171,14 @@ func (p *Proxy) forward(pipe *pipe, from, to net.Conn, pass func(*pipe, []byte) 
 	}
 }
 
-func (p *Proxy) awaitPassage(pipe *pipe) {
+func (p *Proxy) awaitPassage(pipe *pipe, to net.Conn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for !pipe.closed && (p.faults.stall || p.rift == Silent || pipe.late != nil && !pipe.late.delivered) {
+	stalled := &p.faults.stallReplies
+	if to == pipe.server {
+		stalled = &p.faults.stallRequests
+	}
+	for !pipe.closed && (*stalled || p.rift == Silent || pipe.late != nil && !pipe.late.delivered) {
 		p.changed.Wait()
 	}
 }

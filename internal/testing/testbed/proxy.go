@@ -17,25 +17,26 @@ type Proxy struct {
 	tasks   sync.WaitGroup
 	rewrite func(reply []byte) []byte // may be nil
 
-	mu      sync.Mutex
-	changed *sync.Cond // what keeps data waiting may have ended
-	target  string
-	faults  faults
-	rift    Rift // a Net's doing, which Heal leaves alone
-	pipes   map[*pipe]bool
-	scripts int
+	mu                sync.Mutex
+	changed           *sync.Cond // what keeps data waiting may have ended
+	target            string
+	faults            faults
+	rift              Rift // a Net's doing, which Heal leaves alone
+	pipes             map[*pipe]bool
+	scripts, requests int
 }
 
 type faults struct {
-	cut, swallow, stall      bool
-	deaf                     bool // subscriptions hear nothing
-	requestDelay, replyDelay time.Duration
-	dropReply                []byte
-	drops                    int // that are still to come
-	duplicate                bool
-	lag                      time.Duration // of a duplicate
-	late                     *Late         // still to be caught
-	editInfo                 func(string) string
+	cut, swallow                bool
+	stallRequests, stallReplies bool
+	deaf                        bool // subscriptions hear nothing
+	requestDelay, replyDelay    time.Duration
+	dropReply                   []byte
+	drops                       int // that are still to come
+	duplicate                   bool
+	lag                         time.Duration // of a duplicate
+	late                        *Late         // still to be caught
+	editInfo                    func(string) string
 }
 
 // StartProxy starts a proxy for the server at target.
@@ -71,7 +72,13 @@ func (p *Proxy) MoveTo(target string) { p.set(func(*faults) { p.target = target 
 func (p *Proxy) Swallow() { p.set(func(f *faults) { f.swallow = true }) }
 
 // Stall keeps all traffic back until Heal delivers it, or Cut discards it.
-func (p *Proxy) Stall() { p.set(func(f *faults) { f.stall = true }) }
+func (p *Proxy) Stall() { p.set(func(f *faults) { f.stallRequests, f.stallReplies = true, true }) }
+
+// StallRequests is Stall for what the clients send.
+func (p *Proxy) StallRequests() { p.set(func(f *faults) { f.stallRequests = true }) }
+
+// StallReplies is Stall for what the server sends.
+func (p *Proxy) StallReplies() { p.set(func(f *faults) { f.stallReplies = true }) }
 
 // Deafen discards the messages for subscriptions, which still seem to work.
 func (p *Proxy) Deafen() { p.set(func(f *faults) { f.deaf = true }) }
@@ -135,6 +142,12 @@ func (l *Late) Deliver() { l.proxy.set(func(*faults) { l.delivered = true }) }
 // Scripts counts the script calls that have been sent.
 func (p *Proxy) Scripts() (n int) {
 	p.set(func(*faults) { n = p.scripts })
+	return n
+}
+
+// Requests counts the times that a client has sent something. A short pipeline counts as one.
+func (p *Proxy) Requests() (n int) {
+	p.set(func(*faults) { n = p.requests })
 	return n
 }
 
