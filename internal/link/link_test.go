@@ -258,7 +258,7 @@ func TestWhichReplicasInfoLists(t *testing.T) {
 		"slave1:ip=10.0.0.1,port=6379,state=online,offset=5,lag=9\r\n"+
 		"slave2:ip=::1,port=6380,state=wait_bgsave,offset=0,lag=0\r\n"+
 		"slave3:ip=10.0.0.9,port=0,state=online,offset=0,lag=0\r\nslave_expires_tracked_keys:0\r\n", time.Time{})
-	if got := fmt.Sprint(f.Replicas, f.MayHide); got != "[{10.0.0.1:6379 7 false} {10.0.0.1:6379' 5 true} {[::1]:6380 0 true}] false" {
+	if got := fmt.Sprint(f.Replicas, f.MayHide); got != "[{10.0.0.1:6379 7 false 0} {10.0.0.1:6379' 5 true 9} {[::1]:6380 0 true 0}] false" {
 		t.Fatal(got)
 	}
 	if !readInfo("role:master\r\nrepl_backlog_active:1\r\n", time.Time{}).MayHide || readInfo("repl_backlog_active:0\r\n", time.Time{}).MayHide {
