@@ -3,7 +3,6 @@ package bench
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"testing"
 	"time"
@@ -77,10 +76,11 @@ var renewals = contender{"A lease's renewal", true, func(tb testing.TB, addr str
 
 func BenchmarkModes(b *testing.B) {
 	server := testbed.Start(b).Mature()
-	t := newTable("256 goroutines, a name each", "A second", "Redis CPU, µs each")
-	for _, s := range race(b, parallel, entries(server.Addr, server,
-		leases("A shared lease and its release", dibs.Shared()), leases("A limited lease and its release", dibs.Limit(3)), renewals)) {
-		t.add(s.name, count(s.rate), fmt.Sprintf("%.1f", s.redisTime))
+	t := newTable("256 goroutines, a name each", "A second", cpuColumn, "Redis CPU, × an exclusive lease's")
+	scores := race(b, parallel, entries(server.Addr, server, leases("An exclusive lease and its release"),
+		leases("A shared lease and its release", dibs.Shared()), leases("A limited lease and its release", dibs.Limit(3)), renewals))
+	for _, s := range scores {
+		t.add(s.name, count(s.rate), s.cpu(), times(s.redisTime/scores[0].redisTime))
 	}
 	publish(b, "modes", t)
 }

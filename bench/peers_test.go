@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
+	"syscall"
 	"testing"
 	"time"
 
@@ -28,10 +29,11 @@ type entry struct {
 
 // score has an entry's medians.
 type score struct {
-	contender
 	round
 	redisTime float64 // µs of CPU for each grant and release
+	ownTime   float64 // the same of this process
 	trips     float64 // reads by Redis for each grant and release
+	contender
 }
 
 func entries(addr string, server *testbed.Server, contenders ...contender) []entry {
@@ -53,6 +55,18 @@ func total(servers []*testbed.Server, fields ...string) (sum float64) {
 	return sum
 }
 
+// ownCPU is the CPU time that this process has used.
+func ownCPU() time.Duration {
+	var usage syscall.Rusage
+	must(0, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+// cpu gives Redis's and the client's time.
+func (s score) cpu() string { return fmt.Sprintf("%.1f + %.1f", s.redisTime, s.ownTime) }
+
+const cpuColumn = "CPU, µs: Redis + client"
+
 // race runs the entries in turn, round after round, so that they share whatever
 // else the machine does.
 func race(b *testing.B, w workload, field []entry) []score {
@@ -67,12 +81,15 @@ func race(b *testing.B, w workload, field []entry) []score {
 			e := field[i]
 			runtime.GC()
 			cpu, reads := total(e.servers, "used_cpu_sys", "used_cpu_user"), total(e.servers, "total_reads_processed")
+			own := ownCPU()
 			result, err := w.run(clients[i], *length)
+			own = ownCPU() - own
 			if err != nil {
 				b.Fatalf("%s: %v", e.name, err)
 			}
 			cpu, reads = total(e.servers, "used_cpu_sys", "used_cpu_user")-cpu, total(e.servers, "total_reads_processed")-reads
-			results[i] = append(results[i], score{round: result, redisTime: 1e6 * cpu / float64(result.grants), trips: reads / float64(result.grants)})
+			grants := float64(result.grants)
+			results[i] = append(results[i], score{result, 1e6 * cpu / grants, 1e6 * own.Seconds() / grants, reads / grants, e.contender})
 		}
 	}
 	scores := make([]score, len(field))
@@ -81,6 +98,7 @@ func race(b *testing.B, w workload, field []entry) []score {
 		s.contender, s.rate, s.p99 = field[i].contender, median(all, rate), median(all, p99)
 		s.fairness = median(all, func(s score) float64 { return s.fairness })
 		s.redisTime, s.trips = median(all, func(s score) float64 { return s.redisTime }), median(all, func(s score) float64 { return s.trips })
+		s.ownTime = median(all, func(s score) float64 { return s.ownTime })
 		for _, one := range all {
 			s.timeouts += one.timeouts
 		}
@@ -106,27 +124,27 @@ func peers(scores []score, value func(score) float64) []float64 {
 }
 
 func parallelTable(scores []score) *table {
-	t := newTable("", "Pairs a second", "× fastest peer", "Redis CPU, µs a pair")
+	t := newTable("", "Pairs a second", "× fastest peer", cpuColumn)
 	for _, s := range scores {
-		t.add(s.name, count(s.rate), times(s.rate/slices.Max(peers(scores, rate))), fmt.Sprintf("%.1f", s.redisTime))
+		t.add(s.name, count(s.rate), times(s.rate/slices.Max(peers(scores, rate))), s.cpu())
 	}
 	return t
 }
 
 func singleTable(scores []score) *table {
-	t := newTable("", "Pairs a second", "× bsm/redislock", "Round trips a pair", "Redis CPU, µs a pair")
+	t := newTable("", "Pairs a second", "× bsm/redislock", "Round trips a pair", cpuColumn)
 	base := scores[max(0, slices.IndexFunc(scores, func(s score) bool { return s.name == bsm.name }))]
 	for _, s := range scores {
-		t.add(s.name, count(s.rate), times(s.rate/base.rate), fmt.Sprintf("%.2f", s.trips), fmt.Sprintf("%.0f", s.redisTime))
+		t.add(s.name, count(s.rate), times(s.rate/base.rate), fmt.Sprintf("%.2f", s.trips), s.cpu())
 	}
 	return t
 }
 
 func contendedTable(scores []score) *table {
-	t := newTable("", "Grants a second", "× best peer", "p99 wait, ms", "× best peer", "Jain's index", "Waits timed out", "Redis CPU, µs a grant")
+	t := newTable("", "Grants a second", "× best peer", "p99 wait, ms", "× best peer", "Jain's index", "Waits timed out", cpuColumn)
 	for _, s := range scores {
 		t.add(s.name, count(s.rate), times(s.rate/slices.Max(peers(scores, rate))), fmt.Sprintf("%.1f", s.p99),
-			times(s.p99/slices.Min(peers(scores, p99))), fmt.Sprintf("%.3f", s.fairness), count(s.timeouts), fmt.Sprintf("%.0f", s.redisTime))
+			times(s.p99/slices.Min(peers(scores, p99))), fmt.Sprintf("%.3f", s.fairness), count(s.timeouts), s.cpu())
 	}
 	return t
 }

@@ -14,7 +14,7 @@ const (
 	nearLanes = 3
 	mostLanes = 8
 	farBatch  = 32
-	// mostBatched operations go in one round trip.
+	// mostBatched operations go in one round trip, which must be over well within its timeout.
 	mostBatched = 1024
 	// senderIdle is how long a sender goroutine outlives its last batch.
 	senderIdle = 30 * time.Second
@@ -38,7 +38,7 @@ type lanes struct {
 
 func (q *lanes) add(ops []*Op, here bool) {
 	q.mu.Lock()
-	if here && q.busy == 0 && !q.crowded && len(ops) <= mostBatched {
+	if here && q.busy == 0 && !q.crowded && fitting(ops) == len(ops) {
 		q.busy++
 		q.mu.Unlock()
 		q.send(ops)
@@ -110,7 +110,7 @@ func (q *lanes) drain() {
 	q.gather()
 	q.called = false
 	for len(q.pending) > 0 && !q.called {
-		size := min(len(q.pending), mostBatched)
+		size := fitting(q.pending)
 		batch := q.pending[:size:size]
 		if q.pending = q.pending[size:]; len(q.pending) == 0 {
 			q.pending = nil
@@ -133,4 +133,16 @@ func (q *lanes) gather() {
 		runtime.Gosched()
 		q.mu.Lock()
 	}
+}
+
+// fitting gives how many of the operations go in one batch.
+func fitting(ops []*Op) int {
+	room := mostBatched
+	for i, o := range ops {
+		room -= max(o.Size, 1)
+		if room < 0 {
+			return max(i, 1)
+		}
+	}
+	return len(ops)
 }

@@ -44,6 +44,8 @@ type Sender interface {
 type Op struct {
 	// It goes to the primary of Slot.
 	Slot int
+	// Size is how many plain operations it is worth, if that is more than one.
+	Size int
 	// Withdrawn, once true, stops it from being sent again.
 	Withdrawn *atomic.Bool
 	// Body's Finish is called exactly once, and must not block.

@@ -91,6 +91,8 @@ func (w *twins) follow(s *story) {
 	w.call(header{}) // which begins any pause that is due
 	w.pass(2 * time.Hour.Milliseconds())
 	w.compareHistory()
+	w.pass(2 * time.Minute.Milliseconds()) // for the keys of a pool that has just been found to be over
+	w.compareHistory()
 	w.compareLocks()
 	if left := slices.DeleteFunc(w.server.Keys("*"), lastingKey.MatchString); len(left) > 0 {
 		w.fail("these keys are left: %q", left)

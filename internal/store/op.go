@@ -80,7 +80,7 @@ func Request(p *script.Partition, r *lock.Request, names []string) *Op {
 	for _, name := range names {
 		locks = append(locks, p.Lock(name))
 	}
-	o.script, o.names = script.Encode(r, locks...), names
+	o.script, o.names, o.Size = script.Encode(r, locks...), names, len(names)
 	o.effect = effectOf(r)
 	o.unattended = o.effect == ending || o.effect == grant && r.Ask.Unattended() && r.Ask.TTL > 0 ||
 		o.effect == renewal && (!r.Ask.HasProcess() || r.Verb == lock.Release)
