@@ -7,6 +7,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"log/slog"
 	"strings"
 	"time"
 
@@ -52,6 +53,12 @@ func (h Handle) String() string {
 	}
 	return fmt.Sprintf("a handle on %q", names)
 }
+
+// GoString is [Handle.String].
+func (h Handle) GoString() string { return h.String() }
+
+// LogValue is [Handle.String].
+func (h Handle) LogValue() slog.Value { return slog.StringValue(h.String()) }
 
 // ParseHandle reads what [Handle.Text] gave. Spaces around it do not matter.
 func ParseHandle(text string) (Handle, error) {

@@ -61,7 +61,7 @@ func (c *Client) keep(ctx context.Context, call string, verb lock.Verb, claims [
 // Release frees the owner's claim for the next waiter. It succeeds on a free name
 // unless a [Fence] is given, and is [ErrLost] if anyone else holds it. It works
 // with a context that is cancelled, and then returns within half a second. After [ErrUnavailable]
-// the client goes on trying.
+// a client that has ever reached Redis goes on trying.
 //
 // The options are [Tab], [AnyTab], [Fence], [Secret] and [Exit].
 func (c *Client) Release(ctx context.Context, name, owner string, opts ...Option) error {

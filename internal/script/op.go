@@ -101,6 +101,7 @@ func acquireOptions(options object, r *lock.Request) object {
 	a := r.Ask
 	options = options.number("limit", int64(a.Limit)).number("take", weight(a.Take)).number("priority", int64(a.Priority))
 	options = quotaOption(options, r).text("job", a.Job).digits("stale", r.Stale).text("arrival", r.Arrival).text("address", r.Address)
+	options = options.number("sent", r.SentAt)
 	if a.Cap != nil {
 		options = options.numberOrZero("cap", int64(*a.Cap))
 	}

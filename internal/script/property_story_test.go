@@ -242,6 +242,9 @@ func (s *story) repeat(r lock.Request) lock.Request {
 	switch s.random.IntN(8) {
 	case 0, 1:
 		r.Verb = lock.Leave
+		if r.Ask.Resumable {
+			r.SentAt = s.sentAt()
+		}
 	case 2:
 		r.Verb, r.Ask, r.Names = oneOf(s, lock.Wait, lock.Wait, lock.Try), r.Ask.Provisional(), r.Names[:1]
 	case 3:

@@ -42,11 +42,8 @@ func (s *Store) dispatch(here bool, calls []*lock.Call) {
 		case c.Verb == lock.Glance:
 			s.glance(c)
 		case len(c.Names) == 1:
-			o := Request(keys.Of(c.Names[0]), &c.Request, c.Names)
+			o := s.request(keys.Of(c.Names[0]), &c.Request, c.Names)
 			o.Withdrawn, o.caller = &c.Withdrawn, c
-			if c.Verb == lock.Release || c.Verb == lock.Break {
-				o.sentAt = s.serverTime(o.Partition)
-			}
 			sent = append(sent, &o.Op)
 		default:
 			ops := s.split(c, &c.Request)
@@ -58,13 +55,27 @@ func (s *Store) dispatch(here bool, calls []*lock.Call) {
 	}
 }
 
+// request is [Request] that dates what ends a hold, since that must not end a later one if it arrives late.
+func (s *Store) request(p *script.Partition, r *lock.Request, names []string) *Op {
+	if r.Verb == lock.Leave && r.Ask.Resumable {
+		dated := *r
+		dated.SentAt = s.serverTime(p)
+		return Request(p, &dated, names)
+	}
+	o := Request(p, r, names)
+	if r.Verb == lock.Release || r.Verb == lock.Break {
+		o.sentAt = s.serverTime(p)
+	}
+	return o
+}
+
 // split gives an operation for each partition that has some of the request's names. A reading
 // need not be atomic, so it has one for each name, and other calls can run in between.
 func (s *Store) split(c *lock.Call, r *lock.Request) (ops []*Op) {
 	keys := s.keyspace()
 	groups := make([][]string, len(keys))
 	add := func(p *script.Partition, names []string) {
-		o := Request(p, r, names)
+		o := s.request(p, r, names)
 		o.Withdrawn, ops = &c.Withdrawn, append(ops, o)
 	}
 	for i, name := range r.Names {

@@ -66,7 +66,7 @@ func (w *waiter) restart() (err error) {
 }
 
 // attempt asks under an identity of its own, so that its undoing, however late that
-// arrives, cannot touch what a later attempt gets.
+// arrives, cannot touch what a later attempt gets. A resumable ask keeps its identity, and the store dates its undoing.
 func (w *waiter) attempt() (*Lease, error) {
 	e, ask := w.engine, w.want.Ask
 	serial := e.serial.Add(1)

@@ -115,7 +115,7 @@ func (e *Engine) ended(r *lock.Request, answer lock.Answer) {
 		if n.sentAt == 0 {
 			n.sentAt = a.At.UnixMilli()
 		}
-		if n.fence != 0 { // then it is known what it was to end
+		if n.fence != 0 || len(a.Holds) == 0 && n.ask.Succeeded(n.exit) { // then it is known what it was to end
 			e.remember(n)
 			break
 		}

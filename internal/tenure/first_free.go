@@ -20,6 +20,7 @@ func (w *waiter) takeFirstFree() error {
 		return err
 	}
 	provisional := w.ask.Provisional()
+	w.arrivals = map[string]string{}
 	if err := w.pursue(lock.Wait, provisional, names); err != nil {
 		return err
 	}
@@ -34,14 +35,25 @@ func (w *waiter) takeFirstFree() error {
 	return w.confirmProvisional([]string{won})
 }
 
-// forEachName gives a Wait on several names as a request for each.
-func forEachName(r lock.Request) []lock.Request {
-	requests := make([]lock.Request, len(r.Names))
-	for i := range requests {
-		requests[i] = r
-		requests[i].Names = r.Names[i : i+1]
+// sendToEach sends a Wait on several names as a request for each.
+func (w *waiter) sendToEach(r lock.Request) (best lock.Answer, unfinished <-chan struct{}) {
+	requests := slices.Repeat([]lock.Request{r}, len(r.Names))
+	for i, name := range r.Names {
+		requests[i].Names, requests[i].Arrival = r.Names[i:i+1], w.arrivals[name]
 	}
-	return requests
+	answers, unfinished := lock.Run(w.step, w.engine.store, requests...)
+	if unfinished != nil {
+		return nil, unfinished
+	}
+	for i, name := range r.Names {
+		switch a := answers[i].(type) {
+		case lock.Queued:
+			w.arrivals[name] = cmp.Or(w.arrivals[name], a.Arrival)
+		case lock.HeldBack:
+			w.arrivals[name] = cmp.Or(w.arrivals[name], a.Arrival)
+		}
+	}
+	return bestAnswer(answers), nil
 }
 
 // bestAnswer gives the answer that decides what a waiter for the first free name does next.
@@ -51,7 +63,10 @@ func bestAnswer(answers []lock.Answer) lock.Answer {
 		switch a := answer.(type) {
 		case lock.Refused:
 			if a.Why == lock.Removed {
-				return -1 // it must not be granted after that
+				return -2 // it must not be granted after that
+			}
+			if a.Partial {
+				return -1 // what it holds must be given back
 			}
 		case lock.Granted:
 			return 0

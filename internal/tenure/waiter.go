@@ -71,6 +71,8 @@ type waiter struct {
 	// taken are the names of a group that are held while the next is awaited.
 	taken  []string
 	keptAt time.Time
+	// arrivals has, while it waits for the first free name, its arrival at each queue that has taken it in.
+	arrivals map[string]string
 
 	withinWait, withinAnswer context.Context
 	cancel, cancelAnswer     context.CancelFunc
@@ -160,11 +162,7 @@ func (w *waiter) send(r lock.Request) (answer lock.Answer, unfinished <-chan str
 		return answers[0], nil
 	}
 	w.wrote = true
-	answers, unfinished := lock.Run(w.step, w.engine.store, forEachName(r)...)
-	if unfinished != nil {
-		return nil, unfinished
-	}
-	return bestAnswer(answers), nil
+	return w.sendToEach(r)
 }
 
 func (w *waiter) refused(r lock.Refused) error {

@@ -32,7 +32,7 @@ local function ask_again(lock, hold, ticket, ms, options)
   -- Only a hand-off, which nobody has been promised, may be cut down to a short TTL.
   if not (is_own and request.ttl > 0 and left <= LIVENESS) then ms = math.max(left, ms) end
   if is_own and request.ttl <= fields.ttl then
-    Lock.extend(lock, hold, ms)
+    if request.resumable then Lock.refresh(lock, hold, ms) else Lock.extend(lock, hold, ms) end
     lock.replaced = lock.replaced or ms < left and not lock.pool -- its entry is due too late
     return hold
   end
@@ -73,6 +73,8 @@ local function take(locks, own_holds, ticket, ms, options, had)
   return Call.paused and {'early'} or {'granted', views, had}
 end
 
+-- The attempts of a resumable request have one id, so its leave says when it was sent, and spares what a
+-- later attempt has been promised.
 function Verbs.leave(first, holder, ticket, _, options)
   local req = cjson.decode(ticket).req
   for _, lock in ipairs(options.locks or {first}) do
@@ -80,9 +82,10 @@ function Verbs.leave(first, holder, ticket, _, options)
     Queue.leave(lock, ticket)
     local hold = Lock.hold_of(lock, holder)
     local fields = hold and Hold.parse(hold)
-    if hold and fields.req == req then
+    local may_undo = hold and not (fields.ttl ~= 0 and Hold.is_newer(hold, options.sent))
+    if may_undo and fields.req == req then
       Lock.remove(lock, hold)
-    elseif hold and fields.req and Lock.left(lock, hold) > 0 then
+    elseif may_undo and fields.req and Lock.left(lock, hold) > 0 then
       fields.req = table.concat(without(fields.req, req), ' ')
       Lock.rewrite(lock, hold, hold.left)
     end
@@ -177,6 +180,14 @@ local function wait(locks, holder, ticket, ms, options)
   return {'queued', {View.of(lock, Lock.holders(lock, 3), 0)}, place + 1, format('%d', arrival)}
 end
 
+-- A resumable request begins again with a try, and may have been removed from a queue meanwhile.
+local function removal(locks, ticket)
+  for _, lock in ipairs(locks) do
+    local note = Removal.note(lock, cjson.decode(ticket))
+    if note then return {'removed', {View.brief(lock)}, 0, note} end
+  end
+end
+
 -- What the verbs share: a job that is done needs no lock, and on one lock that nobody holds or awaits, a
 -- first request comes to a grant.
 local function acquiring(contend, is_first_request)
@@ -186,6 +197,8 @@ local function acquiring(contend, is_first_request)
       if lock.held > 0 or lock.waiting ~= 0 then Verbs.leave(lock, holder, ticket, ms, options) end
       return {'done'}
     end
+    local removed = options.address and contend ~= wait and removal(options.locks or {lock}, ticket)
+    if removed then return removed end
     if not is_first_request or options.locks or lock.held > 0 or lock.waiting ~= 0 or Call.paused then
       return contend(options.locks or {lock}, holder, ticket, ms, options)
     end

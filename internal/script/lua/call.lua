@@ -26,6 +26,7 @@ local Verbs = {}
 -- that it stays within a few milliseconds.
 local MOST_WORK = 1000
 local Call = {work = 0, paused = false, full = false, unwritable = false, chosen = false, backlog = false, swept = false}
+Call.unswept = nil -- whether expired holds may be unrecorded, once Verbs.lapsed has looked
 
 -- 1: the caller is to ask the witness. 2: the server is full. 4: there is more to sweep. 8: the sweep removed something.
 function Call.flags()

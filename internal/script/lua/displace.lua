@@ -42,10 +42,12 @@ end
 Verbs['break'] = function(lock, _, ticket, _, options)
   local request = cjson.decode(ticket)
   if options.sent then Record.changed = true end
-  if Receipt.exists(lock, request.req) then return {'ended', {}, 1} end
+  local receipt = request.req .. (options.fence or '') -- a forced break has a copy for each hold that it ended
+  if Receipt.exists(lock, receipt) then return {'ended', {}, 1} end
+  if Call.paused and not options.fence and not lock.hold then return {'early'} end -- more may come back
   if lock.not_string then return {'busy', {View.brief(lock)}} end
   local holds, found = {}, options.fence and {Lock.with_fence(lock, options.fence)} or Lock.holders(lock, MOST_BROKEN)
-  for _, hold in ipairs(found) do holds[#holds + 1] = not is_newer(hold, options.sent) and hold or nil end
+  for _, hold in ipairs(found) do holds[#holds + 1] = not Hold.is_newer(hold, options.sent) and hold or nil end
   if options.fence and not found[1] then
     if not options.sent then return Call.paused and {'early'} or View.lost(lock) end
     bar(lock, '', options.fence)
@@ -53,7 +55,7 @@ Verbs['break'] = function(lock, _, ticket, _, options)
   local view = View.of(lock, holds, 0)
   for _, hold in ipairs(holds) do displace(lock, hold, request, options, 'broken') end
   if lock.pool and not options.fence and not options.sent then break_rest(lock, request, options) end
-  Receipt.leave(lock, request.req)
+  Receipt.leave(lock, receipt)
   Queue.hand_off(lock)
   return {'ended', {view}}
 end

@@ -6,6 +6,15 @@
 --             fields   what the text decodes to, once Hold.parse has been called
 --             left     the ms until it expires, once lock.lua has looked
 --
+-- A ticket says who asks for what:
+--   kind, uid, owner, tab   a lease is known by its uid, and a claim by its owner and tab
+--   ttl                     0 makes the hold provisional: it lasts as long as a place in a queue, until confirmed
+--   req                     for a hold without a process, the requests that were given it and can undo it
+--   limit (or "of"), take   how many may hold together, and how many places this one takes
+--   priority, supersede, rank, resumable, quota, keep (a minimum hold), job, period, role, detached
+--   display, host, note     for people
+-- A hold adds fence, since, waited, slots, heard (its last renewal) and expires.
+--
 -- Fences are strings in JSON, because cjson would round a number.
 
 local EXPIRY, EXPIRY_FROM = ',"expires":(%d+)}$', -27 -- only the end is searched
@@ -83,6 +92,14 @@ end
 
 function Hold.is_finished(fields)
   return fields.kind == 'lease' and fields.uid:sub(-#':released') == ':released'
+end
+
+-- An ending is sent again, with the time at which it was first sent, if the first may not have arrived or lasted.
+-- It leaves alone a hold that has been granted, claimed again or renewed since, or whose age is unknown.
+function Hold.is_newer(hold, sent)
+  if not sent then return false end
+  local fields = Hold.parse(hold)
+  return math.max(fields.since or math.huge, not fields.keep and fields.heard or 0) > sent
 end
 
 -- A weighted request has its limit in "of". A client that knows no weights takes it for an exclusive one,

@@ -21,21 +21,13 @@ function Receipt.leave(lock, req)
 end
 
 -- A hold that ends during the pause is barred from coming back, since a client that looks after it may
--- not have heard yet. A holder can bar only its own fence, and a break, whose holder is "", any.
+-- not have heard yet. A holder can bar only its own fence, whatever its tab, and a break, whose holder is "", any.
 local function bar_key(lock, holder, fence)
-  return Side.key(lock, redis.sha1hex(holder) .. ':' .. fence .. ':barred')
+  return Side.key(lock, redis.sha1hex(holder:match('^[^\n]*\n?')) .. ':' .. fence .. ':barred')
 end
 
 local function bar(lock, holder, fence)
   if Call.paused and fence and fence ~= '' then Side.set(bar_key(lock, holder, fence), 'ok', BAR_TTL) end
-end
-
--- An ending is sent again, with the time at which it was first sent, if the first may not have arrived or lasted.
--- It leaves alone a hold that has been granted, claimed again or renewed since.
-local function is_newer(hold, sent)
-  if not sent then return false end
-  local fields = Hold.parse(hold)
-  return math.max(fields.since or 0, not fields.keep and fields.heard or 0) > sent
 end
 
 -- Without a holder, a process that runs under another's hold asks about that.
@@ -119,7 +111,7 @@ function Verbs.release(lock, holder, fence, _, options)
   if options.sent then Record.changed = true end -- a real write, for the WAIT behind it
   if needs_receipt and (lock.held == 0 and not Call.paused or Receipt.exists(lock, options.req)) then return {'ended'} end
   if not hold then return release_missing(lock, holder, fence, options, has_process) end
-  if not has_process and is_newer(hold, options.sent) then return {'ended'} end
+  if not has_process and Hold.is_newer(hold, options.sent) then return {'ended'} end
   if options.job then Job.record_success(lock, options.job, Hold.parse(hold).fence, options.remember) end
 
   local fields = (not has_process or options.keep) and Hold.parse(hold)

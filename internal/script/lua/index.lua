@@ -30,6 +30,13 @@ function Index.set(lock, time, owner, fence, pool)
   Pending.names['n' .. lock.key] = (time or lock.pool) and '0' or false
 end
 
+-- Whether a member of this or an earlier pool has still to be ended or swept.
+function Index.has_member(lock, owner, fence)
+  local entry = 'o' .. owner .. '\n' .. lock.key .. '\n' .. fence
+  if Pending.names[entry] ~= nil then return Pending.names[entry] end
+  return run('ZSCORE', NAMES_KEY, entry)
+end
+
 -- Follows the locks whose exclusive hold has ended, or been made. Each that ended is in "index:new" or has
 -- entries. Redis says only how many were in the set, so unless all were, the entries of all are taken out.
 function Index.follow(locks)

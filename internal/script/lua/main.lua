@@ -14,7 +14,11 @@
 -- Reply  the time in ms; the record; a sum of flags (call.lua); and an answer for each operation.
 --        The commonest successes are numbers. Other answers are {status, views, number, text}.
 --
--- Each included file uses only those above it.
+-- A new epoch (a restart, a flush, a failover) begins with the pause, in which nothing is granted and
+-- holders bring back their holds. The witness is whoever vouches that this server is still the primary when
+-- its replicas do not answer, and the roster lists those replicas: see internal/authority.
+--
+-- Each included file uses only those above it. Names in capitals that no file defines come from script.go.
 
 --#include call.lua
 --#include record.lua

@@ -36,24 +36,32 @@ local function bring_back(lock, holder, ticket, ms, options)
   return ms
 end
 
--- For a live lease, which knows that it has not ended. Where the hold is there, this is a renewal.
+-- Whether the data shows that a hold which it lacks has ended: it has counted the fence, and does not have
+-- the hold expired, which could have been renewed after that data was made.
+local function is_over(lock, ticket, fence)
+  if tonumber(fence) > (tonumber(record.found) or 0) then return false end
+  local expired = lock.expired and Hold.parse(lock.expired)
+  if expired and expired.kind ~= 'pool' and expired.fence == fence then return false end
+  return not Index.has_member(lock, cjson.decode(ticket).owner, fence)
+end
+
+-- For a live lease, which knows that it has not ended, unless it runs under a handle that others can release.
+-- Where the hold is there, this is a renewal.
 function Verbs.reclaim(lock, holder, ticket, ms, options)
   local hold = named_hold(lock, holder, options.fence, options)
   ms = math.max(tonumber(ms), options.since + (options.keep or 0) - now)
-  if not hold then return bring_back(lock, holder, ticket, ms, options) end
-  Lock.extend(lock, hold, math.max(Lock.left(lock, hold), ms))
-  return hold.left
-end
-
--- Whether the data has the hold, expired. It may have been renewed after that data was made.
-local function has_expired(lock, fence)
-  local expired = lock.expired and Hold.parse(lock.expired)
-  local pool = lock.pool or expired and expired.kind == 'pool' and Pool.open(lock, expired.fence)
-  return pool and Pool.with_fence(pool, fence) or expired and expired.fence == fence and not pool
+  if hold then
+    Lock.extend(lock, hold, math.max(Lock.left(lock, hold), ms))
+    return hold.left
+  end
+  if find(ticket, '"detached":true', 1, true) and is_over(lock, ticket, options.fence) then
+    return View.lost(lock, holder, options.fence, true)
+  end
+  return bring_back(lock, holder, ticket, ms, options)
 end
 
 -- For a hold without a process, from a client that has granted or renewed it, and does not know whether it has
--- ended since. If the data had counted its fence and lacks it, it has. Outside the pause this only looks.
+-- ended since. Outside the pause this only looks.
 function Verbs.restore(lock, _, ticket, ms, options)
   local holder = Hold.holder(cjson.decode(ticket))
   local hold = named_hold(lock, holder, options.fence, options)
@@ -63,7 +71,7 @@ function Verbs.restore(lock, _, ticket, ms, options)
   elseif hold then
     if Call.paused and Lock.left(lock, hold) < ms then Lock.extend(lock, hold, ms) end
     return Lock.left(lock, hold)
-  elseif tonumber(options.fence) <= (tonumber(record.found) or 0) and not has_expired(lock, options.fence) then
+  elseif is_over(lock, ticket, options.fence) then
     return View.lost(lock, holder, options.fence, true)
   end
   return bring_back(lock, holder, ticket, ms, options)

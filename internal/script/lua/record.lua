@@ -108,11 +108,11 @@ end
 -- Gives the fence of a new hold, or counts that of one which comes back. The clock keeps fences
 -- rising when the counter is lost, and the counter and the floor do when the clock steps back.
 function Record.fence(reclaimed)
-  local last = Record.last_fence or math.max(tonumber(stored[2]) or 0, floor)
-  if last >= HIGHEST_FENCE then
+  local last = Record.last_fence or tonumber(stored[2]) or 0
+  if last >= HIGHEST_FENCE or floor >= HIGHEST_FENCE then
     error(format('DAMAGED the fence counter %s is above any fence: delete that key', FENCE_KEY), 0)
   end
-  local fence = reclaimed or (last < now_us and now_us or last + 1)
+  local fence = reclaimed or math.max(now_us, last + 1, floor + 1)
   Record.last_fence = fence > last and fence or last
   return fence
 end

@@ -23,6 +23,12 @@ func (r *run) acquire(op *Op, locks []*lockState) Reply {
 		r.leave(op, locks[:1])
 		return Reply{Status: "done"}
 	}
+	for _, each := range locks {
+		removal, removed := r.side[removalKey(each, &op.Who)]
+		if removed && op.More.Address != "" && (op.Verb == "try" || op.Verb == "any") {
+			return Reply{Status: "removed", Locks: []View{r.brief(each)}, Text: encode(removal.note)}
+		}
+	}
 	uncontended := len(locks) == 1 && len(l.holds)+len(l.queue) == 0
 	var reply Reply
 	switch op.Verb {
@@ -201,6 +207,9 @@ func (r *run) again(op *Op, l *lockState, h *Hold) *Hold {
 		h.Heard = r.Now
 		h.Tab, h.TTL, h.Note, h.Display = who.Tab, max(h.TTL, who.TTL), cmp.Or(who.Note, h.Note), cmp.Or(who.Display, h.Display)
 	}
+	if who.Resumable {
+		h.Heard = r.Now
+	}
 	r.extend(l, h, ms)
 	return h
 }
@@ -213,9 +222,11 @@ func without(requests, req string) []string {
 func (r *run) leave(op *Op, locks []*lockState) Reply {
 	for _, l := range locks {
 		r.dequeue(l, op.Ticket)
-		if h := l.holdOf(&op.Who); h != nil && h.Req == op.Who.Req {
+		switch h := l.holdOf(&op.Who); {
+		case h == nil || h.TTL != 0 && h.isNewer(op.More.Sent):
+		case h.Req == op.Who.Req:
 			r.remove(l, h)
-		} else if h != nil && h.Req != "" && r.left(h) > 0 {
+		case h.Req != "" && r.left(h) > 0:
 			h.Req, r.Wrote = strings.Join(without(h.Req, op.Who.Req), " "), true
 		}
 		r.handOff(l, "")

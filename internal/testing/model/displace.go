@@ -1,6 +1,9 @@
 package model
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+)
 
 func (r *run) displace(op *Op, l *lockState, h *Hold, outcome string) {
 	r.remove(l, h)
@@ -18,8 +21,12 @@ func (r *run) displace(op *Op, l *lockState, h *Hold, outcome string) {
 
 func (r *run) breakLock(op *Op, l *lockState) Reply {
 	r.Wrote = r.Wrote || op.More.Sent != 0
-	if r.hasReceipt(l, &op.Who) {
+	receipt := &Who{Req: fmt.Sprint(op.Who.Req, " ", op.More.Fence)}
+	if r.hasReceipt(l, receipt) {
 		return Reply{Status: "ended", Number: 1}
+	}
+	if r.paused && op.More.Fence == 0 && (len(l.holds) == 0 || l.limit() != 0) {
+		return early
 	}
 	holds := slices.DeleteFunc(l.soonest(len(l.holds)), func(h *Hold) bool { return op.More.Fence != 0 && h.Fence != op.More.Fence })
 	switch {
@@ -36,7 +43,7 @@ func (r *run) breakLock(op *Op, l *lockState) Reply {
 	for _, h := range holds {
 		r.displace(op, l, h, "broken")
 	}
-	r.leaveBehind(receiptKey(l, &op.Who), Note{}, receiptTTL)
+	r.leaveBehind(receiptKey(l, receipt), Note{}, receiptTTL)
 	r.handOff(l, "")
 	return reply
 }

@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"fmt"
+	"strings"
 )
 
 const (
@@ -63,7 +64,7 @@ func (r *run) hasReceipt(l *lockState, who *Who) bool {
 func barKey(l *lockState, who *Who, fence int64) sideKey {
 	holder := ""
 	if who != nil {
-		holder = noteKey(l, who).id
+		holder, _, _ = strings.Cut(noteKey(l, who).id, "\n")
 	}
 	return sideKey{"bar", l.key, fmt.Sprint(holder, " ", fence)}
 }
@@ -77,7 +78,7 @@ func (r *run) bar(l *lockState, who *Who, fence int64) {
 
 // isNewer reports whether the copy of an ending is older than the hold's last grant or renewal.
 func (h *Hold) isNewer(sent int64) bool {
-	return sent != 0 && (h.Since > sent || h.Keep == 0 && h.Heard > sent)
+	return sent != 0 && (h.Since == 0 || h.Since > sent || h.Keep == 0 && h.Heard > sent)
 }
 
 func (r *run) releaseMissing(op *Op, l *lockState, hasProcess bool) Reply {

@@ -12,6 +12,9 @@ func returning(op *Op) *Hold {
 func (r *run) reclaim(op *Op, l *lockState) Reply {
 	h := returning(op)
 	mine, lasts := l.named(&h.Who), max(op.More.Lasts, h.Since+h.Keep-r.Now)
+	if mine == nil && h.Detached && r.isOver(l, h) {
+		return r.gone(l, h)
+	}
 	if mine == nil {
 		return r.bringBack(l, h, lasts)
 	}
@@ -23,7 +26,6 @@ func (r *run) reclaim(op *Op, l *lockState) Reply {
 func (r *run) restore(op *Op, l *lockState) Reply {
 	h := returning(op)
 	mine, lasts := l.named(&h.Who), op.More.Lasts
-	hasExpired := slices.ContainsFunc(l.expired, func(old *Hold) bool { return old.Fence == h.Fence })
 	switch {
 	case mine != nil && r.paused && mine.TTL == 0:
 		r.remove(l, mine)
@@ -32,10 +34,17 @@ func (r *run) restore(op *Op, l *lockState) Reply {
 			r.extend(l, mine, lasts)
 		}
 		return short(r.left(mine))
-	case h.Fence <= r.Record.Found && !hasExpired:
+	case r.isOver(l, h):
 		return r.gone(l, h)
 	}
 	return r.bringBack(l, h, lasts)
+}
+
+// isOver reports whether the data has counted the fence of a hold that it lacks, and does not have it expired.
+func (r *run) isOver(l *lockState, h *Hold) bool {
+	unswept := r.index[grant{l.key, h.Fence}]
+	hasExpired := unswept != nil && unswept.Limit != 0 || slices.ContainsFunc(l.expired, func(old *Hold) bool { return old.Fence == h.Fence })
+	return h.Fence <= r.Record.Found && !hasExpired
 }
 
 // gone invites no further reclaim.
