@@ -24,7 +24,7 @@ var Source = sync.OnceValue(func() string {
 	constants := fmt.Sprintf("local LIVENESS, LONGEST_PAUSE, HISTORY_AGE, HISTORY_ROOM = %d, %d, %d, %d\n",
 		lock.Liveness.Milliseconds(), authority.LongestPause.Milliseconds(), lock.HistoryAge.Milliseconds(), lock.HistoryRoom)
 	return constants + include.ReplaceAllStringFunc(file("main.lua"), func(line string) string {
-		return file(include.FindStringSubmatch(line)[1])
+		return "do\n" + file(include.FindStringSubmatch(line)[1]) + "end"
 	})
 })
 

@@ -11,31 +11,39 @@
 --       3  "sweep" to have a step of the sweep made first
 --       4  news for the record (record.lua), or ""
 
-local ARGV, find, format = ARGV, string.find, string.format
-
 local clock = redis.call('TIME')
-local now_us = clock[1] * 1000000 + clock[2]
-local now = (now_us - now_us % 1000) / 1000
+now_us = clock[1] * 1000000 + clock[2]
+now = (now_us - now_us % 1000) / 1000
 
 -- What the partition's keys start with.
-local sys = KEYS[1]:sub(1, -#'server' - 1)
-local caller = cjson.decode(ARGV[1])
-local Verbs = {}
+sys = KEYS[1]:sub(1, -#'server' - 1)
+caller = cjson.decode(ARGV[1])
+Verbs = {}
 
 -- "work" counts the members of pools and queues that the call has read. It stops at about MOST_WORK, so
 -- that it stays within a few milliseconds.
-local MOST_WORK = 1000
-local Call = {work = 0, paused = false, full = false, unwritable = false, chosen = false, backlog = false, swept = false}
-Call.unswept = nil -- whether expired holds may be unrecorded, once Verbs.lapsed has looked
+Call = {work = 0, paused = false, full = false, unwritable = false, chosen = false, backlog = false, swept = false}
 
 -- 1: the caller is to ask the witness. 2: the server is full. 4: there is more to sweep. 8: the sweep removed something.
 function Call.flags()
   return (Call.chosen and 1 or 0) + (Call.full and 2 or 0) + (Call.backlog and 4 or 0) + (Call.swept and 8 or 0)
 end
 
+-- Holds that are made together mostly have the same times, so each is formatted once.
+local formatted = {}
+
+function digits(ms)
+  local text = formatted[ms]
+  if not text then
+    text = format('%d', ms)
+    formatted[ms] = text
+  end
+  return text
+end
+
 -- Runs a command, and fails with its name and key, which Redis's own errors leave out.
 -- One of dibs's own keys that has the wrong type has lost its content already, so it is replaced.
-local function run(command, key, ...)
+function run(command, key, ...)
   local reply = redis.pcall(command, key, ...)
   if type(reply) ~= 'table' or not reply.err then return reply end
   if not find(reply.err, 'WRONGTYPE', 1, true) or find(key, sys, 1, true) ~= 1 or Call.unwritable then
@@ -46,7 +54,7 @@ local function run(command, key, ...)
 end
 
 -- Runs a command for a list of any length, since unpack fails at 8,000 values. Gives the sum of its replies.
-local function run_all(command, key, list)
+function run_all(command, key, list)
   local sum = 0
   for from = 1, #list, 1000 do
     local to = math.min(from + 999, #list)

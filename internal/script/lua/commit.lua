@@ -1,6 +1,6 @@
 -- Writes what the call has decided, with one command of each kind.
 
-local Commit = {}
+Commit = {}
 
 -- Writes the locks, the side keys and the index. The call may go on after it.
 function Commit.locks()
@@ -16,11 +16,7 @@ function Commit.locks()
       sets[count + 1], sets[count + 2], count = lock.key, hold.value, count + 2
     end
   end
-  if Record.last_fence then values[FENCE_KEY] = format('%d', Record.last_fence) end
-  if Record.changed then
-    Record.text, Record.changed = cjson.encode(record), false
-    values[KEYS[1]] = Record.text
-  end
+  Record.commit(values)
   for key, value in pairs(values) do
     if value then
       sets[count + 1], sets[count + 2], count = key, value, count + 2

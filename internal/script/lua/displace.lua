@@ -25,7 +25,7 @@ local function displace(lock, hold, request, options, outcome)
     end
   end
   Lock.remove(lock, hold)
-  bar(lock, '', fields.fence)
+  Bar.set(lock, '', fields.fence)
   if fields.kind == 'lease' then Pending.notify(fields.uid, '') end
 end
 
@@ -50,7 +50,7 @@ Verbs['break'] = function(lock, _, ticket, _, options)
   for _, hold in ipairs(found) do holds[#holds + 1] = not Hold.is_newer(hold, options.sent) and hold or nil end
   if options.fence and not found[1] then
     if not options.sent then return Call.paused and {'early'} or View.lost(lock) end
-    bar(lock, '', options.fence)
+    Bar.set(lock, '', options.fence)
   end
   local view = View.of(lock, holds, 0)
   for _, hold in ipairs(holds) do displace(lock, hold, request, options, 'broken') end

@@ -5,7 +5,7 @@
 
 local WATCH_TIME = 5000 -- ms for which the log is kept up after a watcher's last look
 
-local Feed = {}
+Feed = {}
 local changes = (record.watched or 0) > now and not Call.full and {}
 
 function Feed.add(lock, granted)

@@ -13,9 +13,9 @@
 
 local STATE_KEY, OWNERS_KEY = sys .. 'ended', sys .. 'ended:owners'
 local SHARES = {claims = 3 / 8, leases = 1 / 8, jobs = 2 / 8, breaks = 1 / 8, floods = 1 / 8}
-local LINES, TRIM_STEP, HOUR, MOST_FLOODING, MOST_OWNERS = 16, 64, 3600000, 16, 5000
+local TRIM_STEP, MOST_FLOODING, MOST_OWNERS = 64, 16, 5000
 
-local History = {}
+History = {}
 local batch -- the lines of this call by class, and their owners
 
 -- What an entry costs Redis, with the allocator's rounding.
@@ -126,7 +126,7 @@ end
 
 -- Gives the id of the last entry.
 local function append(state, class, lines)
-  local serial, id = math.max(tonumber(state.serial) or 0, floor, now_us - 1), nil
+  local serial, id = math.max(tonumber(state.serial) or 0, Record.floor, now_us - 1), nil
   for from = 1, #lines, LINES do
     serial = serial + 1
     local text = table.concat(lines, '\n', from, math.min(from + LINES - 1, #lines))

@@ -19,7 +19,7 @@
 
 local EXPIRY, EXPIRY_FROM = ',"expires":(%d+)}$', -27 -- only the end is searched
 
-local Hold = {}
+Hold = {}
 
 function Hold.read(value)
   local expires = value:match(EXPIRY, EXPIRY_FROM)
@@ -43,8 +43,8 @@ end
 -- Reads a numeric uid from the text, because decoding rounds a long one.
 local function php_owner(value, uid)
   if type(uid) == 'string' then return uid end
-  for digits in value:gmatch('"uid"%s*:%s*([%d.eE+-]+)') do
-    if tonumber(digits) == uid then return digits end
+  for text in value:gmatch('"uid"%s*:%s*([%d.eE+-]+)') do
+    if tonumber(text) == uid then return text end
   end
 end
 
@@ -106,15 +106,6 @@ end
 -- and so never lets a limit be exceeded.
 function Hold.limit(fields)
   return fields.of or fields.limit
-end
-
--- Holds that are made together mostly have the same times, so each is formatted once.
-local formatted = {}
-
-local function digits(ms)
-  local text = formatted[ms] or format('%d', ms)
-  formatted[ms] = text
-  return text
 end
 
 -- Ends the text with an expiry, or with none for a member of a pool, which has it elsewhere.

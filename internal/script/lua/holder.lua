@@ -6,44 +6,11 @@
 -- Answer   to the check or renewal of a process's lease, the ms left. Otherwise "kept", "early" or "lost".
 
 local DEFAULT_TTL = 60000 -- of a hold that names none, as PHP's
-local RECEIPT_TTL = 120000 -- far longer than a client goes on resending
-local BAR_TTL = 60000 -- longer than any pause
-
--- Receipts are for requests that must not run twice, because a second run could end a later hold.
-local Receipt = {}
-
-function Receipt.exists(lock, req)
-  return Side.get(Side.key(lock, req .. ':done')) == 'ok'
-end
-
-function Receipt.leave(lock, req)
-  Side.set(Side.key(lock, req .. ':done'), 'ok', RECEIPT_TTL)
-end
-
--- A hold that ends during the pause is barred from coming back, since a client that looks after it may
--- not have heard yet. A holder can bar only its own fence, whatever its tab, and a break, whose holder is "", any.
-local function bar_key(lock, holder, fence)
-  return Side.key(lock, redis.sha1hex(holder:match('^[^\n]*\n?')) .. ':' .. fence .. ':barred')
-end
-
-local function bar(lock, holder, fence)
-  if Call.paused and fence and fence ~= '' then Side.set(bar_key(lock, holder, fence), 'ok', BAR_TTL) end
-end
-
--- Without a holder, a process that runs under another's hold asks about that.
-local function named_hold(lock, holder, fence, options)
-  if holder == '' then
-    local hold = Lock.with_fence(lock, fence)
-    return hold and not Hold.is_finished(Hold.parse(hold)) and hold or nil
-  end
-  local hold = Lock.hold_of(lock, holder, options.anyTab)
-  return hold and (fence == '' or Hold.has(hold, 'fence', fence)) and hold or nil
-end
 
 -- A provisional hold is not yet its owner's claim. Old data can bring one back in the claim's place,
 -- and it does not say what TTL was asked for.
 local function granted_hold(lock, holder, fence, options)
-  local hold = named_hold(lock, holder, fence, options)
+  local hold = Lock.named_hold(lock, holder, fence, options)
   local fields = hold and options.req and Hold.parse(hold)
   return not (fields and fields.kind == 'claim' and fields.ttl == 0) and hold or nil
 end
@@ -89,7 +56,7 @@ local function release_missing(lock, holder, fence, options, has_process)
   local recorded = options.job and Job.success(lock, options.job)
   recorded = recorded and (fence == '' or recorded == fence) and recorded
   if (is_missing or options.sent) and not View.note(lock, holder, fence) then
-    bar(lock, holder, fence)
+    Bar.set(lock, holder, fence)
     recorded = recorded or options.job and (fence == '' and '0' or fence)
   elseif not recorded and not options.sent then
     return View.lost(lock, holder, fence)
@@ -107,7 +74,7 @@ end
 function Verbs.release(lock, holder, fence, _, options)
   local is_claim = find(holder, '\n', 1, true)
   local has_process, needs_receipt = not is_claim and not options.req, is_claim and fence == ''
-  local hold = named_hold(lock, holder, fence, options)
+  local hold = Lock.named_hold(lock, holder, fence, options)
   if options.sent then Record.changed = true end -- a real write, for the WAIT behind it
   if needs_receipt and (lock.held == 0 and not Call.paused or Receipt.exists(lock, options.req)) then return {'ended'} end
   if not hold then return release_missing(lock, holder, fence, options, has_process) end
@@ -127,7 +94,7 @@ function Verbs.release(lock, holder, fence, _, options)
   -- A note about an earlier claim would be taken for one about this.
   if is_claim then Pending.values[Lock.note_key(lock, Hold.holder(fields))] = false end
   if needs_receipt then Receipt.leave(lock, options.req) end
-  if not has_process then bar(lock, Hold.holder(fields), fields.fence) end
+  if not has_process then Bar.set(lock, Hold.holder(fields), fields.fence) end
   Queue.hand_off(lock)
   return has_process and 0 or {tonumber(fields.fence) or 0, fields.since}
 end

@@ -9,9 +9,9 @@
 -- A lock's ID is the part of its side keys that names it. An entry in "index:due" has all that is
 -- needed to remove the others, since another program may delete the hold itself.
 
-local NEW_KEY, DUE_KEY, NAMES_KEY = sys .. 'index:new', sys .. 'index:due', sys .. 'index:names'
+NEW_KEY, DUE_KEY, NAMES_KEY = sys .. 'index:new', sys .. 'index:due', sys .. 'index:names'
 
-local Index = {}
+Index = {}
 
 -- Gives the key and the alive key of the lock with this id.
 function Index.lock_keys(id)

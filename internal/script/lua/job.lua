@@ -1,6 +1,6 @@
 -- The record that a job's key has succeeded: "EXPIRY FENCE", in a side key named after the key's hash.
 
-local Job = {}
+Job = {}
 
 local function success_key(lock, key)
   return Side.key(lock, redis.sha1hex(key) .. ':once')

@@ -7,7 +7,7 @@
 --             changed     its key is to be written; replaced, its exclusive hold is not the one in "stored"
 
 -- "unentered" is the most holds whose entries in the index wait for the commit.
-local Lock = {loaded = {}, changed = {}, unentered = 0}
+Lock = {loaded = {}, changed = {}, unentered = 0}
 local loaded = Lock.loaded
 
 -- The ms until the hold expires, or -1 if it never does.
@@ -124,4 +124,14 @@ end
 -- The live holds, soonest to expire first.
 function Lock.holders(lock, most)
   return lock.pool and Pool.members(lock.pool, most) or {lock.hold or nil}
+end
+
+-- Without a holder, a process that runs under another's hold asks about that.
+function Lock.named_hold(lock, holder, fence, options)
+  if holder == '' then
+    local hold = Lock.with_fence(lock, fence)
+    return hold and not Hold.is_finished(Hold.parse(hold)) and hold or nil
+  end
+  local hold = Lock.hold_of(lock, holder, options.anyTab)
+  return hold and (fence == '' or Hold.has(hold, 'fence', fence)) and hold or nil
 end

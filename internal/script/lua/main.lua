@@ -18,7 +18,16 @@
 -- holders bring back their holds. The witness is whoever vouches that this server is still the primary when
 -- its replicas do not answer, and the roster lists those replicas: see internal/authority.
 --
--- Each included file uses only those above it. Names in capitals that no file defines come from script.go.
+-- Each included file is a scope of its own, and uses only those above it. They share the names below, and
+-- the constants in script.go. Lua makes every function anew in each call, and finds the variables that it
+-- uses by walking back through all that are in scope, so these are few, and the commonest come last.
+
+local HOUR, MOST_WORK, SWEEP_STEP = 3600000, 1000, 256
+local LINES = 16 -- in one entry of a stream
+local Bar, Receipt, Runs, Commit, Removal, Job, Feed, Sweep, Ttl, Index, View, History, Pool, Record, Queue
+local NEW_KEY, DUE_KEY, NAMES_KEY, record, caller, sys, now_us, run_all
+local ARGV, find, format = ARGV, string.find, string.format
+local Verbs, Pending, Side, Call, Hold, Lock, digits, now, run
 
 --#include call.lua
 --#include record.lua
@@ -38,6 +47,7 @@
 --#include queue.lua
 --#include removal.lua
 --#include view.lua
+--#include receipt.lua
 --#include acquire.lua
 --#include holder.lua
 --#include reclaim.lua

@@ -4,14 +4,14 @@
 -- one. A side key has an entry in the index instead, and the sweep removes it when that is due.
 
 -- Each table gives what its key is to become, or false if that is to go.
-local Pending = {
+Pending = {
   values = {},  -- string keys
   due = {},     -- the scores of entries in "index:due"
   names = {},   -- the same for "index:names"
   notices = {}, -- a list of channels, each followed by its message
 }
 
-local Side = {}
+Side = {}
 
 function Side.key(lock, name)
   return lock.alive:sub(1, -#'alive' - 1) .. name

@@ -11,7 +11,7 @@
 
 local MOST_SLOTS = 1000
 
-local Pool = {}
+Pool = {}
 
 function Pool.open(lock, fence, limit, marker)
   local start = Side.key(lock, fence)

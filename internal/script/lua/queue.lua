@@ -9,7 +9,7 @@ local PLACE_TTL = 60000 -- for which a request that may be sent again keeps its 
 -- Readers beyond this many enter on the calls that the first ones then make.
 local MOST_HANDED, MOST_DROPPED = 64, 500
 
-local Queue = {}
+Queue = {}
 
 -- Gives a priority's first score, the one after its last, and the score of an arrival now.
 local function band(priority)

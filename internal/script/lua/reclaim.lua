@@ -27,7 +27,7 @@ local function bring_back(lock, holder, ticket, ms, options)
   local fence = options.fence
   -- Its fence may be there under another uid: the rest of a minimum hold, after a release.
   local has_ended = not Call.paused or View.note(lock, holder, fence) or Lock.with_fence(lock, fence)
-    or Side.get(bar_key(lock, holder, fence)) or Side.get(bar_key(lock, '', fence))
+    or Side.get(Bar.key(lock, holder, fence)) or Side.get(Bar.key(lock, '', fence))
   if has_ended or lock.held > 0 and not clear_way(lock, Lock.hold_of(lock, holder), options) then
     return View.lost(lock, holder, fence, true)
   end
@@ -48,7 +48,7 @@ end
 -- For a live lease, which knows that it has not ended, unless it runs under a handle that others can release.
 -- Where the hold is there, this is a renewal.
 function Verbs.reclaim(lock, holder, ticket, ms, options)
-  local hold = named_hold(lock, holder, options.fence, options)
+  local hold = Lock.named_hold(lock, holder, options.fence, options)
   ms = math.max(tonumber(ms), options.since + (options.keep or 0) - now)
   if hold then
     Lock.extend(lock, hold, math.max(Lock.left(lock, hold), ms))
@@ -64,7 +64,7 @@ end
 -- ended since. Outside the pause this only looks.
 function Verbs.restore(lock, _, ticket, ms, options)
   local holder = Hold.holder(cjson.decode(ticket))
-  local hold = named_hold(lock, holder, options.fence, options)
+  local hold = Lock.named_hold(lock, holder, options.fence, options)
   ms = tonumber(ms)
   if hold and Call.paused and Hold.parse(hold).ttl == 0 then -- the data has only its provisional hold
     Lock.remove(lock, hold)

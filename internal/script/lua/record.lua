@@ -18,12 +18,13 @@ local LONGEST_GAP, LATEST_OPENING = 1000, 30000
 local FENCE_KEY, HIGHEST_FENCE = sys .. 'fence', 2 ^ 53 - 1
 
 local stored = run('MGET', KEYS[1], FENCE_KEY)
-local readable, record = pcall(cjson.decode, stored[1] or '{}')
+local readable
+readable, record = pcall(cjson.decode, stored[1] or '{}')
 if not readable or type(record) ~= 'table' or type(record.began) ~= 'number' or type(record.opens) ~= 'number' then
   record = {}
 end
 
-local Record = {text = stored[1], changed = false, last_fence = false}
+Record = {text = stored[1], changed = false, last_fence = false, floor = 0}
 
 -- "found" is the fence counter as the epoch found it: the data knew of every hold up to that fence. An epoch
 -- that made no grant has only counted the holds that came back, and those may not be all, so it passes its own on.
@@ -93,6 +94,7 @@ if seen > now_us and seen > floor then
   record.floor, floor, Record.changed = ARGV[2], seen, true
 end
 
+Record.floor = floor
 if record.answered then count_pause() end
 if ARGV[4] ~= '' then take_news(cjson.decode(ARGV[4])) end
 
@@ -115,6 +117,15 @@ function Record.fence(reclaimed)
   local fence = reclaimed or math.max(now_us, last + 1, floor + 1)
   Record.last_fence = fence > last and fence or last
   return fence
+end
+
+-- Adds what has changed to the values that are to be written.
+function Record.commit(values)
+  if Record.last_fence then values[FENCE_KEY] = format('%d', Record.last_fence) end
+  if Record.changed then
+    Record.text, Record.changed = cjson.encode(record), false
+    values[KEYS[1]] = Record.text
+  end
 end
 
 -- Only writes, so that its caller sees whether a grant would count.

@@ -7,7 +7,7 @@
 local REMOVAL_TTL = 120000 -- far longer than a client goes on resending
 local MOST_RIVALS, CANCEL_STEP = 64, 200
 
-local Removal = {}
+Removal = {}
 
 local function removal_key(lock, waiter)
   return Side.key(lock, (waiter.req or waiter.uid) .. ':removed')

@@ -8,7 +8,7 @@
 
 local JOBS_KEY, ORDER_KEY, MOST_JOBS = sys .. 'jobs', sys .. 'jobs:order', 10000
 
-local Runs = {}
+Runs = {}
 
 local function forget_oldest()
   local key = run('ZRANGE', ORDER_KEY, 0, 0)[1]

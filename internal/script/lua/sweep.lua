@@ -1,9 +1,7 @@
 -- The sweep removes what has expired, records that in the history, and enters new holds in the index.
 -- It runs a bounded step at a time, as a part of clients' calls.
 
-local SWEEP_STEP = 256
-
-local Sweep = {}
+Sweep = {}
 
 -- Brings a lock's own key and its entries up to date. In the pause, an expired hold may yet be reclaimed.
 local function visit(lock)
@@ -55,7 +53,7 @@ function Sweep.step()
 
   local visited = {}
   for i, entry in ipairs(entries) do
-    local lock, owner, fence, pool = loaded[keys[2 * i - 1]], entry:match('\n([^\n]*)\n?(%d*)\n?(%d*)')
+    local lock, owner, fence, pool = Lock.loaded[keys[2 * i - 1]], entry:match('\n([^\n]*)\n?(%d*)\n?(%d*)')
     if not lock or lock.failure then -- left for a user who may read that key
       Pending.due[entry] = lock and now + 60000 or false
     else
@@ -99,7 +97,7 @@ function Verbs.tidy(_, _, _, _, options)
   if not Call.unwritable then
     Sweep.step()
     run('ZCARD', NAMES_KEY) -- these two replace a key of another type
-    run('HGET', JOBS_KEY, '')
+    run('HGET', sys .. 'jobs', '')
   end
   return {'seen', {}, 0, options.history and History.retain(options)}
 end

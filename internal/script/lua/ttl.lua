@@ -4,7 +4,7 @@
 --
 -- Redis removes such a key by itself, so a side key has a copy of the hold for the history.
 
-local Ttl = {}
+Ttl = {}
 
 function Ttl.is_shared(key)
   return find(key, caller.prefix, 1, true) ~= 1

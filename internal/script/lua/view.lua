@@ -3,7 +3,7 @@
 -- A view is {key, held, waiting, holds, waiters}. "holds" has the text of each, followed by its ms left.
 -- "waiters" has each ticket, followed by its arrival in ms.
 
-local View = {}
+View = {}
 
 local function count_waiters(lock)
   return lock.waiting or math.min(run('ZCOUNT', lock.alive, '(' .. digits(now), '+inf'), run('ZCARD', Side.key(lock, 'queue')))
