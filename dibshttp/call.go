@@ -19,7 +19,7 @@ func (h *Handler) add(method, name, summary string, params []*huma.Param, serve 
 	op := &huma.Operation{
 		Method: method, Path: "/v1/" + name, OperationID: name, Summary: summary, Parameters: params,
 		Responses: map[string]*huma.Response{"default": {
-			Description: "busy or lost (409), invalid (400, 413, 415), unauthorized (401), forbidden (403), too_many (429), unavailable (503)",
+			Description: "busy, lost, waiting or done (409), invalid (400, 413, 415), unauthorized (401), forbidden (403), too_many (429), unavailable (503)",
 			Content:     content[wire.Problem](h, "application/problem+json"),
 		}},
 	}
@@ -50,9 +50,6 @@ func get[Out any](h *Handler, name, summary string, serve func(context.Context, 
 
 func post[In, Out any](h *Handler, name, summary string, serve func(context.Context, call, In) (Out, error)) {
 	schema := huma.SchemaFromType(h.spec.Components.Schemas, flatten(reflect.TypeFor[In]()))
-	if wait := schema.Properties["wait_ms"]; wait != nil {
-		wait.Maximum = new(float64(h.maxWait.Milliseconds()))
-	}
 	op := h.add(http.MethodPost, name, summary, nil, func(ctx context.Context, c call, _ url.Values) error {
 		var in In
 		if err := h.readBody(c, schema, &in); err != nil {

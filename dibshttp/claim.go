@@ -1,52 +1,27 @@
 package dibshttp
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/dibs/dibs"
-	"github.com/dibs/dibs/dibshttp/internal/library"
 	"github.com/dibs/dibs/internal/wire"
 )
 
 type claimRequest struct {
 	target
 	claimTerms
+	queueing
 }
 
 type groupRequest struct {
 	Names []id `json:"names" minItems:"1" maxItems:"1000" nullable:"false"`
 	claimTerms
-}
-
-type heldRequest struct {
-	target
-	actor
-	place
-	Lease *string `json:"lease,omitempty" doc:"From acquire. Without it, the request is about a claim."`
-	Fence *whole  `json:"fence,omitempty" minimum:"1" maximum:"9007199254740991" doc:"Confines the request to the hold with this fence."`
-}
-
-type renewRequest struct {
-	heldRequest
-	lifetime
-}
-
-func (r heldRequest) resolve(c call) (string, []dibs.Option, error) {
-	owner, err := c.actAs(r.Owner, string(r.Name))
-	opts := []dibs.Option{dibs.Tab(string(r.Tab))}
-	if r.Lease != nil && r.Tab != "" {
-		return "", nil, library.Invalid("tab", "cannot be combined with lease: only a claim has a tab")
-	} else if r.Lease != nil {
-		opts = []dibs.Option{dibs.Secret(*r.Lease)}
-	}
-	if r.Fence != nil {
-		opts = append(opts, dibs.Fence(int64(*r.Fence)))
-	}
-	return owner, opts, err
+	queueing
 }
 
 func (h *Handler) claim(ctx context.Context, c call, r claimRequest) (wire.Hold, error) {
-	all, err := h.claimAll(ctx, c, groupRequest{[]id{r.Name}, r.claimTerms})
+	all, err := h.claimAll(ctx, c, groupRequest{[]id{r.Name}, r.claimTerms, r.queueing})
 	if err != nil {
 		return wire.Hold{}, err
 	}
@@ -54,61 +29,29 @@ func (h *Handler) claim(ctx context.Context, c call, r claimRequest) (wire.Hold,
 }
 
 func (h *Handler) claimAll(ctx context.Context, c call, r groupRequest) (wire.Holds, error) {
-	names := texts(r.Names)
-	owner, opts, err := h.resolveClaim(c, r.claimTerms, names...)
-	if err != nil {
-		return wire.Holds{}, err
-	}
-	ctx, done, err := h.admitWait(ctx, c, r.Wait, names...)
-	if err != nil {
-		return wire.Holds{}, err
-	}
-	defer done()
-	holds, err := h.locks.ClaimAll(ctx, names, owner, append(opts, dibs.Wait(r.Wait.millis()))...)
-	h.changed(err, names...)
+	holds, err := claimWith(ctx, h, c, r, h.locks.ClaimAll)
 	return wire.HoldsOf(holds), err
 }
 
 func (h *Handler) claimAny(ctx context.Context, c call, r groupRequest) (wire.Hold, error) {
-	names := texts(r.Names)
-	owner, opts, err := h.resolveNow(c, r.claimTerms, names...)
-	if err != nil {
-		return wire.Hold{}, err
-	}
-	hold, err := h.locks.ClaimAny(ctx, names, owner, opts...)
-	h.changed(err, hold.Name)
+	hold, err := claimWith(ctx, h, c, r, h.locks.ClaimAny)
 	return wire.HoldOf(hold), err
 }
 
-func (h *Handler) renew(ctx context.Context, c call, r renewRequest) (wire.Checked, error) {
-	owner, opts, err := r.resolve(c)
+func claimWith[T any](ctx context.Context, h *Handler, c call, r groupRequest,
+	claim func(context.Context, []string, string, ...dibs.Option) (T, error),
+) (granted T, err error) {
+	names := texts(r.Names)
+	owner, opts, termsErr := h.resolveClaim(c, r.claimTerms, names...)
+	rules, rulesErr := r.options(c)
+	err = cmp.Or(termsErr, rulesErr)
 	if err != nil {
-		return wire.Checked{}, err
+		return granted, err
 	}
-	ttl, err := h.ttl(c, r.lifetime, 0)
-	if err != nil {
-		return wire.Checked{}, err
-	}
-	hold, err := h.locks.Renew(ctx, string(r.Name), owner, append(opts, ttl...)...)
-	return wire.CheckedOf(hold), err
-}
-
-func (h *Handler) check(ctx context.Context, c call, r heldRequest) (wire.Checked, error) {
-	owner, opts, err := r.resolve(c)
-	if err != nil {
-		return wire.Checked{}, err
-	}
-	hold, err := h.locks.Check(ctx, string(r.Name), owner, opts...)
-	return wire.CheckedOf(hold), err
-}
-
-type released struct{}
-
-func (h *Handler) release(ctx context.Context, c call, r heldRequest) (released, error) {
-	owner, opts, err := r.resolve(c)
-	if err == nil {
-		err = h.locks.Release(ctx, string(r.Name), owner, opts...)
-		h.changed(err, string(r.Name))
-	}
-	return released{}, err
+	err = h.queue(ctx, c, r.queueing, names, func(ctx context.Context) (err error) {
+		granted, err = claim(ctx, names, owner, append(opts, rules...)...)
+		return err
+	})
+	h.changed(err, names...)
+	return granted, err
 }

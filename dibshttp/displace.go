@@ -11,7 +11,9 @@ import (
 )
 
 type takeOverRequest struct {
-	claimRequest
+	target
+	claimTerms
+	Wait   whole  `json:"wait_ms,omitempty" minimum:"0" maximum:"0" doc:"A take-over never waits."`
 	Fence  whole  `json:"fence" minimum:"1" maximum:"9007199254740991" doc:"Of the hold that you saw."`
 	Reason string `json:"reason" doc:"For the displaced holder: 1 byte to 1 KiB."`
 }
@@ -26,7 +28,7 @@ type breakRequest struct {
 func (h *Handler) takeOver(ctx context.Context, c call, r takeOverRequest) (_ wire.Hold, err error) {
 	name, fence := string(r.Name), int64(r.Fence)
 	var seen []dibs.Hold
-	owner, opts, err := h.resolveNow(c, r.claimTerms, name)
+	owner, opts, err := h.resolveClaim(c, r.claimTerms, name)
 	defer func() {
 		h.auditDisplacement(c, "take-over", name, r.Reason, seen, err, "owner", clip(owner, library.MaxOwner), "fence", fence)
 	}()

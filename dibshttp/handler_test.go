@@ -21,7 +21,7 @@ func TestTheDocumentDescribesEveryRouteAndNeedsNoToken(t *testing.T) {
 	for _, route := range []string{"locks", "events", "history", "overview", "me"} {
 		spec.has("paths./v1/"+route+".get.responses.default.content.application/problem+json.schema.$ref", "#/components/schemas/Problem")
 	}
-	spec.has("paths./v1/claim.post.requestBody.content.application/json.schema.properties.wait_ms.maximum", "600000")
+	spec.has("paths./v1/claim.post.requestBody.content.application/json.schema.properties.priority.maximum", "1000")
 	spec.has("components.schemas.Checked.properties.fence.type", "[integer null]")
 	spec.has("components.schemas.", "<nil>") // a type with no name
 	equal(t, strings.Contains(spec.body, "$schema"), false)

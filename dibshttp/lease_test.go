@@ -85,3 +85,44 @@ func TestLeasesWaitInTurnAndOneThatLeavesHoldsNothing(t *testing.T) {
 	equal(t, handed.number("ttl_ms") > 10_000, true)
 	worker.post("check", `"name":"a","owner":"second","lease":%q`, handed.at("lease")).ok()
 }
+
+func TestALeaseTakesSeveralNamesTheFirstFreeOrSeveralSlots(t *testing.T) {
+	worker := start(t).user("worker")
+	both := worker.post("acquire", `"names":["a","b"],"ttl_ms":60000`).ok().has("name", "a").has("holds.1.name", "b")
+	worker.post("acquire", `"names":["c","b"]`).refused(409, "busy")
+	worker.post("acquire", `"names":["b","c"],"any":true`).ok().has("name", "c").has("holds.#", "1")
+	worker.post("acquire", `"names":["b","c"],"any":true`).refused(409, "busy").has("none_free", "true")
+
+	worker.post("renew", `"names":["a","b"],"lease":%q,"ttl_ms":600000`, both.at("lease")).ok()
+	equal(t, worker.post("check", `"name":"b","lease":%q`, both.at("lease")).ok().number("ttl_ms") > 60_000, true)
+	worker.post("release", `"names":["a","b"],"lease":%q`, both.at("lease")).ok()
+	worker.get("/v1/locks?name=a&name=b").has("locks.0.held", "0").has("locks.1.held", "0")
+
+	worker.post("acquire", `"name":"gpus","limit":4,"take":3`).ok().has("slots", "[0 1 2]")
+	worker.post("acquire", `"name":"gpus","limit":4,"take":2`).refused(409, "busy")
+	worker.post("acquire", `"name":"gpus","limit":4`).ok().has("slots", "[3]")
+}
+
+func TestALeaseOnSeveralNamesIsLostWithAnyOfThemAndStillFreesTheRest(t *testing.T) {
+	s := start(t)
+	worker := s.user("worker")
+	lease := worker.post("acquire", `"names":["a","b","c"],"ttl_ms":600000`).ok().at("lease")
+	s.admin().post("break", `"name":"b","force":true,"reason":"stuck"`).ok()
+	for _, route := range []string{"renew", "check", "release"} {
+		worker.post(route, `"names":["a","b","c"],"lease":%q`, lease).refused(409, "lost").has("reason", "stuck")
+	}
+	worker.get("/v1/locks?name=a&name=c").has("locks.0.held", "0").has("locks.1.held", "0")
+}
+
+func TestEveryAnswerToAHolderSaysHowLongItMayBeTrusted(t *testing.T) {
+	s := start(t)
+	ada := s.user("ada")
+	lease := ada.post("acquire", `"name":"a","ttl_ms":600000`).ok()
+	for _, a := range []answer{
+		lease, ada.post("renew", `"name":"a","lease":%q`, lease.at("lease")), ada.post("check", `"name":"a","lease":%q`, lease.at("lease")),
+		ada.post("claim", `"name":"b","ttl_ms":600000`), ada.post("renew", `"name":"b"`), ada.post("claim-any", `"names":["b"]`),
+	} {
+		trust := a.ok().number("trust_ms")
+		equal(t, trust > 500_000 && trust <= a.number("ttl_ms"), true)
+	}
+}

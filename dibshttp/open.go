@@ -82,12 +82,3 @@ func (h *Handler) admit(ctx context.Context, c call, names []string) (_ context.
 	}
 	return ctx, done, nil
 }
-
-// admitWait is admit for a request that waits this long, if at all.
-func (h *Handler) admitWait(ctx context.Context, c call, wait whole, names ...string) (_ context.Context, done func(), _ error) {
-	if wait == 0 {
-		return ctx, func() {}, nil
-	}
-	c.extendWriteDeadline(wait.millis())
-	return h.admit(ctx, c, names)
-}

@@ -50,7 +50,8 @@ func Logger(logger *slog.Logger) Option {
 	}
 }
 
-// MaxWait sets the longest wait_ms that a request may ask for.
+// MaxWait sets how long a request may stay open to wait. A longer wait is made of several
+// requests with one request_id.
 func MaxWait(d time.Duration) Option {
 	return func(h *Handler) error {
 		if d < 0 || d > 24*time.Hour {

@@ -17,6 +17,7 @@ func (h *Handler) addAPI() {
 	post(h, "release", "Free a claim or lease", h.release)
 	post(h, "release-owner", "Free all the claims of an owner", h.releaseOwner)
 	post(h, "take-over", "End a hold, and claim the lock in its place", h.takeOver)
+	post(h, "cancel", "Take an owner out of a queue", h.cancel)
 	post(h, "break", "End a hold", h.breakHold)
 	get(h, "locks", "Read locks by name, or list those that are held", h.readLocks,
 		namesParam(false), param("prefix", "Of the names to list."), param("owner", "Of any holder."),

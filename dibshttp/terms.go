@@ -12,6 +12,10 @@ type (
 	target struct {
 		Name id `json:"name" doc:"1 to 512 bytes."`
 	}
+	targets struct {
+		Name  *id  `json:"name,omitempty" doc:"1 to 512 bytes."`
+		Names []id `json:"names,omitempty" minItems:"1" maxItems:"1000" doc:"In place of name, for a lease on several locks."`
+	}
 	actor struct {
 		Owner *id `json:"owner,omitempty" doc:"The default is the caller. Another needs the role service or admin."`
 	}
@@ -24,7 +28,6 @@ type (
 	terms struct {
 		actor
 		lifetime
-		Wait whole  `json:"wait_ms,omitempty" minimum:"0" doc:"How long to queue. claim-any and take-over never wait."`
 		Note string `json:"note,omitempty" doc:"For others to see: up to 1 KiB."`
 	}
 	claimTerms struct {
@@ -32,6 +35,18 @@ type (
 		place
 	}
 )
+
+func (t targets) all() ([]string, error) {
+	switch {
+	case t.Name == nil && t.Names == nil:
+		return nil, library.Invalid("name", "is required")
+	case t.Name == nil:
+		return texts(t.Names), nil
+	case t.Names != nil:
+		return nil, library.Invalid("names", "cannot be combined with name")
+	}
+	return []string{t.Name.text()}, nil
+}
 
 // ttl gives the option for the TTL that was asked for, within a user's limit. usual
 // is what the library would take without one, or 0 if that is the hold's own.
@@ -70,12 +85,4 @@ func (h *Handler) resolve(c call, t terms, usualTTL time.Duration, names ...stri
 func (h *Handler) resolveClaim(c call, t claimTerms, names ...string) (string, []dibs.Option, error) {
 	owner, opts, err := h.resolve(c, t.terms, library.DefaultClaimTTL, names...)
 	return owner, append(opts, dibs.Tab(string(t.Tab))), err
-}
-
-// resolveNow is resolveClaim for a route that cannot wait.
-func (h *Handler) resolveNow(c call, t claimTerms, names ...string) (string, []dibs.Option, error) {
-	if t.Wait != 0 {
-		return "", nil, library.Invalid("wait_ms", "must be 0 or absent: this route never waits")
-	}
-	return h.resolveClaim(c, t, names...)
 }

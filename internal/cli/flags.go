@@ -42,15 +42,11 @@ type periodValue struct{ durationValue }
 func period(d *time.Duration) pflag.Value { return periodValue{durationValue{d}} }
 
 func (v periodValue) Set(text string) error {
-	number, inMonths := strings.CutSuffix(strings.TrimSpace(text), "mo")
-	months, err := strconv.ParseUint(number, 10, 8)
-	switch {
-	case inMonths && err == nil:
-		*v.d = time.Duration(months) * dibs.Month
-	case v.durationValue.Set(text) != nil:
-		return errors.New("want a duration such as 5m, 1h, 1d or 1w, or whole months such as 1mo or 12mo")
+	d, err := wire.ParsePeriod(text)
+	if err == nil {
+		*v.d = d
 	}
-	return nil
+	return err
 }
 
 // momentValue is a flag of a time, or of a duration before now.

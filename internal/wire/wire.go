@@ -20,6 +20,7 @@ type Hold struct {
 	Since     *time.Time `json:"since"`
 	ExpiresAt *time.Time `json:"expires_at"`
 	TTL       *int64     `json:"ttl_ms" doc:"The time left."`
+	Trust     *int64     `json:"trust_ms,omitempty" doc:"In an answer to its holder: for how long it may be relied on, counted from when the request was sent."`
 	Kind      dibs.Kind  `json:"kind" enum:"lease,claim,foreign"`
 	Host      string     `json:"host,omitempty" doc:"Where a lease's process runs."`
 	Shared    bool       `json:"shared,omitempty"`
@@ -140,6 +141,9 @@ func HoldOf(h dibs.Hold) Hold {
 	if !h.Expires.IsZero() {
 		hold.TTL = new(h.Left.Milliseconds())
 	}
+	if h.Trust != 0 {
+		hold.Trust = new(max(h.Trust.Milliseconds(), 0))
+	}
 	return hold
 }
 
@@ -173,6 +177,10 @@ type Problem struct {
 	Elsewhere bool   `json:"elsewhere,omitempty" doc:"busy: the same owner has it in another tab."`
 	NoneFree  bool   `json:"none_free,omitempty" doc:"busy: none of the names is free."`
 
+	Cause  dibs.Cause `json:"cause,omitempty" enum:"superseded,cancelled,queue-full" doc:"busy: what ended the wait, if not the time."`
+	By     string     `json:"by,omitempty" doc:"busy: who superseded or cancelled the waiter, for the reason that is given."`
+	ByName string     `json:"by_name,omitempty"`
+
 	TakenBy     string     `json:"taken_by,omitempty" doc:"lost: who broke the hold or took it over."`
 	TakenByName string     `json:"taken_by_name,omitempty"`
 	TakenAt     *time.Time `json:"taken_at,omitempty"`
@@ -190,6 +198,7 @@ func ProblemOf(err error) *Problem {
 	if busy, ok := errors.AsType[*dibs.BusyError](err); ok {
 		p := NewProblem(http.StatusConflict, "busy", err.Error())
 		p.Holders, p.Elsewhere, p.NoneFree = []Hold{}, busy.Elsewhere, errors.Is(err, dibs.ErrNoneFree)
+		p.Cause, p.By, p.ByName, p.Reason = causeOf(err), busy.By, busy.ByName, busy.Reason
 		for _, lock := range busy.Locks {
 			p.Holders = append(p.Holders, each(lock.Holders, HoldOf)...)
 		}
@@ -207,4 +216,16 @@ func ProblemOf(err error) *Problem {
 		return p
 	}
 	return NewProblem(http.StatusServiceUnavailable, "unavailable", err.Error())
+}
+
+func causeOf(busy error) dibs.Cause {
+	switch {
+	case errors.Is(busy, dibs.ErrSuperseded):
+		return dibs.CauseSuperseded
+	case errors.Is(busy, dibs.ErrCancelled):
+		return dibs.CauseCancelled
+	case errors.Is(busy, dibs.ErrQueueFull):
+		return dibs.CauseQueueFull
+	}
+	return ""
 }

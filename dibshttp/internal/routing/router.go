@@ -51,9 +51,17 @@ func (r *Router) split(names []string) (own, php []string) {
 
 // clientToHold gives the client through which these names are granted or confirmed.
 func (r *Router) clientToHold(ctx context.Context, names ...string) (*dibs.Client, error) {
+	client, err := r.clientOfAll(names)
+	if client == r.Client {
+		err = r.refuseTwins(ctx, names...)
+	}
+	return client, err
+}
+
+func (r *Router) clientOfAll(names []string) (*dibs.Client, error) {
 	switch own, php := r.split(names); {
 	case len(php) == 0:
-		return r.Client, r.refuseTwins(ctx, own...)
+		return r.Client, nil
 	case len(own) == 0:
 		return r.php, nil
 	default:
@@ -71,32 +79,37 @@ func (r *Router) ClaimAll(ctx context.Context, names []string, owner string, opt
 	if err != nil {
 		return nil, err
 	}
-	// The PHP classes may have taken a record while this call waited.
-	if _, err := r.clientToHold(ctx, names...); err != nil {
-		// A check that merely failed frees nothing, since the owner may have had the claims before.
-		if errors.Is(err, dibs.ErrInvalid) {
-			_ = client.ReleaseAll(ctx, holds, dibs.AnyTab()) // or they lapse
-		}
-		return nil, err
-	}
-	return holds, nil
+	return holds, r.recheck(ctx, client, holds, dibs.AnyTab())
 }
 
-// AcquireDetached takes a lease through the name's client.
-func (r *Router) AcquireDetached(ctx context.Context, name, owner string, opts ...dibs.Option) (dibs.Hold, string, error) {
-	client, err := r.clientToHold(ctx, name)
+// recheck gives back what a call was granted, if the PHP classes have taken such a record while it waited.
+// A check that merely failed frees nothing, since the caller may have had the holds before.
+func (r *Router) recheck(ctx context.Context, client *dibs.Client, holds []dibs.Hold, proof dibs.Option) error {
+	_, err := r.clientToHold(ctx, namesOf(holds)...)
+	if errors.Is(err, dibs.ErrInvalid) {
+		_ = client.ReleaseAll(ctx, holds, proof) // or they lapse
+	}
+	return err
+}
+
+// AcquireHandle takes a lease on names of one client.
+func (r *Router) AcquireHandle(ctx context.Context, names []string, owner string, opts ...dibs.Option) (dibs.Handle, error) {
+	client, err := r.clientToHold(ctx, names...)
 	if err != nil {
-		return dibs.Hold{}, "", err
+		return dibs.Handle{}, err
 	}
-	hold, secret, err := client.AcquireDetached(ctx, name, owner, opts...)
+	handle, err := client.AcquireHandle(ctx, names, owner, opts...)
 	if err != nil {
-		return dibs.Hold{}, "", err
+		return dibs.Handle{}, err
 	}
-	if _, err := r.clientToHold(ctx, name); err != nil { // as in ClaimAll
-		_ = client.Release(ctx, name, owner, dibs.Secret(secret))
-		return dibs.Hold{}, "", err
+	return handle, r.recheck(ctx, client, handle.Holds, dibs.Secret(handle.Secret))
+}
+
+func namesOf(holds []dibs.Hold) (names []string) {
+	for _, hold := range holds {
+		names = append(names, hold.Name)
 	}
-	return hold, secret, nil
+	return names
 }
 
 // ClaimAny claims one of the names, which must be of one client.
@@ -105,7 +118,11 @@ func (r *Router) ClaimAny(ctx context.Context, names []string, owner string, opt
 	if err != nil {
 		return dibs.Hold{}, err
 	}
-	return client.ClaimAny(ctx, names, owner, opts...)
+	hold, err := client.ClaimAny(ctx, names, owner, opts...)
+	if err != nil {
+		return dibs.Hold{}, err
+	}
+	return hold, r.recheck(ctx, client, []dibs.Hold{hold}, dibs.AnyTab())
 }
 
 // TakeOver goes to the name's client.
@@ -126,6 +143,15 @@ func (r *Router) Renew(ctx context.Context, name, owner string, opts ...dibs.Opt
 	return client.Renew(ctx, name, owner, opts...)
 }
 
+// RenewAll renews holds of one client.
+func (r *Router) RenewAll(ctx context.Context, holds []dibs.Hold, opts ...dibs.Option) ([]dibs.Hold, error) {
+	client, err := r.clientToHold(ctx, namesOf(holds)...)
+	if err != nil {
+		return nil, err
+	}
+	return client.RenewAll(ctx, holds, opts...)
+}
+
 // Check goes to the name's client.
 func (r *Router) Check(ctx context.Context, name, owner string, opts ...dibs.Option) (dibs.Hold, error) {
 	client, err := r.clientToHold(ctx, name)
@@ -138,6 +164,20 @@ func (r *Router) Check(ctx context.Context, name, owner string, opts ...dibs.Opt
 // Release goes to the name's client.
 func (r *Router) Release(ctx context.Context, name, owner string, opts ...dibs.Option) error {
 	return r.clientOf(name).Release(ctx, name, owner, opts...)
+}
+
+// ReleaseAll frees holds that were granted together, and so by one client.
+func (r *Router) ReleaseAll(ctx context.Context, holds []dibs.Hold, opts ...dibs.Option) error {
+	client, err := r.clientOfAll(namesOf(holds))
+	if err != nil {
+		return err
+	}
+	return client.ReleaseAll(ctx, holds, opts...)
+}
+
+// Cancel goes to the name's client.
+func (r *Router) Cancel(ctx context.Context, name, owner, reason string, opts ...dibs.Option) ([]dibs.Waiter, error) {
+	return r.clientOf(name).Cancel(ctx, name, owner, reason, opts...)
 }
 
 // ReleaseOwnerUnder frees the owner's claims in every area under the prefix.
