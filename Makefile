@@ -13,7 +13,7 @@ test: test-tools
 		(set -x; go -C $$module test -race -count 1 -p 1 -parallel 8 ./...); done
 
 test-tools:
-	@scripts/install.sh cc redis-server php php-redis php-curl php-symfony-lock php-laravel-framework chromium npm openssl nginx haproxy promtool python3
+	@scripts/install.sh cc redis-server php php-redis php-curl php-symfony-lock php-laravel-framework chromium npm openssl nginx haproxy promtool python3 composer flit zip unzip
 	@scripts/install.sh firefox php-sqlite3 $(if $(filter Linux,$(shell uname)),WebKitWebDriver xvfb-run xauth)
 	@$(MAKE) -s clients/js/node_modules
 
@@ -22,7 +22,7 @@ clients/js/node_modules: clients/js/package-lock.json
 	@touch $@
 
 lint-tools:
-	@scripts/install.sh cc golangci-lint luacheck shellcheck npm phpcs composer
+	@scripts/install.sh cc golangci-lint luacheck shellcheck npm phpcs composer ruff mypy
 	@$(MAKE) -s clients/js/node_modules
 
 # With -race the linter finds the packages that the tests have compiled.
@@ -33,6 +33,7 @@ lint: lint-tools
 	cd clients/js && npm run lint
 	phpcs -q testdata/*.php examples/editpage/*.php --standard=PSR12 -n
 	cd clients/php && COMPOSER_ALLOW_SUPERUSER=1 composer validate --strict && phpcs
+	cd clients/python && ruff check -n . && ruff format -n --check . && mypy --cache-dir /dev/null
 
 chaos:
 	@scripts/install.sh redis-server
@@ -61,5 +62,5 @@ bench:
 	go -C bench test -run '^$$' -bench . -benchtime 1x -timeout 40m -update
 
 dist:
-	@scripts/install.sh zip shasum npm composer
+	@scripts/install.sh zip shasum npm composer flit
 	scripts/dist.sh

@@ -54,6 +54,18 @@ unpack_promtool() {
   rm -r "$scratch"
 }
 
+# Debian has no ruff, and its mypy is too old.
+install_python_tool() {
+  if [ ! -x ".tools/python/bin/$1" ] && on_path micromamba; then
+    micromamba create -q -y -p "$PWD/.tools/python" -c conda-forge 'ruff>=0.12' 'mypy>=1.15' 'flit>=3.11'
+  elif [ ! -x ".tools/python/bin/$1" ]; then
+    python3 -m venv .tools/python
+    .tools/python/bin/pip install -q 'ruff>=0.12' 'mypy>=1.15' 'flit>=3.11'
+  fi
+  mkdir -p .tools/bin
+  ln -sf "../python/bin/$1" .tools/bin/
+}
+
 with_brew() {
   local program
   for program in "$@"; do
@@ -88,6 +100,8 @@ for program in "${missing[@]}"; do
     ln -sf ../conda/bin/golangci-lint .tools/bin/
   elif [ "$program" = golangci-lint ]; then
     GOBIN="$PWD/.tools/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+  elif [[ $program =~ ^(ruff|mypy|flit)$ ]]; then
+    install_python_tool "$program"
   elif [ "$program" = promtool ] && on_path apt-get; then
     unpack_promtool
   else

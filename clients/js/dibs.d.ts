@@ -11,25 +11,61 @@ export type Hold = {
   expires_at: string | null;
   /** The time left. */
   ttl_ms: number | null;
+  /** In an answer to its holder: for how long it may be relied on, counted from when the request was sent. */
+  trust_ms?: number;
   kind: "lease" | "claim" | "foreign";
+  /** Which of a limit's places it has, numbered from 0. */
+  slots?: number[];
+  /** The key or period of a job that runs once. */
+  key?: string;
   /** In the answer to a renewal or a check. */
   waiters?: Waiter[];
 };
-export type Waiter = { owner: string; owner_name?: string; note: string; since: string };
+export type Waiter = { owner: string; owner_name?: string; note: string; since: string; priority?: number };
 export type Lock = { name: string; holders: Hold[]; held: number; waiters: Waiter[]; waiting: number };
 export type Me = { owner: string; role: "user" | "service" | "admin"; prefixes?: string[] | null };
-export type Verb = "claim" | "claim-all" | "claim-any" | "acquire" | "renew" | "check" | "release" | "take-over" | "break";
+export type Verb =
+  | "claim" | "claim-all" | "claim-any" | "acquire" | "renew" | "check" | "release" | "release-owner" | "take-over" | "break" | "cancel";
 
-export type LockOptions = {
+/** Has to stop when the signal aborts. For several names, the hold is the first of `holds`. */
+export type Work<T> = (signal: AbortSignal, hold: Hold & { holds?: Hold[] }) => T | PromiseLike<T>;
+
+type LeaseOptions = {
   /** How long the lease outlasts a process that vanishes. The default is 30,000. */
   ttl_ms?: number;
-  /** How long to queue for a busy lock. The default is 0. */
+  /** How long to queue for a busy lock, up to Infinity. The default is 0 for withLock, and Infinity for once. */
   wait_ms?: number;
-  shared?: boolean;
-  limit?: number;
+  /** Goes ahead of waiters with a lower one. The default is 0. */
+  priority?: number;
+  /** Replaces the earlier waiters that said so too. */
+  supersede?: boolean;
+  /** Is busy at once if this many wait already. */
+  max_queue?: number;
+  owner?: string;
   note?: string;
   /** Ends the wait, or aborts the work's signal. */
   signal?: AbortSignal;
+};
+
+export type LockOptions = LeaseOptions & {
+  /** Takes the first of the names that is free, and not all of them. */
+  any?: boolean;
+  shared?: boolean;
+  limit?: number;
+  /** How many of the limit it takes. */
+  take?: number;
+};
+
+/** It needs either `key` or `every`. */
+export type JobOptions = LeaseOptions & {
+  /** Runs once for this text, such as a version. */
+  key?: string;
+  /** Runs once in each period: "5m", "1d", "1w" or "1mo". */
+  every?: string;
+  /** The time zone of the periods, such as "Europe/Berlin". The default is this host's. */
+  tz?: string;
+  /** How long a success counts. The default is 30 days, or two periods. */
+  remember_ms?: number;
 };
 
 export type Problem = {
@@ -41,6 +77,8 @@ export type Problem = {
   holders?: Hold[];
   /** The holder is the same owner, in another tab. */
   elsewhere?: boolean;
+  /** What ended the wait, if not the time. */
+  cause?: "superseded" | "cancelled" | "queue-full";
   taken_by?: string;
   taken_by_name?: string;
   reason?: string;
@@ -56,9 +94,9 @@ export class DibsError extends Error {
 /** Calls the service. Each call rejects with a DibsError, or with its signal's reason. */
 export class Client {
   constructor(options?: {
-    /** The service's URL; by default, where this module came from. */
+    /** The service's URL, or in Node unix:PATH; by default, where this module came from. */
     service?: string;
-    /** Not needed where the service reads the application's cookie. */
+    /** Not needed where the service reads the application's cookie, nor on a socket. */
     token?: string;
     /** Gives a new token. */
     refresh?: () => Promise<string>;
@@ -66,12 +104,17 @@ export class Client {
   /** Says who the service takes the caller for. */
   me(): Promise<Me>;
   /** Posts to /v1/`verb`. */
-  post<T = Hold>(verb: Verb, body: { wait_ms?: number; [field: string]: unknown }, signal?: AbortSignal): Promise<T>;
+  post<T = Hold>(verb: Verb, body: { wait_ms?: number; poll_ms?: number; [field: string]: unknown }, signal?: AbortSignal): Promise<T>;
   /**
    * Runs work under a lease, which it renews and then releases. The signal aborts if the lease is lost, or
    * soon may be. It rejects with the work's own error if there is one, and otherwise with that loss.
    */
-  withLock<T>(name: string, work: (signal: AbortSignal, hold: Hold) => T | PromiseLike<T>, options?: LockOptions): Promise<T>;
+  withLock<T>(name: string | string[], work: Work<T>, options?: LockOptions): Promise<T>;
+  /**
+   * Is withLock, unless the work has succeeded for this key or period, and says whether it ran. A caller who
+   * finds it running waits, and runs it only if that run throws or dies.
+   */
+  once(name: string, work: Work<unknown>, options: JobOptions): Promise<boolean>;
   /** Reads any number of locks. */
   get(names: string | Iterable<string>, signal?: AbortSignal): Promise<Lock[]>;
 }

@@ -10,8 +10,6 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
-
-	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
 // recipe gives the block of code that follows a heading of docs/recipes.md, with
@@ -129,24 +127,4 @@ func (u *user) TestRecipeCacheFill() {
 	u.equal("the pages", u.file("pages"), strings.Repeat("tea, jam, oats\n", 600))
 	u.server.Do("del", "bestsellers")
 	u.equal("the pages after a deletion", u.sh("./fill").exits(0).stdout.String(), strings.Repeat("tea, jam, oats\n", 200))
-}
-
-func (u *user) TestRecipeWorkerInPython() {
-	testbed.Need(u, "python3")
-	code, service := u.recipe("A worker in Python"), u.serve()
-	python := fmt.Sprintf("export DIBS_URL=%s DIBS_TOKEN=%s; python3 -I -S ", service.url,
-		strings.TrimSpace(u.withSecret("token", "--owner", "stock-sync", "--ttl", "30d").exits(0).stdout.String()))
-
-	u.sh(python + u.install("worker.py", code) + " >> log & " + strings.Repeat(python+"worker.py >> log & ", 2) + "wait").exits(0)
-	var want string
-	for _, fence := range regexp.MustCompile(`batch 0 under fence (\d+)`).FindAllStringSubmatch(u.file("log"), -1) {
-		want += fmt.Sprintf("batch 0 under fence %s\nbatch 1 under fence %[1]s\nbatch 2 under fence %[1]s\n", fence[1])
-	}
-	u.equal("batches", strings.Count(u.file("log"), "\n"), 9)
-	u.equal("the log", u.file("log"), want)
-
-	// With more batches than it could ever finish, it stops because it has lost the lock.
-	endless := u.sh(python + u.install("endless.py", strings.Replace(code, "range(3)", "range(10**6)", 1))).prints("batch 0")
-	u.dibs("break", "stock-sync", "--force").exits(0)
-	endless.exits(1).says("stock-sync is lost")
 }

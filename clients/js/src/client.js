@@ -1,13 +1,17 @@
 // The HTTP API.
 
-/** @import { Hold, Lock, LockOptions, Me, Verb } from "../dibs.js" */
+/** @import { Hold, JobOptions, Lock, LockOptions, Me, Verb, Work } from "../dibs.js" */
+import { answered } from "./asking.js";
 import { attempt, TIMEOUT } from "./basics.js";
 import { DibsError } from "./error.js";
-import { runUnderLease } from "./lease.js";
+import { runOnce, runUnderLease } from "./lease.js";
+import { canUseSockets, fetchOverSocket } from "./socket.js";
 import { expiryOf } from "./token.js";
 
 const LONGEST_QUERY = 4_000;
-const VERDICTS = ["busy", "lost", "invalid", "forbidden"]; // the codes that asking again does not cure
+const VERDICTS = ["busy", "lost", "invalid", "forbidden", "done", "waiting"]; // every other code is an outage
+/** By route, a field that the service's answer has, and a proxy's would not. Most have a name. @type {Record<string, string>} */
+const PROOFS = { release: "", break: "", "claim-all": "holds", "release-owner": "holds", cancel: "cancelled" };
 
 /** Calls the service. */
 export class Client {
@@ -19,7 +23,7 @@ export class Client {
 
   /**
    * @param {object} [options]
-   * @param {string} [options.service] The service's URL; by default, where this module came from.
+   * @param {string} [options.service] The service's URL, or in Node unix:PATH; by default, where this module came from.
    * @param {string} [options.token] Not needed where the service reads the application's cookie.
    * @param {() => Promise<string>} [options.refresh] Gives a new token.
    */
@@ -38,24 +42,31 @@ export class Client {
    * Posts to /v1/`verb`. It rejects with a DibsError, or with the signal's reason.
    * @template [T=Hold]
    * @param {Verb} verb
-   * @param {{wait_ms?: number, [field: string]: unknown}} body
+   * @param {{wait_ms?: number, poll_ms?: number, [field: string]: unknown}} body
    * @param {AbortSignal} [signal]
    * @returns {Promise<T>}
    */
   post(verb, body, signal) {
     // These have to outlive their page.
     const init = { method: "POST", body: JSON.stringify(body), keepalive: verb === "release" || verb === "take-over" };
-    const expect = verb === "release" || verb === "break" ? "" : verb === "claim-all" ? "holds" : "name";
-    return this.#send(verb, init, expect, TIMEOUT + (body.wait_ms ?? 0), signal);
+    return this.#send(verb, init, PROOFS[verb] ?? "name", TIMEOUT + Math.min(body.wait_ms ?? 0, body.poll_ms ?? Infinity), signal);
   }
 
   /**
    * Runs work under a lease.
    * @template T
-   * @param {string} name @param {(signal: AbortSignal, hold: Hold) => T | PromiseLike<T>} work @param {LockOptions} [options]
+   * @param {string | string[]} name @param {Work<T>} work @param {LockOptions} [options]
    */
   withLock(name, work, options = {}) {
     return runUnderLease(this, name, work, options);
+  }
+
+  /**
+   * Runs work under a lease, unless it has succeeded for this key or period.
+   * @param {string} name @param {Work<unknown>} work @param {JobOptions} options
+   */
+  once(name, work, options) {
+    return runOnce(this, name, work, options);
   }
 
   /**
@@ -82,11 +93,9 @@ export class Client {
    * @param {number} limit @param {AbortSignal} [signal]
    */
   async #send(path, init, expect, limit, signal) {
-    if (!attempt(() => new Request(this.#service).url.startsWith("http"))) {
-      throw new DibsError({ code: "invalid", detail: "invalid service: it must be an http:// or https:// URL" });
-    }
+    const transport = this.#transport();
     const send = () =>
-      fetch(`${this.#service}v1/${path}`, {
+      transport(path, {
         ...init,
         cache: "no-store",
         credentials: this.#token ? "same-origin" : "include",
@@ -112,12 +121,24 @@ export class Client {
     }
     signal?.throwIfAborted();
     const answer = attempt(() => JSON.parse(text));
-    if (response.ok && answer && (!expect || answer[expect] !== undefined)) return answer;
+    if (response.ok && answer && (!expect || answer[expect] !== undefined)) {
+      answered.add(this);
+      return answer;
+    }
     // A proxy's refusal says nothing about the lock, so only the service's own codes count.
     const { status } = response;
     const own = !response.ok && typeof answer?.code === "string" && typeof answer.detail === "string";
     const code = status === 401 ? "unauthorized" : own && VERDICTS.includes(answer.code) ? answer.code : "unavailable";
+    if (code !== "unavailable") answered.add(this);
     throw new DibsError({ detail: `${this.#service} answered ${status}, and not as dibs does`, ...(own ? answer : {}), code });
+  }
+
+  /** @returns {(path: string, init: RequestInit) => Promise<Response>} */
+  #transport() {
+    const socket = /^unix:(?:\/\/)?(.+)\/$/.exec(this.#service)?.[1];
+    if (socket && canUseSockets()) return (path, init) => fetchOverSocket(socket, `/v1/${path}`, init);
+    if (attempt(() => new Request(this.#service).url.startsWith("http"))) return (path, init) => fetch(`${this.#service}v1/${path}`, init);
+    throw DibsError.invalid("service", "it must be an http:// or https:// URL, or in Node 20.16 and later unix:PATH");
   }
 
   // A refresh that fails leaves the old token, for the service to judge.

@@ -7,4 +7,9 @@ export class DibsError extends Error {
     this.code = problem.code;
     this.problem = problem;
   }
+
+  /** @param {string} field @param {string} problem */
+  static invalid(field, problem) {
+    return new DibsError({ code: "invalid", field, detail: `invalid ${field}: ${problem}` });
+  }
 }
