@@ -15,7 +15,7 @@ func (s *shop) typesOnThrough(loss func()) {
 	s.replaceInstance()
 	s.visit("held")
 	fence := s.holder("ada").Fence
-	bob := s.site.edit("bob", "busy")
+	bob := s.edit("bob", "busy")
 	bob.choose("wait")
 	s.awaitLock(1, 1)
 
