@@ -14,13 +14,16 @@ groups:
           summary: 'A {{ $labels.kind }} has been held for too long. `dibs ls --older-than 1h` shows it.'
 
       - alert: DibsJobMissed
-        # For daily jobs. Copy the rule with {name="…"} for a job that has another period.
-        # max_over_time remembers a success that has left the history, or that Redis has lost.
-        expr: time() - max by (job, name) (max_over_time(dibs_job_last_success_timestamp_seconds[26h])) > 26 * 3600
+        # A job is given 26 hours, or its period and 8% more if that is longer.
+        # max_over_time remembers a success that Redis has lost.
+        expr: |
+          time() - max by (job, name) (max_over_time(dibs_job_last_success_timestamp_seconds[35d]))
+          > clamp_min(1.08 * max by (job, name) (max_over_time(dibs_job_period_seconds[35d])), 26 * 3600)
+          and on (job, name) dibs_job_period_seconds
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: '{{ $labels.name }} has not succeeded for over a day. `dibs history {{ $labels.name }}` says why.'
+          summary: '{{ $labels.name }} has not succeeded in time. `dibs history {{ $labels.name }}` says why.'
 
       - alert: DibsLeaseExpired
         expr: max by (job, prefix, kind) (increase(dibs_lost_holds_total{kind=~"lease|job|leader", outcome="expired"}[15m])) > 0

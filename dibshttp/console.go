@@ -3,7 +3,6 @@ package dibshttp
 import (
 	"context"
 	"net/url"
-	"time"
 
 	"github.com/dibs/dibs"
 	"github.com/dibs/dibs/dibshttp/internal/console"
@@ -23,15 +22,15 @@ func (h *Handler) changed(err error, names ...string) {
 	}
 }
 
-// The methods below give dibsprom.NewState what the page shows, so that a scrape adds no load on Redis.
+// The methods below give dibsprom.NewState what the page shows, so that both share their readings of Redis.
 
 // Held gives every held lock, or an error that matches [dibs.ErrUnavailable] if Redis has
 // not confirmed them lately. Their expiries may be old, and they must not be modified.
 func (h *Handler) Held(ctx context.Context) ([]dibs.Lock, error) { return h.console.Held(ctx) }
 
-// LastRuns gives when each job in the history last succeeded and last failed, by name.
-func (h *Handler) LastRuns(ctx context.Context) (successes, failures map[string]time.Time, err error) {
-	return h.console.LastRuns(ctx)
+// JobRecords gives the record of every job, as [dibs.Client.Jobs] does. They must not be modified.
+func (h *Handler) JobRecords(ctx context.Context) ([]dibs.JobRecord, error) {
+	return h.console.JobRecords(ctx)
 }
 
 // OnEnd has f called for each hold that enters the history from now until the handler is

@@ -70,6 +70,18 @@ func TestTopCountsEachWaitOnce(t *testing.T) {
 	}
 }
 
+func TestSearchAndTopSeeAllOfALongQueue(t *testing.T) {
+	s := start(t)
+	ada := s.user("ada")
+	hold(t, s.locks, "import", "bob")
+	s.crowd("import", "worker", 129)
+	s.awaitWaiting("import", 129)
+	s.crowd("import", "straggler", 1)
+	ada.until("/v1/top", "locks.0.waiting", "130").has("locks.0.waits", "130")
+	ada.until("/v1/overview?search=straggler", "found", "1")
+	ada.until("/v1/overview?owner=straggler", "found", "1")
+}
+
 func TestJobsAndTopKeepToTheCallersPrefixes(t *testing.T) {
 	s := start(t)
 	for _, name := range []string{"shop/sync", "payroll/run"} {

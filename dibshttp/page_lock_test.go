@@ -2,12 +2,16 @@ package dibshttp_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/chromedp/chromedp/kb"
+
 	"github.com/dibs/dibs"
+	"github.com/dibs/dibs/dibshttp"
 	"github.com/dibs/dibs/internal/testing/browser"
 	"github.com/dibs/dibs/internal/testing/testbed"
 )
@@ -34,6 +38,46 @@ func pageFollowsALock(t *testing.T, user *browser.Browser) {
 	awaitTexts(tab, "#queue .who", strings.Join(owners[1:], " "))
 	awaitTexts(tab, "#history .pill", "Holding Released")
 	awaitTexts(tab, "#history .hold:has(.wait) .who", "clerk-1")
+}
+
+func pageShowsAQueuesRules(t *testing.T, user *browser.Browser) {
+	s := startAlone(t)
+	s.lease("gpus", "training", dibs.Limit(8), dibs.Take(4), dibs.Note("Nightly model"))
+	s.lease("gpus", "notebook", dibs.Limit(8))
+	refused := make(chan error, 1)
+	s.background(func(ctx context.Context) {
+		_, err := s.locks.Acquire(ctx, "gpus", dibs.Owner("sweep"), dibs.Limit(8), dibs.Take(4), dibs.Supersede())
+		refused <- err
+	})
+	s.awaitWaiting("gpus", 1)
+	s.crowd("gpus", "hotfix", 2, dibs.Limit(8), dibs.Take(8), dibs.Priority(10), dibs.Note("Retrain for the launch"))
+	tab := s.visitAs(user, grace)
+	awaitTexts(tab, row("gpus", ".badge"), "5 of 8")
+	tab.Click(row("gpus", ".name"))
+	awaitTexts(tab, "#state .badge, #holders .badge", "5 of 8 slots 0–3 slot 4")
+	awaitTexts(tab, "#queue :is(.who, .badge)", "hotfix priority 10 takes 8 slots hotfix priority 10 takes 8 slots sweep takes 4 slots gives way to a newer one")
+	looksInBothLanguages(t, tab, "rules", "#queue")
+
+	tab.Click("[data-owner=hotfix] [data-action=cancel]")
+	tab.WaitText("#cancel-dialog", "has 2 places")
+	looks(t, tab, "cancel")
+	tab.Press(kb.Escape)
+	tab.Click("[data-owner=sweep] [data-action=cancel]")
+	tab.Press("Not today" + kb.Enter)
+	awaitTexts(tab, "#queue .who", "hotfix hotfix")
+	busy, _ := errors.AsType[*dibs.BusyError](receive(t, refused))
+	equal(t, busy.By+": "+busy.Reason, "grace: Not today")
+
+	// The waiters leave while the dialog is open.
+	tab.Click("[data-owner=hotfix] [data-action=cancel]")
+	_, err := s.locks.Cancel(bg, "gpus", "hotfix", "")
+	noError(t, err)
+	tab.Press("Too late" + kb.Enter)
+	tab.WaitText("#cancel-dialog .error", "already ended")
+
+	s.queue("gpus", "lin")
+	tab.Go(s.url + "/#lock=gpus&token=" + sign(t, dibshttp.Caller{Owner: "ada"}))
+	awaitTexts(tab, "#me, #queue .who, [data-action]", "ada lin")
 }
 
 // startInThePast gives a service, and a function that sets Redis's clock to some time ago.
@@ -104,7 +148,9 @@ func pageTellsWhyAJobDidNotRun(t *testing.T, user *browser.Browser) {
 		start := time.Duration(night)*day + 7*time.Hour
 		goTo(start)
 		run := func(name string, outcome error) {
-			s.runJob(name, func() error { start -= 4 * time.Minute; goTo(start); return outcome }, dibs.TTL(long))
+			work := func(context.Context, int64) error { start -= 4 * time.Minute; goTo(start); return outcome }
+			_, err := s.locks.OncePer(bg, name, day, work, dibs.At(time.Now().UTC().Add(-time.Duration(night)*day)), dibs.Owner("cron"), dibs.TTL(long))
+			equal(t, errors.Is(err, outcome), true)
 		}
 		run("reindex", nil)
 		run("invoices", map[bool]error{true: exitStatus(3)}[night == 0 || night == 4])
@@ -118,22 +164,30 @@ func pageTellsWhyAJobDidNotRun(t *testing.T, user *browser.Browser) {
 				_ = s.locks.Do(ctx, "backup", func(ctx context.Context, _ int64) error { <-ctx.Done(); return nil }, dibs.Job(), dibs.Owner("cron"), dibs.TTL(long))
 			})
 			testbed.Eventually(t, "the backup runs", func() bool { return s.holders("backup") == "cron" })
+		} else {
+			s.refusedRun("backup")
+		}
+		if night > 2 { // at even intervals, but with no period
+			s.runJob("deploy", succeed)
 		}
 	}
 	goTo(0)
 
 	tab := s.visitAs(user, grace)
 	tab.Click("[data-view=jobs]")
-	awaitTexts(tab, "#jobs :is(.name, .pill)", "invoices Last run failed backup Running cleanup Not running reindex Not running")
+	awaitTexts(tab, "#jobs :is(.name, .pill)", "cleanup Not running invoices Last run failed backup Running deploy Not running reindex Not running")
 	tab.WaitText(row("invoices", ".failure"), "Failed with status 3")
 	tab.WaitText(row("invoices", ".success"), "1d 06h ago")
+	tab.Wait(`/^6h 5[1-5]m ago/.test(` + textsOf(row("invoices", ".failure")) + `)`) // it began 6h 56m ago
 	tab.WaitText(row("backup", ".now"), "1d 06h")
-	awaitTexts(tab, "tr:has(.late) .name", "backup cleanup")
+	tab.WaitText(row("backup", ".skip"), "had the lock")
+	awaitTexts(tab, "tr:has(.late) .name", "cleanup backup")
 	tab.WaitText(row("backup", ".late"), "Stuck? It used to take 4m")
-	tab.WaitText(row("cleanup", ".late"), "Late: it usually starts every")
+	tab.WaitText(row("cleanup", ".late"), "Late: no run for over 1 day")
 	looks(t, tab, "jobs")
 	tab.Click(row("backup", ".name"))
-	awaitTexts(tab, ".hold .pill", "Running Succeeded Succeeded Succeeded Succeeded")
+	awaitTexts(tab, ".hold .pill", "Running Skipped Succeeded Succeeded Succeeded Succeeded")
+	equal(t, strings.Contains(browser.Eval[string](tab, textsOf(".hold")), "minimum hold"), false)
 	looks(t, tab, "job")
 }
 

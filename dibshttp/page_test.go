@@ -53,6 +53,7 @@ func TestPage(t *testing.T) {
 		"lets the user choose among shared holders":    pageBreaksTheChosenHolder,
 		"breaks only the hold that was seen":           pageBreaksWhatWasSeen,
 		"reports a cancelled claim and the next one":   pageReportsEachClaim,
+		"shows a queue's rules, and cancels a waiter":  pageShowsAQueuesRules,
 		"follows a lock's holder and a queue of 25":    pageFollowsALock,
 		"tells who shipped order 9 twice":              pageTellsWhoShippedTwice,
 		"tells a take-over from an owner who goes on":  pageTellsTakeOversApart,
@@ -74,9 +75,11 @@ func TestPageInProduction(t *testing.T) {
 // These watch a view over many refreshes, and so mostly wait too.
 func TestPageStaysTrue(t *testing.T) {
 	pageTests{
-		"counts eight goroutines that wait together": pageCountsLikeWaiters,
-		"forgets the past that Redis has lost":       pageForgetsWhatRedisLost,
-		"says that Redis is full":                    pageSaysRedisIsFull,
+		"counts eight goroutines that wait together":   pageCountsLikeWaiters,
+		"keeps a success whose minimum hold is broken": pageKeepsABrokenMinimumApart,
+		"says what became of each run":                 pageSaysWhatBecameOfEachRun,
+		"forgets the past that Redis has lost":         pageForgetsWhatRedisLost,
+		"says that Redis is full":                      pageSaysRedisIsFull,
 	}.run(t)
 }
 
@@ -138,7 +141,8 @@ func awaitTexts(tab *browser.Tab, selector, texts string) {
 	tab.Wait(textsOf(selector) + " === " + browser.Quote(texts))
 }
 
-// stays waits for these texts, and then requires them after each of several more refreshes.
+// stays waits for these texts, and then requires them after each of several more refreshes,
+// which must come to be live.
 func stays(t *testing.T, tab *browser.Tab, selector, texts string) {
 	t.Helper()
 	awaitTexts(tab, selector, texts)
@@ -148,6 +152,7 @@ func stays(t *testing.T, tab *browser.Tab, selector, texts string) {
 		tab.Wait(`(asked => asked.length >= 2 && asked.every(a => a.responseEnd < performance.now() - 50))(performance.getEntriesByType("resource"))`)
 		equal(t, browser.Eval[string](tab, textsOf(selector)), texts)
 	}
+	awaitLive(tab)
 }
 
 func awaitRows(tab *browser.Tab, names string) { awaitTexts(tab, "tbody .name", names) }
@@ -181,6 +186,16 @@ func looks(t *testing.T, tab *browser.Tab, state string) {
 			tab.Scheme(scheme)
 			tab.Screenshot("page-" + state + "-" + screen.name + "-" + scheme)
 		}
+	}
+}
+
+// looksInBothLanguages is looks for a view, which is drawn once the selector picks something.
+func looksInBothLanguages(t *testing.T, tab *browser.Tab, state, selector string) {
+	t.Helper()
+	for _, name := range []string{state, "zh-" + state} {
+		looks(t, tab, name)
+		tab.Click("#language")
+		tab.Wait("document.querySelector(" + browser.Quote(selector) + ")")
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/dibs/dibs"
 	"github.com/dibs/dibs/internal/testing/browser"
+	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
 // crowd has n goroutines of one owner start to wait for a lock at once.
@@ -42,6 +43,49 @@ func pageCountsLikeWaiters(t *testing.T, user *browser.Browser) {
 	equal(t, browser.Eval[string](tab, mismatched), "")
 }
 
+func pageKeepsABrokenMinimumApart(t *testing.T, user *browser.Browser) {
+	s := startAlone(t)
+	s.runJob("report", succeed, dibs.MinHold(time.Hour))
+	tab := s.visitAs(user, grace, "&lock=report")
+	tab.Click("[data-action=break]")
+	tab.Press("Run it again" + kb.Enter)
+	stays(t, tab, "#state .pill, .hold .pill", "Free Freed early by Grace H. Succeeded")
+	looks(t, tab, "freed-early")
+	tab.Click("[data-view=jobs]")
+	stays(t, tab, "#jobs :is(.pill, .failure)", "Not running –")
+	s.another().admin().until("/v1/jobs", "found", "1").has("jobs.0.last_failure", "<nil>").has("jobs.0.recent.#", "1")
+}
+
+func pageSaysWhatBecameOfEachRun(t *testing.T, user *browser.Browser) {
+	s, goTo := startInThePast(t)
+	goTo(3*time.Hour + time.Minute)
+	s.runJob("report", succeed, dibs.MinHold(2*time.Hour))
+	goTo(2 * time.Hour)
+	s.refusedRun("report")
+	s.refusedRun("report")
+	s.runJob("export", succeed)
+	// The clock passes this run's TTL before it renews, as if its process had been killed.
+	s.crowd("killed", "cron", 1, dibs.Job(), dibs.TTL(time.Hour), dibs.MinHold(24*time.Hour))
+	testbed.Eventually(t, "it runs", func() bool { return s.holders("killed") == "cron" })
+	goTo(0)
+	noError(t, s.locks.Skip(bg, "export", "export.sh: no such file"))
+	hold(t, s.locks, "first-day", "ada", dibs.OwnerName("Ada L."))
+	s.refusedRun("first-day")
+
+	tab := s.visitAs(user, grace, "&view=jobs")
+	stays(t, tab, "#jobs :is(.name, .pill)", "export Last run skipped first-day Held, but not by a run killed Process gone report Not running")
+	tab.WaitText(row("export", ".skip"), "It could not start")
+	tab.WaitText(row("export", ".skip"), "export.sh: no such file")
+	tab.WaitText(row("first-day", ".skip"), "Ada L.")
+	tab.WaitText(row("report", ".skip"), "Skipped 2 times")
+	looksInBothLanguages(t, tab, "skipped-jobs", "#jobs")
+
+	// The lock has been free only since the minimum hold ended.
+	tab.Click(row("report", ".name"))
+	tab.Wait(`/^No hold on record for 1h 0\dm Skipped 2 times cron had the lock Succeeded$/.test(` + textsOf(".gap, .hold :is(.pill, .cause)") + `)`)
+	looksInBothLanguages(t, tab, "skipped-runs", ".hold")
+}
+
 func pageForgetsWhatRedisLost(t *testing.T, user *browser.Browser) {
 	// The holds are too old for the page's look at the last few seconds to have them.
 	s, goTo := startInThePast(t)
@@ -59,9 +103,9 @@ func pageForgetsWhatRedisLost(t *testing.T, user *browser.Browser) {
 	awaitRows(top, "backup")
 
 	s.redis.Do("FLUSHALL")
-	stays(t, history, "#pulse, .hold, .blank p", "Live No hold is on record.")
-	stays(t, jobs, "#pulse, .name, .blank h2", "Live No job is on record")
-	stays(t, top, "#pulse, .name, .blank h2", "Live Nobody has had to wait")
+	stays(t, history, ".hold, .blank p", "No hold is on record.")
+	stays(t, jobs, ".name, .blank h2", "No job is on record")
+	stays(t, top, ".name, .blank h2", "Nobody has had to wait")
 
 	s.runJob("reindex", succeed)
 	awaitTexts(history, ".hold .name", "reindex")
@@ -70,6 +114,12 @@ func pageForgetsWhatRedisLost(t *testing.T, user *browser.Browser) {
 	awaitTexts(history, ".hold", "")
 	history.WaitText("footer", "The history is turned off")
 	top.WaitText("footer", "The history is turned off")
+
+	// A job's record needs no history.
+	s.runJob("reindex", func() error { return exitStatus(4) })
+	awaitTexts(jobs, "#jobs :is(.pill, .failure small, .bar)", "Last run failed Failed with status 4")
+	s.runJob("reindex", succeed)
+	awaitTexts(jobs, "#jobs .pill", "Not running")
 }
 
 func pageSaysRedisIsFull(t *testing.T, user *browser.Browser) {
@@ -82,7 +132,7 @@ func pageSaysRedisIsFull(t *testing.T, user *browser.Browser) {
 	tab.Press("order/2" + kb.Enter)
 	tab.WaitText("#claim-dialog .error", "Redis is out of memory, so this was refused")
 	tab.Press(kb.Escape)
-	stays(t, tab, "#pulse, .name", "Live order/1")
+	stays(t, tab, ".name", "order/1")
 	for _, view := range []string{"jobs", "top", "history"} {
 		tab.Click("[data-view=" + view + "]")
 		tab.Wait(`document.querySelector("#content .blank")`)

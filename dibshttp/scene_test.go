@@ -65,6 +65,15 @@ func (s *service) runJob(name string, work func() error, opts ...dibs.Option) {
 	}
 }
 
+// refusedRun tries a job whose lock is held.
+func (s *service) refusedRun(name string) {
+	s.t.Helper()
+	err := s.locks.Do(bg, name, func(context.Context, int64) error { return nil }, dibs.Job(), dibs.Owner("cron-2"), dibs.Wait(0))
+	if !errors.Is(err, dibs.ErrBusy) {
+		s.t.Fatalf("the job ended with %v, want it refused", err)
+	}
+}
+
 // background runs f until the test ends.
 func (s *service) background(f func(context.Context)) {
 	ctx, stop := context.WithCancel(bg)

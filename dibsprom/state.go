@@ -22,8 +22,8 @@ const scrapeTime = 5 * time.Second
 type Source interface {
 	// Held gives every held lock, or an error if that is not known to be current.
 	Held(context.Context) ([]dibs.Lock, error)
-	// LastRuns gives when each job last succeeded and last failed, by name.
-	LastRuns(context.Context) (successes, failures map[string]time.Time, err error)
+	// JobRecords gives the record of every job.
+	JobRecords(context.Context) ([]dibs.JobRecord, error)
 	// OnEnd has f called for each hold that ends from now on.
 	OnEnd(f func(dibs.Entry))
 }
@@ -45,8 +45,10 @@ var (
 	holdsDesc   = gauge("dibs_holds", "Holds that last now, whoever took them.", "prefix", "kind")
 	oldestDesc  = gauge("dibs_oldest_hold_seconds", "Age of the oldest hold whose work has not finished.", "prefix", "kind")
 	waitersDesc = gauge("dibs_waiters", "Callers who wait for a held lock.", "prefix")
-	successDesc = gauge("dibs_job_last_success_timestamp_seconds", "When the job last succeeded, or 0 if the history does not say.", "name")
-	failureDesc = gauge("dibs_job_last_failure_timestamp_seconds", "When the job last failed, or 0 if the history does not say.", "name")
+	successDesc = gauge("dibs_job_last_success_timestamp_seconds", "When the job last succeeded, or 0 if it never has.", "name")
+	failureDesc = gauge("dibs_job_last_failure_timestamp_seconds", "When the job last failed, or 0 if it never has.", "name")
+	skippedDesc = gauge("dibs_job_last_skipped_timestamp_seconds", "When a run of the job was last skipped, if one has been.", "name", "cause")
+	periodDesc  = gauge("dibs_job_period_seconds", "The period of the job, or 0 if it has none.", "name")
 )
 
 func gauge(name, help string, labels ...string) *prometheus.Desc {
@@ -116,7 +118,7 @@ func (s *State) ended(e dibs.Entry) {
 
 // Describe is part of [prometheus.Collector].
 func (s *State) Describe(descriptions chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{upDesc, holdsDesc, oldestDesc, waitersDesc, successDesc, failureDesc} {
+	for _, desc := range []*prometheus.Desc{upDesc, holdsDesc, oldestDesc, waitersDesc, successDesc, failureDesc, skippedDesc, periodDesc} {
 		descriptions <- desc
 	}
 	s.lost.Describe(descriptions)
@@ -168,13 +170,29 @@ func (s *State) collectHolds(ctx context.Context, metrics chan<- prometheus.Metr
 }
 
 func (s *State) collectJobs(ctx context.Context, metrics chan<- prometheus.Metric) error {
-	successes, failures, err := s.source.LastRuns(ctx)
+	records, err := s.source.JobRecords(ctx)
 	if err != nil {
 		return err
 	}
+	byName := map[string]dibs.JobRecord{}
+	for _, record := range records {
+		byName[record.Name] = record
+	}
 	for _, name := range s.jobs {
-		report(metrics, successDesc, float64(max(successes[name].Unix(), 0)), name)
-		report(metrics, failureDesc, float64(max(failures[name].Unix(), 0)), name)
+		job := byName[name]
+		report(metrics, successDesc, endOf(job.Success), name)
+		report(metrics, failureDesc, endOf(job.Failure), name)
+		report(metrics, periodDesc, job.Period.Round(time.Millisecond).Seconds(), name)
+		if job.Skipped != nil {
+			report(metrics, skippedDesc, endOf(job.Skipped), name, string(job.Skipped.Cause))
+		}
 	}
 	return nil
+}
+
+func endOf(run *dibs.Entry) float64 {
+	if run == nil {
+		return 0
+	}
+	return float64(run.Ended.Unix())
 }

@@ -138,6 +138,19 @@ func TestOnlyTheListedJobsHaveTheirLastRuns(t *testing.T) {
 	w.await(map[string]float64{"dibs_holds,job,": 1, "dibs_oldest_hold_seconds,job,": 0})
 }
 
+func TestAJobsRecordIsReportedWithoutAHistory(t *testing.T) {
+	w, ctx := watch(t, dibsprom.Labels{Jobs: []string{"invoices"}}), t.Context()
+	must(0, w.other.SetRetention(ctx, dibs.Retention{}))
+	began := float64(time.Now().Unix())
+	must(w.other.OncePer(ctx, "invoices", dibs.Month, func(context.Context, int64) error { return nil }))
+	must(0, w.other.Skip(ctx, "invoices", "no such program", dibs.Every(dibs.Month)))
+	testbed.Eventually(t, "the success and the skipped run show", func() bool {
+		got := w.scrape()
+		return got["dibs_job_last_success_timestamp_seconds,invoices"] >= began && got["dibs_job_last_skipped_timestamp_seconds,not-started,invoices"] >= began
+	})
+	w.await(map[string]float64{"dibs_job_period_seconds,invoices": 31 * 24 * 3600, "dibs_job_last_failure_timestamp_seconds,invoices": 0})
+}
+
 func TestAnOutageLeavesOutWhatIsNotKnown(t *testing.T) {
 	w := watch(t, dibsprom.Labels{Jobs: []string{"backup"}})
 	must(w.other.Claim(t.Context(), "a", "ada", long))

@@ -16,18 +16,22 @@ tests:
           - exp_labels: {severity: warning, prefix: stock/, kind: lease}
             exp_annotations: {summary: 'A lease has been held for too long. `dibs ls --older-than 1h` shows it.'}
 
-  - name: a job that misses a night fires, and one whose success Redis has lost does not
+  - name: a job that misses a night fires, and neither a weekly one nor one whose success Redis has lost does
     interval: 5m
     input_series:
       - {series: 'dibs_job_last_success_timestamp_seconds{name="backup"}', values: 60+0x340}
       - {series: 'dibs_job_last_success_timestamp_seconds{name="report"}', values: 60+0x288 86460+0x10 0+0x40}
+      - {series: 'dibs_job_last_success_timestamp_seconds{name="weekly"}', values: 60+0x340}
+      - {series: 'dibs_job_period_seconds{name="backup"}', values: 0+0x340}
+      - {series: 'dibs_job_period_seconds{name="report"}', values: 86400+0x299 0+0x40}
+      - {series: 'dibs_job_period_seconds{name="weekly"}', values: 604800+0x340}
     alert_rule_test:
       - {eval_time: 25h, alertname: DibsJobMissed}
       - eval_time: 27h
         alertname: DibsJobMissed
         exp_alerts:
           - exp_labels: {severity: warning, name: backup}
-            exp_annotations: {summary: 'backup has not succeeded for over a day. `dibs history backup` says why.'}
+            exp_annotations: {summary: 'backup has not succeeded in time. `dibs history backup` says why.'}
 
   - name: an expired job fires, and a claim that lapses does not
     interval: 1m

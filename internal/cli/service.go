@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -96,6 +97,9 @@ func (s *service) open(a *app, tokens *dibshttp.Tokens, redisURL string) (err er
 // run serves until ctx ends, or the first answer of Redis shows a wrong setting.
 func (s *service) run(ctx context.Context, logger *slog.Logger) (err error) {
 	ctx, stop := context.WithCancel(ctx)
+	var pacing sync.WaitGroup
+	pacing.Go(func() { paceCollector(ctx) })
+	defer pacing.Wait()
 	defer stop()
 	failed := make(chan error, len(s.endpoints)+1)
 	for _, listener := range s.endpoints {

@@ -31,6 +31,7 @@ type Hold struct {
 	Role       dibs.Role `json:"role,omitempty" enum:"job,leader"`
 	Key        string    `json:"key,omitempty" doc:"The key or period of a job that runs once."`
 	Finished   bool      `json:"finished,omitempty" doc:"The work has ended, and only its minimum hold is left."`
+	Abandoned  bool      `json:"abandoned,omitempty" doc:"Its process has gone silent, and only its minimum hold is left."`
 	ExitStatus *int      `json:"exit_status,omitempty" doc:"That of a job that has ended."`
 }
 
@@ -133,7 +134,7 @@ func HoldOf(h dibs.Hold) Hold {
 		Name: h.Name, Owner: known(h.Owner), OwnerName: h.OwnerName, Fence: known(h.Fence),
 		Since: known(h.Since.UTC()), ExpiresAt: known(h.Expires.UTC()),
 		Kind: h.Kind, Host: h.Host, Shared: h.Limit == dibs.Unlimited, Limit: max(h.Limit, 0), Take: h.Take, Slots: h.Slots,
-		Role: h.Role, Key: h.Key, Finished: h.Finished, ExitStatus: h.ExitStatus,
+		Role: h.Role, Key: h.Key, Finished: h.Finished, Abandoned: h.Abandoned, ExitStatus: h.ExitStatus,
 	}
 	if h.Fence != 0 {
 		hold.Note = &h.Note

@@ -5,7 +5,6 @@ package console
 import (
 	"context"
 	"embed"
-	"time"
 
 	"github.com/dibs/dibs"
 	"github.com/dibs/dibs/dibshttp/internal/routing"
@@ -18,8 +17,9 @@ var Files embed.FS
 
 // Console keeps the lists. It costs Redis nothing before its first use.
 type Console struct {
-	view   *view
-	digest *digest
+	view    *view
+	digest  *digest
+	records *sharedReading[[]dibs.JobRecord]
 }
 
 // Viewer is who asks for a list.
@@ -31,8 +31,8 @@ type Viewer struct {
 // New makes a console that works until life ends. From then on it answers with life's cause.
 func New(life context.Context, locks *routing.Router) *Console {
 	v := &view{locks: locks, life: life, turn: make(chan struct{}, 1)}
-	r := &recordsReader{locks: locks, life: life, turn: make(chan struct{}, 1)}
-	return &Console{view: v, digest: &digest{locks: locks, life: life, view: v, records: r, settled: make(chan struct{})}}
+	d := &digest{locks: locks, life: life, view: v, reach: share(life, locks.Reach), settled: make(chan struct{})}
+	return &Console{view: v, digest: d, records: share(life, locks.AllJobs)}
 }
 
 // Held gives every held lock. Their expiries may be old, and they must not be modified.
@@ -41,17 +41,7 @@ func (c *Console) Held(ctx context.Context) ([]dibs.Lock, error) { return c.view
 // OnEnd has f called for each hold that enters the history from now on.
 func (c *Console) OnEnd(f func(dibs.Entry)) { c.digest.observe(f) }
 
-// LastRuns gives when each job last succeeded and last failed, by name.
-func (c *Console) LastRuns(ctx context.Context) (successes, failures map[string]time.Time, err error) {
-	jobs, err := c.digest.jobs(ctx)
-	successes, failures = map[string]time.Time{}, map[string]time.Time{}
-	for _, j := range jobs {
-		if j.lastSuccess != nil {
-			successes[j.name] = j.lastSuccess.Ended
-		}
-		if j.lastFailure != nil {
-			failures[j.name] = j.lastFailure.Ended
-		}
-	}
-	return successes, failures, err
+// JobRecords gives the record of every job. They must not be modified.
+func (c *Console) JobRecords(ctx context.Context) ([]dibs.JobRecord, error) {
+	return c.records.get(ctx)
 }

@@ -16,8 +16,9 @@ import (
 
 // These bound the digest's memory, also if every name is new.
 const (
-	mostJobs  = 10_000
-	mostWaits = 100_000
+	mostJobs   = 10_000
+	mostWaits  = 100_000
+	recentRuns = 12 // of each job
 )
 
 // overlap is how far before the newest hold that was read the following starts.
@@ -28,10 +29,10 @@ var errDigestBehind = fmt.Errorf("%w: the history is still being read", dibs.Err
 // digest sums up the history: how each job's runs ended, and who had to wait. From
 // its first use it reads the history once, and then follows it until the handler is closed.
 type digest struct {
-	locks   *routing.Router
-	view    *view
-	records *recordsReader
-	life    context.Context
+	locks *routing.Router
+	view  *view
+	reach *sharedReading[dibs.Reach]
+	life  context.Context
 
 	once    sync.Once
 	settled chan struct{} // closed once the history has been read, or has failed to be
@@ -39,9 +40,9 @@ type digest struct {
 	mu        sync.Mutex
 	err       error
 	observers []func(dibs.Entry)
-	byJob     map[string]*job
-	waits     []wait    // in the order in which their holds ended
-	waitsFrom time.Time // earlier ones may be missing
+	runs      map[string][]*dibs.Entry // of each job and leader, newest first; replaced, and never changed
+	waits     []wait                   // in the order in which their holds ended
+	waitsFrom time.Time                // earlier ones may be missing
 }
 
 // wait is one that led to a hold.
@@ -62,9 +63,9 @@ func (d *digest) observe(f func(dibs.Entry)) {
 
 func (d *digest) start() { d.once.Do(func() { go d.feed() }) }
 
-// read calls f with the held locks and the records, under d.mu, if they and the digest are current.
+// read calls f with the held locks and the reach, under d.mu, if they and the digest are current.
 // Follow does not say that all is well, so the view also vouches that Redis answers.
-func (d *digest) read(ctx context.Context, f func([]dibs.Lock, records)) error {
+func (d *digest) read(ctx context.Context, f func([]dibs.Lock, dibs.Reach)) error {
 	d.start()
 	held, err := d.view.held(ctx)
 	if err != nil {
@@ -77,39 +78,36 @@ func (d *digest) read(ctx context.Context, f func([]dibs.Lock, records)) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	current, err := d.records.get(ctx)
+	reach, err := d.reach.get(ctx)
 	if err != nil {
 		return err
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.err == nil {
-		d.forgetWhatLeft(current)
-		f(held, current)
+		d.forgetWhatLeft(reach)
+		f(held, reach)
 	}
 	return d.err
 }
 
 // forgetWhatLeft drops what Redis has dropped or lost, so that an instance which has run
 // for long says the same as a new one.
-func (d *digest) forgetWhatLeft(current records) {
-	if horizon := current.horizon(); horizon.After(d.waitsFrom) {
+func (d *digest) forgetWhatLeft(reach dibs.Reach) {
+	// Before this, the history has no hold of any kind. It leaps forward when Redis loses its data.
+	horizon := slices.MinFunc([]time.Time{reach.Claims, reach.Leases, reach.Jobs, reach.Breaks}, time.Time.Compare)
+	if horizon.After(d.waitsFrom) {
 		d.waitsFrom = horizon
 	}
-	d.waits = slices.DeleteFunc(d.waits, func(w wait) bool { return !current.has(w.recorded) })
-	gone := func(run *dibs.Entry) bool { return run != nil && !current.has(run.Ended) }
-	for name, j := range d.byJob {
-		if slices.ContainsFunc(j.recent, gone) {
-			j.recent = slices.DeleteFunc(slices.Clone(j.recent), gone)
+	left := func(ended time.Time) bool { return reach.Age == 0 || ended.Before(horizon) }
+	runLeft := func(run *dibs.Entry) bool { return left(run.Ended) }
+	d.waits = slices.DeleteFunc(d.waits, func(w wait) bool { return left(w.recorded) })
+	for name, runs := range d.runs {
+		if slices.ContainsFunc(runs, runLeft) {
+			d.runs[name] = slices.DeleteFunc(slices.Clone(runs), runLeft)
 		}
-		if gone(j.lastSuccess) {
-			j.lastSuccess = nil
-		}
-		if gone(j.lastFailure) {
-			j.lastFailure = nil
-		}
-		if len(j.recent) == 0 {
-			delete(d.byJob, name)
+		if len(d.runs[name]) == 0 {
+			delete(d.runs, name)
 		}
 	}
 }
@@ -153,8 +151,9 @@ type resumption struct {
 }
 
 type holdID struct {
-	name  string
-	fence int64
+	name    string
+	fence   int64
+	outcome dibs.Outcome // a run whose minimum hold is broken has two entries
 }
 
 // load reads the history as it is.
@@ -164,7 +163,7 @@ func (d *digest) load() (*resumption, error) {
 		return nil, err
 	}
 	from := &resumption{dibs.Query{Since: time.Unix(1, 0)}, map[holdID]bool{}}
-	past := digest{byJob: map[string]*job{}}
+	past := digest{runs: map[string][]*dibs.Entry{}}
 	for entry, err := range d.locks.History(d.life, dibs.Query{Ended: true}) {
 		if err != nil {
 			return nil, err
@@ -173,14 +172,14 @@ func (d *digest) load() (*resumption, error) {
 			from.Since = entry.Ended.Add(-overlap)
 		}
 		if !entry.Ended.Before(from.Since) {
-			from.read[holdID{entry.Name, entry.Fence}] = true
+			from.read[holdID{entry.Name, entry.Fence, entry.Outcome}] = true
 		}
 		past.add(entry)
 	}
 	slices.Reverse(past.waits)
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.byJob, d.waits = past.byJob, past.waits
+	d.runs, d.waits = past.runs, past.waits
 	d.waitsFrom = slices.MaxFunc([]time.Time{reach.Claims, reach.Leases, reach.Jobs}, time.Time.Compare)
 	d.trim()
 	return from, nil
@@ -193,7 +192,7 @@ func (d *digest) follow(from *resumption) error {
 			return err
 		}
 		from.Cursor = entry.Cursor
-		if id := (holdID{entry.Name, entry.Fence}); from.read[id] {
+		if id := (holdID{entry.Name, entry.Fence, entry.Outcome}); from.read[id] {
 			delete(from.read, id)
 			continue
 		}
@@ -210,6 +209,9 @@ func (d *digest) follow(from *resumption) error {
 }
 
 func (d *digest) add(entry dibs.Entry) {
+	if entry.Outcome == dibs.OutcomeSkipped {
+		return // it was no hold
+	}
 	if entry.Finished && entry.Outcome != dibs.OutcomeReleased {
 		return // only a minimum hold was ended, and the run has an entry of its own
 	}
@@ -217,10 +219,17 @@ func (d *digest) add(entry dibs.Entry) {
 		d.waits = append(d.waits, wait{entry.Name, entry.Since, entry.Waited, entry.Ended})
 	}
 	if entry.Role != "" {
-		if d.byJob[entry.Name] == nil {
-			d.byJob[entry.Name] = &job{name: entry.Name}
-		}
-		d.byJob[entry.Name].add(entry)
+		d.addRun(entry)
+	}
+}
+
+// addRun takes runs in any order, and twice.
+func (d *digest) addRun(run dibs.Entry) {
+	run.Cursor = "" // it would be History's or Follow's by chance
+	runs := d.runs[run.Name]
+	at, known := slices.BinarySearchFunc(runs, run.Fence, func(e *dibs.Entry, fence int64) int { return cmp.Compare(fence, e.Fence) })
+	if !known && at < recentRuns {
+		d.runs[run.Name] = slices.Concat(runs[:at], []*dibs.Entry{&run}, runs[at:min(len(runs), recentRuns-1)])
 	}
 }
 
@@ -235,13 +244,13 @@ func (d *digest) trim() {
 		}
 		d.waits = slices.Delete(d.waits, 0, drop)
 	}
-	if len(d.byJob) > mostJobs {
+	if len(d.runs) > mostJobs {
 		// Names that ran once go first, so that a flood of them leaves the nightly job alone.
-		jobs := slices.SortedFunc(maps.Values(d.byJob), func(a, b *job) int {
-			return cmp.Or(cmp.Compare(min(len(a.recent), 2), min(len(b.recent), 2)), a.recent[0].Since.Compare(b.recent[0].Since))
+		jobs := slices.SortedFunc(maps.Values(d.runs), func(a, b []*dibs.Entry) int {
+			return cmp.Or(cmp.Compare(min(len(a), 2), min(len(b), 2)), a[0].Since.Compare(b[0].Since))
 		})
-		for _, j := range jobs[:len(jobs)-mostJobs*9/10] {
-			delete(d.byJob, j.name)
+		for _, runs := range jobs[:len(jobs)-mostJobs*9/10] {
+			delete(d.runs, runs[0].Name)
 		}
 	}
 }

@@ -9,7 +9,7 @@ import (
 )
 
 func TestAFloodOfNewNamesLeavesTheDigestBoundedAndTheNightlyJobInIt(t *testing.T) {
-	d := digest{byJob: map[string]*job{}}
+	d := digest{runs: map[string][]*dibs.Entry{}}
 	run := func(name string, n int64) {
 		d.add(dibs.Entry{Hold: dibs.Hold{Name: name, Role: dibs.RoleJob, Fence: n, Since: time.Unix(n, 0), Waited: time.Second}})
 	}
@@ -22,8 +22,8 @@ func TestAFloodOfNewNamesLeavesTheDigestBoundedAndTheNightlyJobInIt(t *testing.T
 		}
 	}
 	d.trim()
-	if len(d.byJob) > mostJobs || len(d.waits) > mostWaits || d.byJob["nightly"] == nil {
-		t.Errorf("kept %d jobs and %d waits, and of the nightly job %v", len(d.byJob), len(d.waits), d.byJob["nightly"])
+	if len(d.runs) > mostJobs || len(d.waits) > mostWaits || d.runs["nightly"] == nil {
+		t.Errorf("kept %d jobs and %d waits, and of the nightly job %v", len(d.runs), len(d.waits), d.runs["nightly"])
 	}
 	if first := d.waits[0].ended; !d.waitsFrom.Equal(first.Add(-time.Second)) {
 		t.Errorf("the waits are said to be complete from %v, and the first is from %v", d.waitsFrom, first)

@@ -16,14 +16,27 @@ const mostInRow = 20 // holders, and waiters
 
 // Overview is a page of the held locks.
 type Overview struct {
-	Locks   []wire.Lock `json:"locks" nullable:"false" doc:"Up to 50, each with up to 20 holders and 20 waiters. Exact matches come first, and the rest by name."`
-	Offset  int         `json:"offset" doc:"As asked, or that of the last 50 if there are too few."`
-	Found   int         `json:"found" doc:"How many fit the query."`
-	Held    int         `json:"held" doc:"How many the caller may see."`
-	Queued  int         `json:"queued"`
-	Mine    int         `json:"mine"`
-	ListAge *int64      `json:"list_age_ms" doc:"The time since Redis last confirmed the list. Null during the first listing."`
-	Partial bool        `json:"partial" doc:"The first listing is still under way, so locks may be missing."`
+	Locks   []listedLock `json:"locks" nullable:"false" doc:"Up to 50, each with up to 20 holders and 20 waiters. Exact matches come first, and the rest by name."`
+	Offset  int          `json:"offset" doc:"As asked, or that of the last 50 if there are too few."`
+	Found   int          `json:"found" doc:"How many fit the query."`
+	Held    int          `json:"held" doc:"How many the caller may see."`
+	Queued  int          `json:"queued"`
+	Mine    int          `json:"mine"`
+	ListAge *int64       `json:"list_age_ms" doc:"The time since Redis last confirmed the list. Null during the first listing."`
+	Partial bool         `json:"partial" doc:"The first listing is still under way, so locks may be missing."`
+}
+
+type listedLock struct {
+	wire.Lock
+	Taken int `json:"taken" doc:"How many slots the holders take together."`
+}
+
+func slotsTaken(lock dibs.Lock) int {
+	taken := lock.Held
+	for _, hold := range lock.Holders {
+		taken += max(hold.Take, 1) - 1
+	}
+	return taken
 }
 
 type overviewQuery struct {
@@ -41,7 +54,7 @@ func (c *Console) Overview(ctx context.Context, viewer Viewer, query url.Values)
 		return Overview{}, library.Invalid("only", `must be "mine" or "queued", got %.40q`, q.only)
 	}
 	err = c.view.look(ctx, func(rows []*row, confirmed time.Time) []*row {
-		answer = Overview{Locks: []wire.Lock{}, Partial: confirmed.IsZero()}
+		answer = Overview{Locks: []listedLock{}, Partial: confirmed.IsZero()}
 		if !answer.Partial {
 			answer.ListAge = new(time.Since(confirmed).Milliseconds())
 		}
@@ -49,7 +62,7 @@ func (c *Console) Overview(ctx context.Context, viewer Viewer, query url.Values)
 		answer.Found = len(found)
 		found, answer.Offset = pageOf(found, q.offset)
 		for _, r := range found {
-			answer.Locks = append(answer.Locks, wire.LockOf(q.excerpt(r)))
+			answer.Locks = append(answer.Locks, listedLock{wire.LockOf(q.excerpt(r)), slotsTaken(r.lock)})
 		}
 		return found
 	})

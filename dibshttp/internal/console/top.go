@@ -39,8 +39,8 @@ func (c *Console) Top(ctx context.Context, viewer Viewer, query url.Values) (Top
 	}
 	sums := waitSums{viewer: viewer, byName: map[string]*waitedFor{}}
 	list := TopList{Since: time.Now().Add(-time.Duration(hours) * time.Hour)}
-	err = c.digest.read(ctx, func(held []dibs.Lock, current records) {
-		list.HistoryOff = current.historyOff()
+	err = c.digest.read(ctx, func(held []dibs.Lock, reach dibs.Reach) {
+		list.HistoryOff = reach.Age == 0
 		if c.digest.waitsFrom.After(list.Since) {
 			list.Since = c.digest.waitsFrom
 		}

@@ -96,3 +96,22 @@ func (r *Router) readHistory(ctx context.Context, q dibs.Query, read func(*dibs.
 		}, sequences...)
 	}
 }
+
+// AllJobs gives the record of every job, each from the client that has its name.
+func (r *Router) AllJobs(ctx context.Context) (all []dibs.JobRecord, err error) {
+	for _, client := range []*dibs.Client{r.Client, r.php} {
+		if client == nil {
+			continue
+		}
+		records, err := client.Jobs(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, record := range records {
+			if r.clientOf(record.Name) == client {
+				all = append(all, record)
+			}
+		}
+	}
+	return all, nil
+}

@@ -1,4 +1,4 @@
-// Claiming, releasing and breaking. Each asks first, naming the lock, and then acts only on the hold that was shown.
+// Claiming, releasing, breaking and cancelling. Each asks first, naming the lock, and then acts only on what was shown.
 
 import { get, Problem, send } from "./api.js";
 import { ask } from "./dialog.js";
@@ -7,7 +7,7 @@ import { say } from "./language.js";
 import { linkTo } from "./place.js";
 import { age, codeOf, count, dotted, identify, invisible, isolated, span, who, whoAndWhere } from "./words.js";
 
-/** @import {Hold, Lock} from "./api.js" */
+/** @import {Hold, Lock, Party} from "./api.js" */
 /** @import {Child} from "./dom.js" */
 /** @import {Phrase} from "./language.js" */
 /** @import {Session} from "./session.js" */
@@ -44,8 +44,8 @@ function refuseBlank(input, complaint) {
   return say(complaint);
 }
 
-/** @returns {HTMLElement} */
-const reasonField = () => labelled("reason", "reasonHint", make("input", { name: "reason", required: true, autocomplete: "off" }));
+/** @type {(hint: Phrase) => HTMLElement} */
+const reasonField = (hint) => labelled("reason", hint, make("input", { name: "reason", required: true, autocomplete: "off" }));
 
 /** @type {(form: HTMLFormElement) => string} */
 const checkReason = (form) => refuseBlank(inputOf(form, "reason"), "blankReason");
@@ -151,7 +151,7 @@ function breakHold(session, lock, given) {
     body: [
       make("p.effect", {}, effect, lock.waiters[0] && ` ${say("nextInQueue", { who: isolated(who(lock.waiters[0])) })}`),
       !given && holderChoice(lock),
-      reasonField(),
+      reasonField("reasonHint"),
     ],
     confirm: make("button.danger", {}, say("breakNow")),
     check: checkReason,
@@ -173,3 +173,29 @@ const holderChoice = ({ name, holders, held }) =>
       make("input", { type: "radio", name: "hold", value: String(i), required: true }),
       make("span", {}, whoAndWhere(hold), make("small", {}, dotted(span(age(hold, hold)), hold.note && isolated(hold.note)))))),
     held > holders.length && make("a", { href: linkTo({ lock: name }) }, say("allHolders", { n: count(held) })));
+
+/** @type {(session: Session, lock: Lock, waiter: Party) => HTMLElement} */
+export function cancelButton(session, lock, waiter) {
+  const label = say("cancelWhose", { name: lock.name, who: who(waiter) });
+  return make("button", { "data-action": "cancel", "aria-label": label, onclick: () => cancelWait(session, lock, waiter) }, say("cancelOpen"));
+}
+
+/** The service cancels by owner, so the dialog says how many places that is. @type {(session: Session, lock: Lock, waiter: Party) => void} */
+function cancelWait(session, lock, waiter) {
+  const named = { name: isolated(lock.name), who: isolated(who(waiter)) };
+  const places = lock.waiters.filter((other) => other.owner === waiter.owner).length;
+  ask(session, {
+    id: "cancel-dialog",
+    title: say("cancelTitle", named),
+    body: [make("p.effect", {}, say(places > 1 ? "cancelSeveral" : "cancelEffect", { ...named, n: count(places) })), reasonField("cancelHint")],
+    confirm: make("button.danger", {}, say("cancelNow")),
+    check: checkReason,
+    describe: () => say("cancelWhose", named),
+    async act(field) {
+      /** @type {{cancelled: number}} */
+      const { cancelled } = await send("cancel", { name: lock.name, owner: waiter.owner, reason: field("reason").trim() }, session.signal);
+      if (!cancelled) throw new Problem({ code: "notWaiting", detail: "" });
+      return say("cancelled", named);
+    },
+  });
+}

@@ -27,11 +27,22 @@ import { token } from "./token.js";
  * @property {string} [key]
  * @property {number} [waited_ms]
  * @property {boolean} [finished]
+ * @property {boolean} [abandoned]
  * @property {number} [exit_status]
  */
 /** @typedef {Party & Terms} Hold */
-/** @typedef {Hold & {ended_at?: string | null, outcome?: "released" | "expired" | "broken" | "taken-over" | null, by?: string, by_name?: string, reason?: string}} Entry */
-/** @typedef {{name: string, holders: Hold[], held: number, waiting: number, waiters: Party[]}} Lock */
+/**
+ * @typedef {object} Ending
+ * @property {string | null} [ended_at]
+ * @property {"released" | "expired" | "broken" | "taken-over" | "skipped" | null} [outcome]
+ * @property {string} [by]
+ * @property {string} [by_name]
+ * @property {string} [reason]
+ * @property {string} [cause] of a skipped run
+ * @property {number} [repeats] how many runs in a row were skipped
+ */
+/** @typedef {Hold & Ending} Entry */
+/** @typedef {{name: string, holders: Hold[], held: number, taken?: number, waiting: number, waiters: Party[]}} Lock */
 /** @typedef {{owner: string, name?: string, role: "user" | "service" | "admin", prefixes: string[] | null}} Me */
 
 /** A refusal by the service, or with the code "offline" the lack of an answer. */

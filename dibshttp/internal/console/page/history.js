@@ -51,7 +51,7 @@ function hasLeft(page, reach) {
 /** Says whether a page has each of the recent holds as it is now, and no other that lasts. @type {(page: Entry[], recent: Entry[]) => boolean} */
 function agrees(page, recent) {
   /** @type {(entry: Entry) => string} */
-  const state = (entry) => `${identify(entry)} ${entry.outcome}`;
+  const state = (entry) => `${identify(entry)} ${entry.outcome} ${entry.repeats}`;
   const [known, current] = [new Set(page.map(state)), new Set(recent.map(state))];
   return recent.every((entry) => known.has(state(entry))) && page.every((entry) => entry.outcome || current.has(state(entry)));
 }

@@ -83,7 +83,7 @@ function row(session, name, lock) {
   const mine = hold.kind === "claim" && hold.owner === session.me.owner;
   const soon = hold.kind === "claim" && (hold.ttl_ms ?? Infinity) < 10_000;
   return make(mine ? "tr.mine" : "tr", keys,
-    make("td.lock", {}, make("div", {}, lockLink(name), kindBadge(hold, lock.held)), make("div.note", { dir: "auto", title: hold.note }, hold.note)),
+    make("td.lock", {}, make("div", {}, lockLink(name), kindBadge(lock)), make("div.note", { dir: "auto", title: hold.note }, hold.note)),
     make("td.holder", {}, person(hold, session.me, lock.held > 1 ? say("andMore", { n: count(lock.held - 1) }) : undefined)),
     make("td.time.age", { "data-label": say("heldFor") }, span(age(hold, hold))),
     make(soon ? "td.time.left.soon" : "td.time.left", { "data-label": say("timeLeft") }, span(hold.ttl_ms)),

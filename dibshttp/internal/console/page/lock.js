@@ -1,11 +1,11 @@
 // The view of one lock, held or free: its holders, its queue and its history.
 
-import { actionFor, claim } from "./actions.js";
+import { actionFor, cancelButton, claim } from "./actions.js";
 import { get, Problem } from "./api.js";
 import { make, patch } from "./dom.js";
 import { historyReader, historySection } from "./history.js";
 import { say } from "./language.js";
-import { kindBadge, person, spelled, waitingPill } from "./parts.js";
+import { badge, kindBadge, person, spelled, waitingPill } from "./parts.js";
 import { at } from "./place.js";
 import { age, count, dotted, identify, isolated, moment, span } from "./words.js";
 
@@ -32,12 +32,12 @@ export function lockView(session) {
         const [first] = lock.holders;
         patch(state,
           make(first ? "span.pill.live" : "span.pill.plain", {}, say(first ? "isHeld" : "isFree")),
-          first && kindBadge(first, lock.held),
+          first && kindBadge(lock),
           waitingPill(lock.waiting),
           !first && make("button", { id: "claim", "data-key": "claim", onclick: () => claim(session, name) }, say("claimOpen")));
         return [
           section("holders", lock.held, lock.holders.map((hold) => holder(session, lock, hold))),
-          section("queue", lock.waiting, lock.waiters.map((waiter, i) => waiting(session, waiter, i, first))),
+          section("queue", lock.waiting, lock.waiters.map((waiter, i) => waiting(session, lock, waiter, i))),
           historySection(history, session.me, lock),
         ];
       };
@@ -56,6 +56,7 @@ const holder = (session, lock, hold) =>
     person(hold, session.me),
     make("div.about", {},
       make("bdi", {}, hold.note),
+      terms(hold.slots?.length ? slotsOf(hold.slots) : weightOf(hold)),
       make("small", {}, dotted(
         hold.since && say("since", { time: moment(hold.since) }),
         hold.key && say("forKey", { key: isolated(hold.key) }),
@@ -64,10 +65,32 @@ const holder = (session, lock, hold) =>
     make("div.time.left", { "data-label": say("timeLeft") }, hold.ttl_ms === null ? say("noExpiry") : span(hold.ttl_ms)),
     make("div.actions", {}, actionFor(session, lock, hold)));
 
-/** @type {(session: Session, waiter: Party, index: number, hold: Hold | undefined) => HTMLElement} */
-const waiting = (session, waiter, index, hold) =>
+/** @type {(session: Session, lock: Lock, waiter: Party, index: number) => HTMLElement} */
+const waiting = (session, lock, waiter, index) =>
   make("li", { "data-key": JSON.stringify([waiter.owner, waiter.since]), "data-owner": waiter.owner },
     make("span.place", {}, String(index + 1)),
     person(waiter, session.me),
-    make("div.about", {}, make("bdi", {}, waiter.note)),
-    make("div.time.age", { "data-label": say("hasWaited") }, span(age(waiter, hold))));
+    make("div.about", {},
+      waiter.note && make("bdi", {}, waiter.note),
+      terms(waiter.priority ? say("priority", { n: String(waiter.priority) }) : "", weightOf(waiter), waiter.supersede ? say("supersedes") : "")),
+    make("div.time.age", { "data-label": say("hasWaited") }, span(age(waiter, lock.holders[0]))),
+    session.me.role === "admin" && make("div.actions", {}, cancelButton(session, lock, waiter)));
+
+/** @type {(...texts: string[]) => Child} */
+const terms = (...texts) => texts.some(Boolean) && make("div.terms", {}, ...texts.filter(Boolean).map(badge));
+
+/** @type {(party: Party) => string} */
+const weightOf = ({ take = 1 }) => (take > 1 ? say("takes", { n: count(take) }) : "");
+
+/** Writes 0, 1, 2, 3 and 7 as "0–3, 7". @type {(slots: number[]) => string} */
+function slotsOf(slots) {
+  /** @type {number[][]} */
+  const runs = [];
+  for (const slot of slots.toSorted((a, b) => a - b)) {
+    const run = runs.at(-1);
+    if (run?.at(-1) === slot - 1) run.push(slot);
+    else runs.push([slot]);
+  }
+  const list = runs.map((run) => (run.length > 1 ? `${run[0]}–${run.at(-1)}` : run[0])).join(", ");
+  return say(slots.length > 1 ? "slots" : "slot", { list });
+}

@@ -5,7 +5,7 @@ import { say } from "./language.js";
 import { amend, at, linkTo, linkWith } from "./place.js";
 import { codeOf, count, dotted, invisible, who } from "./words.js";
 
-/** @import {Hold, Me, Party} from "./api.js" */
+/** @import {Lock, Me, Party} from "./api.js" */
 /** @import {Child} from "./dom.js" */
 /** @import {Phrase} from "./language.js" */
 /** @import {Session} from "./session.js" */
@@ -23,11 +23,16 @@ export const badge = (text) => make("span.badge", {}, text);
 /** @type {(waiting: number) => Child} */
 export const waitingPill = (waiting) => waiting > 0 && make("span.waiting", {}, say("waiting", { n: count(waiting) }));
 
-/** @type {(hold: Hold, held: number) => Child} */
-export function kindBadge(hold, held) {
+/** Counts the slots in use. A row of the list has too few of the holders, and so brings the count. @type {(lock: Lock) => number} */
+const slotsTaken = (lock) => lock.taken ?? lock.holders.reduce((sum, hold) => sum + (hold.take ?? 1) - 1, lock.held);
+
+/** @type {(lock: Lock) => Child} */
+export function kindBadge(lock) {
+  const [hold] = lock.holders;
   if (hold.finished) return badge(say("finished"));
+  if (hold.abandoned) return badge(say("abandoned"));
   if (hold.shared) return badge(say("shared"));
-  if (hold.limit) return badge(say("someOf", { some: count(held), all: count(hold.limit) }));
+  if (hold.limit) return badge(say("someOf", { some: count(slotsTaken(lock)), all: count(hold.limit) }));
   return (hold.role || hold.kind !== "claim") && badge(say(hold.role ?? hold.kind));
 }
 

@@ -74,15 +74,25 @@ export const dotted = (...parts) => parts.filter(Boolean).join(" · ");
 /** Is the same for one hold wherever it is read, and differs between holds. @type {(hold: Hold) => string} */
 export const identify = (hold) => JSON.stringify([hold.name, hold.fence ?? [hold.kind, hold.owner, hold.since]]);
 
+/** @type {(entry: Entry) => string} */
+const actorOf = (entry) => isolated(entry.by_name || entry.by || say("someone"));
+
+/** @type {Record<string, Phrase>} */
+const causes = { busy: "causeBusy", superseded: "causeSuperseded", cancelled: "causeCancelled", "queue-full": "causeQueueFull", "not-started": "causeNotStarted" };
+
+/** Says why a run was skipped. @type {(entry: Entry) => string} */
+export const causeOf = (entry) => say(causes[entry.cause ?? ""] ?? "skipped", { by: actorOf(entry) });
+
 /** Says whether someone ended the minimum hold of a run that was over. The run has an entry of its own. @type {(entry: Entry) => boolean} */
-const cutShort = (entry) => Boolean(entry.finished) && (entry.outcome === "broken" || entry.outcome === "taken-over");
+export const cutShort = (entry) => Boolean(entry.finished) && (entry.outcome === "broken" || entry.outcome === "taken-over");
 
 /**
  * @param {Entry} entry
  * @returns {{tone: "live" | "good" | "plain" | "lost" | "bad", text: string}} how a hold ended, or that it lasts
  */
 export function outcomeOf(entry) {
-  const by = isolated(entry.by_name || entry.by || say("someone"));
+  const by = actorOf(entry);
+  if (entry.outcome === "skipped") return { tone: "lost", text: (entry.repeats ?? 1) > 1 ? say("skippedTimes", { n: count(entry.repeats ?? 1) }) : say("skipped") };
   if (cutShort(entry)) return { tone: "plain", text: say("freedEarly", { by }) };
   if (entry.outcome === "broken") return { tone: "bad", text: say("broken", { by }) };
   // A form does this after a refused save, and when its user goes on in another tab.
@@ -92,6 +102,7 @@ export function outcomeOf(entry) {
   if (entry.exit_status) return { tone: "bad", text: say("failed", { status: String(entry.exit_status) }) };
   if (entry.exit_status === 0) return { tone: "good", text: say("succeeded") };
   if (entry.outcome) return { tone: "plain", text: say("released") };
+  if (entry.abandoned) return { tone: "bad", text: say("abandoned") };
   return { tone: "live", text: say(entry.finished ? "finished" : entry.role === "job" ? "running" : entry.role === "leader" ? "leading" : "holding") };
 }
 
@@ -108,7 +119,8 @@ export function explain(problem) {
     case "lost":
       return hold ? say("lostTo", { who: isolated(who(hold)) }) : say("lost");
     case "elsewhere":
-      return say("elsewhere");
+    case "notWaiting":
+      return say(problem.code);
     case "unauthorized":
       return say("signInEnded");
     case "unavailable":
