@@ -56,6 +56,9 @@ func (n *Node) consult(q question) error {
 	return err
 }
 
+// HeedsHellos reports whether the witness is sentinels behind an address, whose word may take seconds to come.
+func (n *Node) HeedsHellos() bool { return n.fixed != nil && n.fixed.heeds(n) }
+
 // BySentinels is the [Node.Appointer] under Sentinel.
 const BySentinels = "sentinels"
 

@@ -18,6 +18,9 @@ func (o *Op) answer(r *lock.Request) lock.Answer {
 	if o.Answer.Status == "" {
 		return o.numericAnswer(r)
 	}
+	if o.call.unwitnessed != nil && o.misses() {
+		return lock.Failed{Err: o.call.unwitnessed, SentAt: o.call.Now}
+	}
 	c, views, number := o.call, o.Views(), int(o.Answer.Number)
 	switch o.Answer.Status {
 	case "granted":

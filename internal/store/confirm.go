@@ -40,9 +40,11 @@ func (p *primary) confirmCall(t *trip, c *call) error {
 	}
 	p.mu.Lock()
 	policy, online, need, noWait := p.policy(), p.online(), p.need(), p.noWait
+	lagging := p.lagging()
 	p.mu.Unlock()
 	// A replica that has gone may have been promoted, and then reads and releases belong there too.
-	gone := policy.UsesWitness() && need > online
+	// So may one that is silent, and a hold that is missing here may have been granted there.
+	gone := policy.UsesWitness() && (need > online || lagging && slices.ContainsFunc(c.ops, (*Op).misses))
 	if !gone && (c.trust.Replicated || !c.wrote) {
 		return nil
 	}

@@ -75,7 +75,7 @@ func (p *primary) learnRecord(t *trip, c *call) (err error) {
 	}
 	if !t.sent.Before(part.heard) {
 		part.record, part.heard, part.paused = r, t.sent, c.Now < r.Opens && !p.skipsPause()
-		p.store.clocks[part.Number].Store(c.Now - t.answered.Sub(p.store.born).Milliseconds())
+		p.store.readClock(part.Partition, c.Now, t.sent, t.answered)
 		if r.RosterText != "" { // after a flush, this client's own is the best there is
 			part.roster = r.Roster
 		}

@@ -38,6 +38,8 @@ type Op struct {
 	effect  effect
 	// unattended says that its write needs a strong witness, where it needs one at all.
 	unattended bool
+	// roams says that it is about a hold without a process, which may have been granted through another primary.
+	roams bool
 	// sentAt is the earliest that the server's clock can have read when an ending was first sent.
 	sentAt int64
 	// names are those of a request.
@@ -82,6 +84,7 @@ func Request(p *script.Partition, r *lock.Request, names []string) *Op {
 	}
 	o.script, o.names, o.Size = script.Encode(r, locks...), names, len(names)
 	o.effect = effectOf(r)
+	o.roams = o.effect != grant && r.Ask != nil && !r.Ask.HasProcess()
 	o.unattended = o.effect == ending || o.effect == grant && r.Ask.Unattended() && r.Ask.TTL > 0 ||
 		o.effect == renewal && (!r.Ask.HasProcess() || r.Verb == lock.Release)
 	return o
@@ -149,6 +152,12 @@ func classify(l *link.Link, err error) error {
 func (o *Op) succeeded() bool {
 	status := o.Answer.Status
 	return o.Err == nil && (status == "" || status == "granted" || status == "kept" || status == "ended")
+}
+
+// misses reports whether the server knows nothing of a hold that roams. A former primary would say so too.
+func (o *Op) misses() bool {
+	a := &o.Answer
+	return o.roams && o.Err == nil && (a.Status == "lost" && a.Text == "" || a.Status == "ended" && len(o.Views()) == 0)
 }
 
 // Start sends the operations together, and calls done when all are over. done must not block.

@@ -114,6 +114,16 @@ func (s *Store) serverTime(p *script.Partition) int64 {
 	return cmp.Or(s.clocks[p.Number].Load(), s.born.UnixMilli()) + time.Since(s.born).Milliseconds()
 }
 
+// readClock takes in a time that the server gave between sent and answered. It keeps the earlier reckoning
+// if that fits, since a slow answer says little, and the copy of an ending spares whatever seems to be later.
+func (s *Store) readClock(p *script.Partition, now int64, sent, answered time.Time) {
+	least, most := now-answered.Sub(s.born).Milliseconds(), now-sent.Sub(s.born).Milliseconds()
+	known := s.clocks[p.Number].Load()
+	if known < least || known > most+1 {
+		s.clocks[p.Number].Store(least)
+	}
+}
+
 func (s *Store) sawFence(fence int64) {
 	for known := s.floor.Load(); fence > known && !s.floor.CompareAndSwap(known, fence); {
 		known = s.floor.Load()

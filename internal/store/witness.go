@@ -88,9 +88,10 @@ func (p *primary) askInTurn(oldest time.Time, part *partition) error {
 }
 
 // askWitness asks about the server that has just answered the trip. While writes rest on the answer it asks for a
-// strong one, unless that has just failed: waiting for it again would cost the leases their witness.
+// strong one, unless that has just failed: waiting for it again would cost the leases their witness. So would
+// waiting for the next hellos of sentinels.
 func (p *primary) askWitness(t *trip) error {
-	if p.isOnWitness() && p.sinceUnheard() > routineCheck {
+	if p.isOnWitness() && p.sinceUnheard() > routineCheck && !p.node.HeedsHellos() {
 		err := p.consult(t, true)
 		if err == nil || errors.Is(err, link.ErrDeposed) {
 			return err

@@ -115,6 +115,11 @@ func (e *Engine) ended(r *lock.Request, answer lock.Answer) {
 		if n.sentAt == 0 {
 			n.sentAt = a.At.UnixMilli()
 		}
+		// A client without a witness may not notice a failover, so it goes on until the replicas have it.
+		isPlain := r.Verb == lock.Release && r.Ask.HasProcess() && r.Exit == nil && r.SentAt == 0
+		if !a.Durable && !a.Trust.OnWitness && !isPlain {
+			s.deliverLater(n, n.sentAt)
+		}
 		if n.fence != 0 || len(a.Holds) == 0 && n.ask.Succeeded(n.exit) { // then it is known what it was to end
 			e.remember(n)
 			break

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dibs/dibs/internal/authority"
 	"github.com/dibs/dibs/internal/lock"
 )
 
@@ -193,13 +194,17 @@ func (l *Lease) releaseAnswered(r *release, requests []lock.Request, answers []l
 }
 
 // Settle releases the lease of a job that has succeeded, and goes on trying for as long as
-// its hold may last, because until then the success can still be recorded.
+// its hold may last, because until then the success can still be recorded. One that is recorded, and
+// only lacks its witness, gets the time for that.
 func (l *Lease) Settle(ctx context.Context) error {
 	for {
 		err := l.Release(context.WithoutCancel(ctx), new(0))
 		l.mu.Lock()
 		expiry := l.expiry()
 		l.mu.Unlock()
+		if errors.Is(err, lock.ErrUnconfirmed) {
+			expiry = expiry.Add(authority.LongestPause)
+		}
 		if err == nil || isLoss(err) || errors.Is(err, lock.ErrMisconfigured) || time.Until(expiry) < 0 ||
 			l.engine.Sleep(ctx, 2*lock.RetryPause, err) != nil {
 			return err
