@@ -3,6 +3,7 @@ package chaos
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"time"
 
@@ -10,13 +11,27 @@ import (
 )
 
 // The auditor is a worker that takes no locks, and that only the servers' faults
-// strike. It lists holds and reads the history, for the checker to compare.
+// strike. It lists and watches holds and reads the history, for the checker to compare.
+
+var watchedNames = []string{"ranked/a", "ranked/b/weighted", "raided/a", "slow/a"}
 
 func (w *worker) audit(ctx context.Context) {
 	w.clients.Go(func() {
 		for e, err := range w.locks.Follow(ctx, dibs.Query{}) {
 			if err == nil {
 				w.noteRecord(e, true)
+			}
+		}
+	})
+	w.clients.Go(func() {
+		shown := map[Grant]bool{}
+		for lock := range w.locks.Watch(ctx, watchedNames...) {
+			for _, h := range lock.Holders {
+				grant := Grant{h.Name, h.Fence}
+				if !shown[grant] {
+					shown[grant] = true
+					w.journal.write(entry{Shown: &grant})
+				}
 			}
 		}
 	})
@@ -61,12 +76,20 @@ const followTime = 3 * time.Second
 func (w *worker) conclude() Outcome {
 	ctx, cancel := context.WithTimeout(context.Background(), anchorTTL+recoveryTime(""))
 	defer cancel()
+	var left []Grant
 	for sleep(ctx, 200*time.Millisecond) {
-		if listing, ok := w.list(ctx, dibs.Filter{}); ok && len(listing.Holds) == 0 {
+		listing, ok := w.list(ctx, dibs.Filter{})
+		if ok {
+			left = listing.Holds
+		}
+		if ok && left == nil {
 			break
 		}
 	}
 	sleep(ctx, followTime)
+	if left != nil {
+		return w.call(ctx, Call{Op: OpList, Names: []string{left[0].Name}}, func(*Call) error { return fmt.Errorf("these never expire: %v", left) }).Outcome
+	}
 	return w.call(ctx, Call{Op: OpHistory, Names: []string{""}}, func(*Call) error {
 		for e, err := range w.locks.History(ctx, dibs.Query{}) {
 			if err != nil {

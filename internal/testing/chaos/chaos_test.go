@@ -21,9 +21,9 @@ var (
 // shortKinds shares out the faults, so that the short run has each of them once.
 var shortKinds = map[Topology][]string{
 	Single:   {"restart-old", "pause-primary", killClient, "clock-step", "deliver-late", "duplicate-late"},
-	Cache:    {"restart-empty", "slow-load", "pause-client", "swallow", "duplicate"},
+	Cache:    {"restart-empty", "slow-load", "pause-client", "swallow", "duplicate", "flush-and-restart+withhold"},
 	Address:  {"address-switch", "loading-replica", "pause-replica+flush", "restart-client", "cut", "flush-scripts"},
-	Sentinel: {"lagging-failover", "partition-silent", "kill-replica+drop-replies", "manual-failover"},
+	Sentinel: {"lagging-failover", "partition-silent", "kill-replica+drop-replies", "manual-failover", "isolate-primary"},
 	Cluster:  {"lag-replica+crash-failover", "reshard+delay", "partition-reset", "lose-host", "cut-replica+deafen"},
 }
 

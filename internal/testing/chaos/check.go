@@ -17,6 +17,13 @@ const (
 	Fences      Rule = "fences"
 	NoLostWrite Rule = "no lost update"
 	Order       Rule = "first come"
+	Slots       Rule = "slots"
+	Priority    Rule = "priority"
+	Removal     Rule = "removal"
+	NoDeadlock  Rule = "no deadlock"
+	Bounds      Rule = "bounds"
+	Freed       Rule = "freed"
+	Watched     Rule = "watched"
 	HandOff     Rule = "hand-off"
 	Recovery    Rule = "recovery"
 	Told        Rule = "told"
@@ -37,7 +44,7 @@ type Violation struct {
 }
 
 func (v Violation) String() string {
-	return fmt.Sprintf("%s: %q at %d: %s", v.Rule, v.Name, v.At, v.Detail)
+	return fmt.Sprintf("%s: %q at %v: %s", v.Rule, v.Name, v.At, v.Detail)
 }
 
 type checker struct {
@@ -47,6 +54,8 @@ type checker struct {
 	granted map[Grant]*Hold
 	raids   map[string][]*Call
 	groups  map[string][]*Call
+	// removers are the calls that cancel or supersede.
+	removers map[string][]*Call
 }
 
 // Check applies every rule to the history.
@@ -58,12 +67,17 @@ func Check(h *History) *Report {
 		c.checkExclusion(holds)
 		c.checkFences(holds)
 		c.checkOrder(holds)
+		c.checkPriority(holds)
+		c.checkRemovals(holds)
+		c.checkBounds(holds)
 		c.checkLosses(holds)
 		c.checkExpiry(holds)
 	}
 	c.checkCalls()
 	c.checkJobs()
+	c.checkQuotas()
 	c.checkListings()
+	c.checkWatch()
 	c.checkRecords()
 	c.checkCounters()
 	c.checkLeftovers()
@@ -73,6 +87,7 @@ func Check(h *History) *Report {
 
 func (c *checker) index() {
 	c.holdsOf, c.raids, c.groups = map[string][]*Hold{}, map[string][]*Call{}, map[string][]*Call{}
+	c.removers = map[string][]*Call{}
 	for i := range c.Holds {
 		h := &c.Holds[i]
 		c.holdsOf[h.Name], c.granted[h.grant()] = append(c.holdsOf[h.Name], h), h
@@ -83,10 +98,13 @@ func (c *checker) index() {
 	for i := range c.Calls {
 		call := &c.Calls[i]
 		for _, name := range call.Names {
-			if call.Op.displaces() {
+			switch {
+			case call.Op.displaces():
 				c.raids[name] = append(c.raids[name], call)
-			} else if call.Op.isGroup() {
+			case call.Op.isGroup():
 				c.groups[name] = append(c.groups[name], call)
+			case call.Op == OpCancel || call.Supersedes:
+				c.removers[name] = append(c.removers[name], call)
 			}
 		}
 		if call.Outcome == OK {
@@ -94,7 +112,7 @@ func (c *checker) index() {
 		}
 	}
 	for _, f := range c.Faults {
-		if f.Kind != stall && f.Kind != parted && f.Kind != RefusedCopy {
+		if !slices.Contains([]string{stall, parted, firstBlow, Stranded, RefusedCopy}, f.Kind) {
 			c.Made[f.Kind]++
 		}
 	}
@@ -110,6 +128,6 @@ func (c *checker) judge(rule Rule, holds bool, name string, at Instant, format s
 }
 
 func (h *Hold) String() string {
-	return fmt.Sprintf("{worker %d %s, limit %d, fence %d, asked %d, live %d to %d, deadline %d}",
-		h.Worker, h.Op, h.Limit, h.Fence, h.Asked, h.From, h.To, h.Deadline)
+	return fmt.Sprintf("{worker %d %s, limit %d, fence %d, asked %v, live %v to %v, deadline %v, kept %v, trusted %v, priority %d, take %d}",
+		h.Worker, h.Op, h.Limit, h.Fence, h.Asked, h.From, h.To, h.Deadline, h.Kept, h.Trusted, h.Priority, h.Take)
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/dibs/dibs"
 )
 
 // recoveryTime is how long after healing a name may be out of reach. One that
@@ -25,18 +27,22 @@ func (c *checker) checkCalls() {
 		}
 		if call.Outcome != OK && call.Outcome != Unknown {
 			c.judge(Errors, c.mayFail(call), call.Names[0], call.To,
-				"the %s of worker %d, begun at %d, ended as %q: %s", call.Op, call.Worker, call.From, call.Outcome, call.Err)
+				"the %s of worker %d, begun at %v, ended as %q: %s", call.Op, call.Worker, call.From, call.Outcome, call.Err)
 		}
 		c.checkHandOff(call)
+		c.checkNoDeadlock(call)
 	}
 }
 
 // mayFail reports whether the call's error is of one kind, and one that it had cause for.
 func (c *checker) mayFail(call *Call) bool {
 	aboutAHold := slices.Contains([]Op{OpRenew, OpCheck, OpRelease, OpBreak}, call.Op)
+	if call.Cause != "" {
+		return c.mayBeTurnedAway(call)
+	}
 	switch call.Outcome {
 	case Busy:
-		if call.Op.queuesForOne() || call.Op == OpGroup || call.Op == OpOnce {
+		if call.Op.queuesForOne() || call.Op == OpGroup || call.Op == OpAnyWait || call.Op == OpOnce {
 			return call.Impatient // a wait ends when its caller says
 		}
 		return slices.Contains([]Op{OpTry, OpAny, OpClaimAny, OpClaimGroup, OpClaimAgain, OpTakeOver}, call.Op)
@@ -49,7 +55,7 @@ func (c *checker) mayFail(call *Call) bool {
 			// A waiter rides out outages, and without one its wait ends as busy, unless its grant
 			// rests on a witness and is held back for a later one, or its replies are lost.
 			onWitness := c.lagged(call.Worker, call.Span)
-			unanswered := c.met(call.Worker, call.Span, func(f Fault) bool { return f.Kind == dropReplies })
+			unanswered := c.met(call.Worker, call.Span, func(f Fault) bool { return f.Kind == dropReplies || f.SlowWitness })
 			return call.Impatient && (c.upset(call.Worker, call.Span) ||
 				onWitness && call.HeldBack || unanswered && strings.Contains(call.Err, "no answer"))
 		}
@@ -59,4 +65,16 @@ func (c *checker) mayFail(call *Call) bool {
 		return call.Impatient || c.outage(call.Worker, call.Span)
 	}
 	return false
+}
+
+func (c *checker) mayBeTurnedAway(call *Call) bool {
+	switch call.Cause {
+	case dibs.CauseSuperseded:
+		return call.Supersedes
+	case dibs.CauseCancelled:
+		return slices.ContainsFunc(c.removers[call.Names[0]], func(r *Call) bool { return r.Op == OpCancel && r.Owner == call.Owner })
+	case dibs.CauseQueueFull:
+		return call.MaxQueue > 0 && call.Queued == 0 // one who rejoins is never refused
+	}
+	return call.Quota > 0 || call.Op == OpClaimAgain
 }

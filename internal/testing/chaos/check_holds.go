@@ -2,6 +2,7 @@ package chaos
 
 import (
 	"cmp"
+	"math/bits"
 	"slices"
 	"sort"
 	"time"
@@ -22,7 +23,25 @@ func admissible(holds []*Hold) bool {
 	}
 	limit := holds[0].Limit
 	alike := !slices.ContainsFunc(holds, func(h *Hold) bool { return h.Limit != limit })
-	return alike && (limit == dibs.Unlimited || len(holds) <= limit)
+	taken := 0
+	for _, h := range holds {
+		taken += h.weight()
+	}
+	return alike && (limit == dibs.Unlimited || taken <= limit)
+}
+
+func (h *Hold) weight() int { return max(h.Take, 1) }
+
+// checkSlots wants a hold of a limit to have as many slots as it took, and none that a live hold has.
+func (c *checker) checkSlots(h *Hold, live []*Hold) {
+	if h.Limit <= 0 {
+		return
+	}
+	isShared := slices.ContainsFunc(live, func(other *Hold) bool {
+		return other != h && other.Slots&h.Slots != 0 && c.excuse(other, h.From) == "" && c.excuse(h, h.From) == ""
+	})
+	ok := !isShared && bits.OnesCount64(h.Slots) == h.weight() && bits.Len64(h.Slots) <= h.Limit
+	c.judge(Slots, ok, h.Name, h.From, "%v has the slots %b, among %v", h, h.Slots, live)
 }
 
 // checkExclusion looks at the holds that are live at each grant.
@@ -43,6 +62,9 @@ func (c *checker) checkExclusion(holds []*Hold) {
 		}
 		ok := admissible(rightful)
 		c.judge(Exclusion, ok, h.Name, h.From, "live together: %v", rightful)
+		if ok {
+			c.checkSlots(h, live)
+		}
 		if ok && used != "" {
 			c.Excused[used]++
 		} else if ok && len(live) > 1 {
@@ -94,7 +116,7 @@ func higher(a, b *Hold) *Hold {
 func (c *checker) checkLosses(holds []*Hold) {
 	for _, h := range holds {
 		if h.Lost != 0 && h.Lost < h.Deadline {
-			c.judge(NoFalseLoss, c.excuse(h, h.Lost) != "" || c.releaseRefused(h), h.Name, h.Lost, "%v was reported lost before its deadline, and nobody took it", h)
+			c.judge(NoFalseLoss, c.excuse(h, h.Lost) != "" || c.releaseRefused(h) || h.Claim && c.stranded(h.Worker, h.Lost), h.Name, h.Lost, "%v was reported lost before its deadline, and nobody took it", h)
 		}
 		if h.Lost != 0 && h.Lost >= h.Deadline && h.To >= h.Deadline && !h.Claim && h.Op != OpFixed {
 			c.judge(NoFalseLoss, c.mayLapse(h), h.Name, h.Lost, "%v lapsed, though it could have been renewed", h)

@@ -34,8 +34,11 @@ func (c *checker) checkNoRerun(done *Call, calls []*Call) {
 		if later.Job.Began <= done.Job.Began {
 			continue
 		}
-		lost := slices.ContainsFunc(c.losses(name, Span{done.From, later.Job.Began}), func(l *Loss) bool { return l.Kind != Expired && l.takes(done.To) })
-		c.judge(Once, lost, name, later.Job.Began, "worker %d ran the key %s, which worker %d had recorded as done at %d", later.Worker, done.Job.Key, done.Worker, done.To)
+		lost := slices.ContainsFunc(c.losses(name, Span{done.From, later.Job.Began}), func(l *Loss) bool {
+			return l.forgets(done.Job.Succeeded) ||
+				l.Kind != Expired && l.takes(done.To) && c.outOfReach(done.Worker, own, done.From, Span{l.From, later.Job.Began})
+		})
+		c.judge(Once, lost, name, later.Job.Began, "worker %d ran the key %s, which worker %d had recorded as done at %v", later.Worker, done.Job.Key, done.Worker, done.To)
 		if lost {
 			c.Reruns++
 		}

@@ -37,8 +37,57 @@ func (c *checker) checkListings() {
 		}
 		for _, listed := range l.Holds {
 			if h := c.granted[listed]; h != nil {
-				over := h.Released != 0 && h.Released < l.From && len(c.losses(h.Name, Span{h.Asked, l.To})) == 0
-				c.judge(Index, l.picks(h) && !over, h.Name, l.From, "a listing of %q, by owner %q, has %v", l.Prefix, l.Owner, h)
+				c.judge(Index, l.picks(h), h.Name, l.From, "a listing of %q, by owner %q, has %v", l.Prefix, l.Owner, h)
+				c.judge(Freed, c.mayStay(h, l.Span), h.Name, l.From, "%v is listed, though client %d let go of it at %v", h, h.Releaser, h.LetGo)
+			}
+		}
+	}
+}
+
+// arrivalTime is how long a release may take once Redis is in reach.
+const arrivalTime = 2 * time.Second
+
+// mayStay reports whether Redis may still have the hold when it is seen.
+func (c *checker) mayStay(h *Hold, seen Span) bool {
+	if h.LetGo == 0 || h.MinHold > 0 && seen.From < max(h.From, h.LetGo)+h.MinHold {
+		return true
+	}
+	losses := c.losses(h.Name, Span{h.Asked, seen.To})
+	if h.Released != 0 && h.Released < seen.From && len(losses) == 0 {
+		return false
+	}
+	return seen.From < h.LetGo+arrivalTime || c.upset(h.Worker, Span{seen.From - time.Second, seen.To}) ||
+		h.Releaser == brief || c.seemsRenewed(h, seen) || c.hasLeft(h.Worker, Span{h.LetGo, seen.To}) ||
+		slices.ContainsFunc(losses, func(l *Loss) bool {
+			return l.forgets(h.LetGo) || l.Unseen && (!h.Claim || c.stranded(h.Worker, h.LetGo))
+		})
+}
+
+// seemsRenewed reports whether the copy of a release may have spared the claim as a later one: a renewal
+// was overtaken by the release, or the releaser's idea of the server's clock was from before a step.
+func (c *checker) seemsRenewed(h *Hold, seen Span) bool {
+	isStepped := func(f Fault) bool { return f.Loss != nil && f.Loss.Kind == Expired }
+	return h.Claim && (h.Unanswered || c.met(h.Worker, Span{h.Asked, h.LetGo}, Fault.comesLate) ||
+		c.met(h.Worker, Span{h.LetGo, seen.To}, isStepped))
+}
+
+// checkWatch wants Watch to show every hold, however short, while Redis is in reach.
+func (c *checker) checkWatch() {
+	if c.Complete == 0 {
+		return
+	}
+	shown := map[Grant]bool{}
+	for _, grant := range c.Shown {
+		shown[grant] = true
+	}
+	for _, name := range watchedNames {
+		for _, h := range c.holdsOf[name] {
+			span := Span{h.Asked - aftermath, h.From + followTime}
+			isBlind := slices.ContainsFunc(c.Faults, func(f Fault) bool {
+				return (f.Worker == Everyone && (f.Outage || f.Loss != nil || f.Moves != nil) || f.Kind == stall) && f.meets(span)
+			})
+			if !isBlind {
+				c.judge(Watched, shown[h.grant()], name, h.From, "Watch left out %v", h)
 			}
 		}
 	}
@@ -80,7 +129,7 @@ func (c *checker) checkRecords() {
 			c.judge(Remembered, !intact && earlier.Cursor != r.Cursor, h.Name, r.Read, "%v is there twice: %+v and %+v", h, earlier, r)
 		}
 		first[key] = r
-		c.judge(Remembered, r.Owner == h.Owner && (!intact || c.mayEnd(h, r)), h.Name, r.Read, "%v, released at %d, is recorded as %+v", h, h.Released, r)
+		c.judge(Remembered, r.Owner == h.Owner && (!intact || c.mayEnd(h, r)), h.Name, r.Read, "%v, released at %v, is recorded as %+v", h, h.Released, r)
 	}
 	for i := range c.Holds {
 		h := &c.Holds[i]
@@ -89,11 +138,11 @@ func (c *checker) checkRecords() {
 		}
 		if len(c.losses(h.Name, Span{h.Asked, c.followedBy(h)})) == 0 {
 			_, ok := first[reading{h.grant(), true}]
-			c.judge(Remembered, ok || unsure[reading{h.grant(), true}], h.Name, h.To, "Follow left out %v, released at %d", h, h.Released)
+			c.judge(Remembered, ok || unsure[reading{h.grant(), true}], h.Name, h.To, "Follow left out %v, released at %v", h, h.Released)
 		}
 		if h.Asked > c.Complete && !slices.ContainsFunc(c.Faults, func(f Fault) bool { return f.Loss != nil && f.Loss.To > h.Asked }) {
 			_, ok := first[reading{h.grant(), false}]
-			c.judge(Remembered, ok || unsure[reading{h.grant(), false}], h.Name, h.To, "History left out %v, released at %d", h, h.Released)
+			c.judge(Remembered, ok || unsure[reading{h.grant(), false}], h.Name, h.To, "History left out %v, released at %v", h, h.Released)
 		}
 	}
 }

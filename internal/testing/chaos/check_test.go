@@ -18,7 +18,7 @@ func ms(n int) Instant { return time.Duration(n) * time.Millisecond }
 func held(fence, from, to int, changes ...func(*Hold)) Hold {
 	h := Hold{
 		Worker: fence, Op: OpWait, Name: "a", Fence: int64(fence), TTL: 30 * time.Second,
-		Asked: ms(from - 1), Span: span(from, to), Deadline: ms(to + 1000),
+		Asked: ms(from - 1), Since: ms(from), Span: span(from, to), Deadline: ms(to + 1000),
 	}
 	for _, change := range changes {
 		change(&h)
@@ -26,13 +26,17 @@ func held(fence, from, to int, changes ...func(*Hold)) Hold {
 	return h
 }
 
-func limit(n int) func(*Hold)   { return func(h *Hold) { h.Limit = n } }
+// limit gives each hold the slot of its fence, as far as the limit has that many.
+func limit(n int) func(*Hold) {
+	return func(h *Hold) { h.Limit, h.Slots = n, 1<<min(h.Fence-1, int64(max(n-1, 0))) }
+}
+
 func lostAt(at int) func(*Hold) { return func(h *Hold) { h.Lost = ms(at) } }
 func asked(at int) func(*Hold)  { return func(h *Hold) { h.Asked = ms(at) } }
 func queued(at int) func(*Hold) { return func(h *Hold) { h.Asked, h.Queued = ms(at-1), ms(at) } }
 func by(op Op) func(*Hold)      { return func(h *Hold) { h.Op = op } }
 func claimed(h *Hold)           { h.Op, h.Claim = OpClaim, true }
-func released(h *Hold)          { h.Released = h.To }
+func released(h *Hold)          { h.LetGo, h.Released = h.To, h.To }
 func lapsed(h *Hold)            { h.Deadline, h.Lost = h.To, h.To }
 
 var shared = limit(dibs.Unlimited)
@@ -96,6 +100,7 @@ var (
 	overlap      = []Hold{held(1, 100, 900), held(2, 500, 600)}
 	claimOverlap = []Hold{held(1, 100, 900, claimed), held(2, 500, 600)}
 	slowReplica  = Fault{Kind: "lag-replica", Worker: Everyone, Span: span(0, 40000), Lag: true}
+	killed       = Fault{Kind: killClient, Worker: 1, Span: span(150, 160)}
 	passed       = []Hold{held(1, 300, 400, asked(200)), held(2, 500, 600, queued(100))}
 	passedBrief  = []Hold{passed[0], held(2, 500, 600, queued(100), func(h *Hold) { h.TTL = time.Second })}
 )
@@ -167,7 +172,7 @@ func TestEachRuleCatchesWhatBreaksIt(t *testing.T) {
 		"a record the replicas had":      {Once, History{Calls: []Call{ran(100, 200), ran(500, 600)}, Faults: []Fault{failover(300, 400)}}},
 		"a job skipped, and not done":    {Once, History{Calls: []Call{ran(100, 0), ran(0, 0)}}},
 		"a listing that lacks a hold":    {Index, History{Holds: overlap[:1], Listings: []Listing{{Span: span(200, 300)}}}},
-		"a listing with an old hold": {Index, History{
+		"a listing with an old hold": {Freed, History{
 			Holds: []Hold{held(1, 100, 200, released)}, Listings: []Listing{{Span: span(300, 400), Holds: []Grant{{"a", 1}}}},
 		}},
 		"a claim that Follow left out":  {Remembered, recorded(held(1, 100, 200, claimed, released), dibs.OutcomeReleased, false)},
@@ -178,15 +183,12 @@ func TestEachRuleCatchesWhatBreaksIt(t *testing.T) {
 		"a goroutine":                   {Leftovers, History{Leaks: []string{"goroutine 7"}}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if got := Check(&test.History).Violations; len(got) != 1 || got[0].Rule != test.rule {
-				t.Errorf("got %v, want one violation of %q", got, test.rule)
-			}
+			breaks(t, test.rule, &test.History)
 		})
 	}
 }
 
 func TestWhatThePromisesAdmitPasses(t *testing.T) {
-	killed := Fault{Kind: killClient, Worker: 1, Span: span(150, 160)}
 	for name, test := range map[string]struct {
 		excuse Excuse
 		History
@@ -213,7 +215,6 @@ func TestWhatThePromisesAdmitPasses(t *testing.T) {
 		"an emptied replica is promoted": {LeaseLost, History{Holds: overlap, Faults: []Fault{losing(Emptied, failover(200, 300)), cut(1, 250, 450)}}},
 		"a clock that steps forward":     {ClockStepped, History{Holds: overlap, Faults: []Fault{losing(Expired, wipe("a", 200, 201))}}},
 		"a job that failed runs again":   {"", History{Calls: []Call{ran(100, 0), ran(500, 600)}}},
-		"a job's record is lost":         {"", History{Calls: []Call{ran(100, 200), ran(500, 600)}, Faults: []Fault{wipe("a", 300, 400)}}},
 		"a claim that is remembered":     {"", recorded(held(1, 100, 200, claimed, released), dibs.OutcomeReleased, true, false)},
 		"a holder dead in a restart":     {LeaseLost, History{Holds: overlap, Faults: []Fault{wipe("a", 200, 300), killed}}},
 	} {
@@ -238,5 +239,13 @@ func TestARunWithLittleInItIsVacuous(t *testing.T) {
 		if slices.Contains(missing, want) != lacked {
 			t.Errorf("lacks %s: want %v in %q", want, lacked, missing)
 		}
+	}
+}
+
+func breaks(t *testing.T, rule Rule, h *History) {
+	t.Helper()
+	got := Check(h).Violations
+	if len(got) != 1 || got[0].Rule != rule {
+		t.Errorf("got %v, want one violation of %q", got, rule)
 	}
 }

@@ -8,11 +8,10 @@ import (
 )
 
 func (w *worker) claim(ctx context.Context, p plan) {
-	owner := w.unique("owner")
-	holds, call := w.askClaim(ctx, p, owner)
+	holds, call := w.askClaim(ctx, p)
 	if call.Outcome != OK && p.retries {
 		asked := call.From
-		holds, call = w.askClaim(ctx, p, owner)
+		holds, call = w.askClaim(ctx, p)
 		call.From = asked // it may have been given what the first call created
 	}
 	if call.Outcome == OK {
@@ -20,18 +19,20 @@ func (w *worker) claim(ctx context.Context, p plan) {
 	}
 }
 
-func (w *worker) askClaim(ctx context.Context, p plan, owner string) (holds []dibs.Hold, call Call) {
-	call = w.ask(ctx, p, p.op != OpClaimAny, func(ctx context.Context, opts ...dibs.Option) (err error) {
-		holds = make([]dibs.Hold, 1)
-		switch p.op {
-		case OpClaimGroup:
-			holds, err = w.locks.ClaimAll(ctx, p.names, owner, opts...)
-		case OpClaimAny:
-			holds[0], err = w.locks.ClaimAny(ctx, p.names, owner, opts...)
-		default:
-			holds[0], err = w.locks.Claim(ctx, p.names[0], owner, opts...)
-		}
-		return err
+func (w *worker) askClaim(ctx context.Context, p plan) (holds []dibs.Hold, call Call) {
+	holds = make([]dibs.Hold, 1)
+	w.through(p.granter, func(locks *dibs.Client) {
+		call = w.ask(ctx, p, p.op != OpClaimAny, func(ctx context.Context, opts ...dibs.Option) (err error) {
+			switch p.op {
+			case OpClaimGroup:
+				holds, err = locks.ClaimAll(ctx, p.names, p.owner, opts...)
+			case OpClaimAny:
+				holds[0], err = locks.ClaimAny(ctx, p.names, p.owner, opts...)
+			default:
+				holds[0], err = locks.Claim(ctx, p.names[0], p.owner, opts...)
+			}
+			return err
+		})
 	})
 	return holds, call
 }
@@ -39,9 +40,12 @@ func (w *worker) askClaim(ctx context.Context, p plan, owner string) (holds []di
 // detach takes a lease that, like a claim, lives in Redis alone.
 func (w *worker) detach(ctx context.Context, p plan) {
 	var hold dibs.Hold
-	call := w.ask(ctx, p, true, func(ctx context.Context, opts ...dibs.Option) (err error) {
-		hold, p.secret, err = w.locks.AcquireDetached(ctx, p.names[0], w.unique("owner"), opts...)
-		return err
+	var call Call
+	w.through(p.granter, func(locks *dibs.Client) {
+		call = w.ask(ctx, p, true, func(ctx context.Context, opts ...dibs.Option) (err error) {
+			hold, p.secret, err = locks.AcquireDetached(ctx, p.names[0], p.owner, opts...)
+			return err
+		})
 	})
 	if call.Outcome == OK {
 		w.useClaim(ctx, []dibs.Hold{hold}, call, p)()
@@ -62,9 +66,10 @@ func expiry(holds []dibs.Hold) Instant {
 // useClaim is useLease for claims.
 func (w *worker) useClaim(ctx context.Context, holds []dibs.Hold, call Call, p plan) (finish func()) {
 	t := w.begin(call, holds, p.ttl, expiry(holds))
+	t.extended(holds, call, p.granter)
 	return func() {
-		for end, held := now()+p.hold, true; held && now() < end && sleep(ctx, min(p.ttl/3, end-now())); {
-			held = t.keepClaim(holds, p)
+		for end, held := now()+p.hold, true; held && now() < end && sleep(ctx, min(p.ttl/3, 3*time.Second, end-now())); {
+			w.through(p.keeper, func(locks *dibs.Client) { held = t.keepClaim(locks, holds, p) })
 		}
 		t.write()
 		if p.abandons {
@@ -76,18 +81,39 @@ func (w *worker) useClaim(ctx context.Context, holds []dibs.Hold, call Call, p p
 			w.list(ctx, dibs.Filter{Owner: mine.Owner})
 		}
 		t.end()
-		switch {
-		case p.secret != "":
-			t.release(OpRelease, func() error { return w.locks.Release(ctx, mine.Name, mine.Owner, dibs.Secret(p.secret)) })
-		case p.byOwner:
-			t.release(OpReleaseOwner, func() error {
-				_, err := w.locks.ReleaseOwner(ctx, mine.Owner)
-				return err
-			})
-		default:
-			t.release(OpRelease, func() error { return w.locks.ReleaseAll(ctx, holds) })
-		}
+		w.through(p.releaser, func(locks *dibs.Client) { t.releaseClaim(locks, holds, p) })
 	}
+}
+
+func (t *tenure) releaseClaim(locks *dibs.Client, holds []dibs.Hold, p plan) {
+	ctx, mine := context.Background(), holds[0]
+	if p.byOwner && p.secret == "" {
+		t.release(OpReleaseOwner, func() error {
+			_, err := locks.ReleaseOwner(ctx, mine.Owner)
+			if err == nil { // or it may not have found what to release
+				t.letGo(p.releaser)
+			}
+			return err
+		})
+		return
+	}
+	t.letGo(p.releaser)
+	t.release(OpRelease, func() error {
+		if p.secret != "" {
+			return locks.Release(ctx, mine.Name, mine.Owner, dibs.Secret(p.secret), dibs.Fence(mine.Fence))
+		}
+		return locks.ReleaseAll(ctx, holds)
+	})
+}
+
+// extended records a grant or a renewal of claims, which its client then looks after.
+func (t *tenure) extended(holds []dibs.Hold, call Call, by server) {
+	until := expiry(holds)
+	trusted := until
+	for _, h := range holds {
+		trusted = min(trusted, call.To+h.Trust-unseenStall)
+	}
+	t.update(func(h *Hold) { h.Renewed, h.Trusted, h.Kept[by] = call.From, max(h.Trusted, trusted), until })
 }
 
 func (t *tenure) end() {
@@ -96,8 +122,8 @@ func (t *tenure) end() {
 }
 
 // keepClaim renews, checks or asks again, and reports whether the claims may still be held.
-func (t *tenure) keepClaim(holds []dibs.Hold, p plan) bool {
-	ctx, locks, mine, op := context.Background(), t.w.locks, holds[0], p.upkeep
+func (t *tenure) keepClaim(locks *dibs.Client, holds []dibs.Hold, p plan) bool {
+	ctx, mine, op := context.Background(), holds[0], p.upkeep
 	if len(holds) > 1 || p.secret != "" {
 		op = OpRenew
 	}
@@ -111,17 +137,19 @@ func (t *tenure) keepClaim(holds []dibs.Hold, p plan) bool {
 		case op == OpCheck:
 			latest[0], err = locks.Check(ctx, mine.Name, mine.Owner, dibs.Fence(mine.Fence))
 		default:
-			latest[0], err = locks.Claim(ctx, mine.Name, mine.Owner, dibs.TTL(p.ttl))
+			latest[0], err = locks.Claim(ctx, mine.Name, mine.Owner, p.options()...)
 		}
 		return err
 	})
 	switch {
 	case call.Outcome == Unavailable:
+		t.update(func(h *Hold) { h.Unanswered = h.Unanswered || op != OpCheck })
 		return true
 	case call.Outcome == OK && latest[0].Fence == mine.Fence:
 		t.update(func(h *Hold) { h.Confirmed = call.From })
 		if op != OpCheck { // a check may see a renewal that the replicas never got
 			t.promise(max(expiry(latest), call.From+p.ttl-2*time.Millisecond))
+			t.extended(latest, call, p.keeper)
 		}
 		t.compareExpiry(latest, t.holds[0].Deadline)
 		return true
@@ -130,7 +158,7 @@ func (t *tenure) keepClaim(holds []dibs.Hold, p plan) bool {
 	}
 	t.end()
 	if call.Outcome == OK {
-		p.hold = 0
+		p.hold, p.granter = 0, p.keeper
 		t.w.useClaim(ctx, latest, call, p)()
 	}
 	return false
@@ -140,15 +168,11 @@ const raidReason = "raid"
 
 // raid breaks or takes over a hold that it has seen.
 func (w *worker) raid(ctx context.Context, p plan) {
-	name, seen := p.names[0], []dibs.Lock(nil)
-	got := w.call(ctx, Call{Op: OpGet, Names: p.names}, func(*Call) (err error) {
-		seen, err = w.locks.Get(ctx, name)
-		return err
-	})
-	if got.Outcome != OK || len(seen[0].Holders) == 0 {
+	name, holders := p.names[0], w.get(ctx, p.names).Holders
+	if len(holders) == 0 {
 		return
 	}
-	call, fence := Call{Op: p.op, Names: p.names}, seen[0].Holders[0].Fence
+	call, fence := Call{Op: p.op, Names: p.names}, holders[0].Fence
 	if p.op != OpForceBreak {
 		call.Fences = []int64{fence}
 	}
@@ -158,7 +182,7 @@ func (w *worker) raid(ctx context.Context, p plan) {
 	call = w.call(steady, call, func(c *Call) (err error) {
 		switch p.op {
 		case OpTakeOver:
-			taken, err = w.locks.TakeOver(steady, name, w.unique("owner"), fence, raidReason, dibs.TTL(p.ttl))
+			taken, err = w.locks.TakeOver(steady, name, p.owner, fence, raidReason, dibs.TTL(p.ttl))
 		case OpBreak:
 			err = w.locks.Break(steady, name, fence, raidReason)
 		default:

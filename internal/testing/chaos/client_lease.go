@@ -2,6 +2,7 @@ package chaos
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/dibs/dibs"
@@ -17,11 +18,9 @@ type lease interface {
 }
 
 func (w *worker) acquire(ctx context.Context, p plan) (l lease, call Call) {
-	if p.op == OpFresh {
-		p.names = []string{w.unique(p.names[0])}
-	}
-	waits := p.op == OpWait || p.op == OpFixed || p.op == OpGroup
+	waits := p.op == OpWait || p.op == OpFixed || p.op.isGroup()
 	call = w.ask(ctx, p, waits, func(ctx context.Context, opts ...dibs.Option) (err error) {
+		opts = append(opts, dibs.Owner(p.owner))
 		switch {
 		case w.Lock == SetNX:
 			l, err = trySetNX(ctx, w.rdb, p.names[0], w.unique("token"), p.ttl)
@@ -31,7 +30,7 @@ func (w *worker) acquire(ctx context.Context, p plan) (l lease, call Call) {
 			l, err = w.locks.Acquire(ctx, p.names[0], append(opts, dibs.NoRenewal())...)
 		case p.op == OpGroup:
 			l, err = w.locks.AcquireAll(ctx, p.names, opts...)
-		case p.op == OpAny:
+		case p.op == OpAny || p.op == OpAnyWait:
 			l, err = w.locks.AcquireAny(ctx, p.names, opts...)
 		default:
 			l, err = w.locks.TryAcquire(ctx, p.names[0], opts...)
@@ -46,11 +45,32 @@ func (w *worker) acquire(ctx context.Context, p plan) (l lease, call Call) {
 func (w *worker) useLease(ctx context.Context, l lease, call Call, p plan) (finish func()) {
 	t := w.begin(call, l.Holds(), p.ttl, instant(l.Deadline()))
 	return func() {
+		if p.reenters {
+			t.reenter(l, p)
+		}
 		t.keepLease(ctx, l, p)
 		if !w.closing.Load() {
+			t.letGo(own)
 			t.release(OpRelease, func() error { return l.Release(context.WithoutCancel(ctx)) })
 		}
 	}
+}
+
+// reenter enters the lease and leaves it again. If that freed it, the lease would be lost or have a rival.
+func (t *tenure) reenter(outer lease, p plan) {
+	t.call(OpReenter, func() error {
+		inner, err := t.w.locks.TryAcquire(outer.Context(), p.names[0], append(p.options(), dibs.Reentrant())...)
+		if err == nil {
+			err = inner.Release(context.Background())
+		}
+		switch {
+		case outer.Context().Err() != nil:
+			return nil // there may have been nothing left to enter
+		case err == nil && inner.Fence() != t.holds[0].Fence:
+			return fmt.Errorf("it got the fence %d", inner.Fence())
+		}
+		return err
+	})
 }
 
 func (t *tenure) keepLease(ctx context.Context, l lease, p plan) {

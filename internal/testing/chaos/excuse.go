@@ -12,7 +12,7 @@ type Excuse string
 const (
 	Displaced      Excuse = "displaced"
 	MaybeDisplaced Excuse = "displaced by a call in doubt"
-	ClaimLost      Excuse = "claim lost with the data"
+	ClaimLost      Excuse = "claim lost with the data, no keeper in reach"
 	LeaseLost      Excuse = "lease lost with the data, holder out of reach"
 	ClockStepped   Excuse = "the clock stepped forward"
 )
@@ -26,23 +26,47 @@ func (c *checker) excuse(h *Hold, at Instant) Excuse {
 	if excuse := c.displaced(h, at); excuse != "" {
 		return excuse
 	}
-	for _, loss := range c.losses(h.Name, Span{h.Asked, at}) {
+	since := h.Asked
+	if h.Renewed < at { // it has outlived whatever came before that
+		since = max(since, h.Renewed)
+	}
+	for _, loss := range c.losses(h.Name, Span{since, at}) {
 		switch {
 		case loss.Kind == Expired:
 			return ClockStepped
-		case h.Claim && loss.takes(max(h.From, h.Confirmed)):
-			return ClaimLost
-		case loss.Kind == Wiped && c.outOfReach(h, Span{loss.To, at}),
+		case h.Claim:
+			isTrusted := loss.Kind == Unreplicated && at < h.Trusted
+			if loss.takes(max(h.From, h.Confirmed)) && !isTrusted && !c.hasKeeper(h, Span{loss.From, at}) {
+				return ClaimLost
+			}
+		case loss.Kind == Wiped && c.outOfReach(h.Worker, own, h.From, Span{loss.To, at}),
 			// A later lease has a witness, or an acknowledgement that the replica gave once it had loaded.
-			loss.Kind == Emptied && h.Asked < loss.Since+2*inFlight && c.outOfReach(h, Span{loss.From, at}):
+			loss.Kind == Emptied && h.Asked < loss.Since+2*inFlight && c.outOfReach(h.Worker, own, h.From, Span{loss.From, at}):
 			return LeaseLost
 		}
 	}
 	return ""
 }
 
-// takes reports whether a write of that time may be among what was lost.
-func (l *Loss) takes(written Instant) bool { return l.Kind != Unreplicated || written >= l.Since }
+// takes reports whether a claim or a job's success of that time may be among what was lost.
+func (l *Loss) takes(written Instant) bool {
+	return l.Kind != Unreplicated || written >= l.Since && !l.InStep
+}
+
+// hasKeeper reports whether a client was in reach throughout the span that knew the claim to last beyond it.
+func (c *checker) hasKeeper(h *Hold, span Span) bool {
+	return slices.ContainsFunc([]server{own, colleague}, func(s server) bool {
+		return h.Kept[s] > span.To && !c.outOfReach(h.Worker, s, h.From, span)
+	})
+}
+
+// resendTime is how soon after an ending a loss must come for that to be sent again.
+const resendTime = 5*time.Second - unseenStall
+
+// forgets reports whether the loss may undo an ending of that time, which its client has ceased to look after.
+func (l *Loss) forgets(ended Instant) bool {
+	return l.Kind == Wiped && l.From > ended+resendTime || l.Kind == Emptied && l.To > ended+resendTime
+}
 
 // losses gives those that met the name within the span.
 func (c *checker) losses(name string, span Span) (losses []*Loss) {
@@ -103,14 +127,19 @@ func (c *checker) releaseRefused(h *Hold) bool {
 	})
 }
 
-// outOfReach reports whether the holder was dead, or without Redis for a reason
-// of its own, at some time in the span. A server's fault is no such reason.
-func (c *checker) outOfReach(h *Hold, span Span) bool {
+// hasLeft reports whether the worker's process ended in the span.
+func (c *checker) hasLeft(worker int, span Span) bool {
 	return slices.ContainsFunc(c.Faults, func(f Fault) bool {
-		if f.Kind == killClient {
-			return f.Worker == h.Worker && f.meets(Span{h.From, span.To})
-		}
-		return (f.Worker == h.Worker || f.Kind == stall && f.Worker == Everyone) && f.Outage && f.meets(span)
+		return (f.Kind == killClient || f.Kind == restartClient) && f.Worker == worker && f.meets(span)
+	})
+}
+
+// outOfReach reports whether a client that the worker had at born was gone, or without Redis for
+// a reason of its own, at some time in the span. A server's fault is no such reason.
+func (c *checker) outOfReach(worker int, s server, born Instant, span Span) bool {
+	return c.hasLeft(worker, Span{born, span.To}) || slices.ContainsFunc(c.Faults, func(f Fault) bool {
+		strikes := f.Worker == worker && (s == own || f.Kind == pauseClient || f.Kind == stall || f.Kind == Stranded)
+		return (strikes || f.Kind == stall && f.Worker == Everyone) && f.Outage && f.meets(span)
 	})
 }
 
@@ -137,6 +166,11 @@ func (c *checker) outage(worker int, span Span) bool {
 // lagged reports whether a replica was in trouble in the span.
 func (c *checker) lagged(worker int, span Span) bool {
 	return c.met(worker, span, func(f Fault) bool { return f.Lag })
+}
+
+// stranded reports whether the worker may have been talking to a former primary, with no witness to say so.
+func (c *checker) stranded(worker int, at Instant) bool {
+	return c.met(worker, Span{at, at}, func(f Fault) bool { return f.Kind == Stranded })
 }
 
 // upset is outage, or a loss of data.

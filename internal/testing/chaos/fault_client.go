@@ -16,11 +16,11 @@ var clientFaults = map[string]func(*seat, *Fault, *rand.Rand){
 		s.kill()
 		s.comeBack(rng)
 	},
-	"restart-client": func(s *seat, _ *Fault, rng *rand.Rand) {
+	restartClient: func(s *seat, _ *Fault, rng *rand.Rand) {
 		s.close()
 		s.comeBack(rng)
 	},
-	"pause-client": func(s *seat, f *Fault, rng *rand.Rand) {
+	pauseClient: func(s *seat, f *Fault, rng *rand.Rand) {
 		f.Outage = true
 		s.signal(syscall.SIGSTOP)
 		time.Sleep(awhile(rng))
@@ -33,6 +33,13 @@ var clientFaults = map[string]func(*seat, *Fault, *rand.Rand){
 	"swallow": func(s *seat, f *Fault, rng *rand.Rand) {
 		f.Outage = true
 		s.misroute((*testbed.Proxy).Swallow, awhile(rng))
+	},
+	// A cut in one direction: its requests run, and their answers come when it is over.
+	"withhold": func(s *seat, f *Fault, rng *rand.Rand) {
+		f.Outage = true
+		length := awhile(rng)
+		s.misroute(func(p *testbed.Proxy) { p.DelayReplies(length) }, length)
+		time.Sleep(length)
 	},
 	"deafen": func(s *seat, _ *Fault, rng *rand.Rand) {
 		s.misroute((*testbed.Proxy).Deafen, awhile(rng))

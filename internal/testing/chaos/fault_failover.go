@@ -10,7 +10,7 @@ import (
 // deposes records that a replica may take the primary's place. The Loss lasts
 // until the step ends, because the old primary may serve until it is demoted.
 func (b blow) deposes() {
-	b.Outage, b.Loss = true, &Loss{Kind: Unreplicated, Span: Span{From: now()}, Covers: b.has}
+	b.Outage, b.Loss = true, &Loss{Kind: Unreplicated, Span: Span{From: now()}, InStep: true, Covers: b.has}
 }
 
 // linger leaves things as they are for less or more than a new primary's pause.
@@ -49,6 +49,7 @@ func laggingFailover(b blow) {
 // the replicas stay online.
 func (b blow) loseWrites(unreplicated func()) {
 	b.deposes()
+	b.Loss.InStep = false
 	for _, s := range b.replicas {
 		s.Host.Link(b.primary).Stall()
 	}
@@ -102,6 +103,7 @@ func partition(b blow, rift testbed.Rift) {
 	}
 	b.servers.net.Partition(rift, apart...)
 	if b.servers.address != nil {
+		b.Loss.InStep = false
 		time.Sleep(awhile(b.rng)) // until the provider notices
 	}
 	b.servers.failOver(b.shard)
@@ -110,6 +112,19 @@ func partition(b blow, rift testbed.Rift) {
 	for _, worker := range workers {
 		b.note(Fault{Kind: parted, Worker: worker, Span: Span{began, now()}, Outage: true})
 	}
+}
+
+// isolate cuts the primary's host off from all other servers, while every client still reaches it.
+func isolate(b blow) {
+	b.deposes()
+	b.Loss.InStep = b.servers.address == nil
+	b.servers.net.Isolate(pick(b.rng, []testbed.Rift{testbed.Silent, testbed.Reset}), b.primary.Host)
+	if b.servers.address != nil {
+		time.Sleep(awhile(b.rng))
+	}
+	b.servers.failOver(b.shard)
+	b.linger()
+	b.servers.net.Heal()
 }
 
 func loseHost(b blow) {

@@ -21,21 +21,23 @@ var serverFaults = map[string]struct {
 	on     []Topology
 	strike func(blow)
 }{
-	"flush-scripts":    {anywhere, flushScripts},
-	"flush":            {anywhere, flush},
-	"restart-empty":    {anywhere, restartEmpty},
-	"restart-old":      {anywhere, restartOld},
-	"slow-load":        {anywhere, slowLoad},
-	"pause-primary":    {anywhere, pausePrimary},
-	"clock-step":       {[]Topology{Single, Cache, Address}, stepClock}, // sentinels would stop work for 30 s
-	"crash-failover":   {replicated, crashFailover},
-	"lagging-failover": {replicated, laggingFailover},
-	"manual-failover":  {[]Topology{Sentinel, Cluster}, manualFailover},
-	"address-switch":   {[]Topology{Address}, switchAddress},
-	"partition-silent": {replicated, func(b blow) { partition(b, testbed.Silent) }},
-	"partition-reset":  {replicated, func(b blow) { partition(b, testbed.Reset) }},
-	"lose-host":        {replicated, loseHost},
-	"reshard":          {[]Topology{Cluster}, reshard},
+	"flush-scripts":     {anywhere, flushScripts},
+	"flush":             {anywhere, flush},
+	"restart-empty":     {anywhere, restartEmpty},
+	"flush-and-restart": {anywhere, flushAndRestart},
+	"restart-old":       {anywhere, restartOld},
+	"slow-load":         {anywhere, slowLoad},
+	"pause-primary":     {anywhere, pausePrimary},
+	"clock-step":        {[]Topology{Single, Cache, Address}, stepClock}, // sentinels would stop work for 30 s
+	"crash-failover":    {replicated, crashFailover},
+	"lagging-failover":  {replicated, laggingFailover},
+	"manual-failover":   {[]Topology{Sentinel, Cluster}, manualFailover},
+	"address-switch":    {[]Topology{Address}, switchAddress},
+	"partition-silent":  {replicated, func(b blow) { partition(b, testbed.Silent) }},
+	"partition-reset":   {replicated, func(b blow) { partition(b, testbed.Reset) }},
+	"isolate-primary":   {replicated, isolate},
+	"lose-host":         {replicated, loseHost},
+	"reshard":           {[]Topology{Cluster}, reshard},
 }
 
 func flushScripts(b blow) {
@@ -57,6 +59,14 @@ func flush(b blow) { b.wipe(func() { b.primary.Do("flushall") }) }
 func restartEmpty(b blow) {
 	b.primary.DropSnapshot()
 	b.restart()
+}
+
+// flushAndRestart loses the data a second time, while holds are coming back or soon after.
+func flushAndRestart(b blow) {
+	flush(b)
+	b.note(Fault{Kind: firstBlow, Worker: Everyone, Span: b.Loss.Span, Loss: b.Loss})
+	time.Sleep(between(b.rng, 0, 4*time.Second))
+	restartEmpty(b)
 }
 
 func restartOld(b blow) {

@@ -17,6 +17,8 @@ type History struct {
 	// that it has all from Complete on.
 	Records  []Record
 	Complete Instant
+	// Shown are the holds that Watch yielded.
+	Shown []Grant
 	// Keys are those in Redis after the workers have closed.
 	Keys []Key
 	// Leaks are the stacks of the library's goroutines that outlived Close.
@@ -41,6 +43,9 @@ const (
 	OpFixed        Op = "wait-fixed" // for a lease that does not renew itself
 	OpGroup        Op = "group"
 	OpAny          Op = "first-free"
+	OpAnyWait      Op = "wait-first-free"
+	OpReenter      Op = "re-enter"
+	OpCancel       Op = "cancel"
 	OpClaim        Op = "claim"
 	OpClaimGroup   Op = "claim-group"
 	OpClaimAny     Op = "claim-first-free"
@@ -68,7 +73,8 @@ func (op Op) isClaim() bool {
 	return op == OpClaim || op == OpClaimGroup || op == OpClaimAny || op == OpClaimAgain || op == OpTakeOver
 }
 
-func (op Op) isGroup() bool { return op == OpGroup || op == OpClaimGroup }
+// isGroup reports whether the call waits for several names, and may have some of them meanwhile.
+func (op Op) isGroup() bool { return op == OpGroup || op == OpClaimGroup || op == OpAnyWait }
 
 // Outcome is how a call ended. An error that matches several has them joined by "+".
 type Outcome string
@@ -92,6 +98,12 @@ type Call struct {
 	Names  []string
 	Span
 	Outcome Outcome
+	Terms
+	// Owner is the caller, or for a cancellation its target. Removed says that it took a waiter out.
+	Owner   string `json:",omitempty"`
+	Removed bool   `json:",omitempty"`
+	// Cause is why a queue turned the caller away.
+	Cause dibs.Cause `json:",omitempty"`
 	// Queued is when the caller first heard that it had a place in the queue.
 	Queued Instant `json:",omitempty"`
 	// Fences are the holds that a break or take-over named, or says that it ended.
@@ -102,6 +114,13 @@ type Call struct {
 	Overdue, HeldBack bool   `json:",omitempty"`
 	Err               string `json:",omitempty"`
 	Job               *Job   `json:",omitempty"`
+}
+
+// Terms are the options of a call that the rules depend on.
+type Terms struct {
+	Priority, Take, MaxQueue, Quota int           `json:",omitempty"`
+	Supersedes                      bool          `json:",omitempty"`
+	MinHold, MaxHold                time.Duration `json:",omitempty"`
 }
 
 // Job is what became of a call of Once.
@@ -123,6 +142,11 @@ type Hold struct {
 	Limit  int  `json:",omitempty"` // as in dibs.Hold
 	Fence  int64
 	TTL    time.Duration
+	Terms
+	// Slots has a bit for each that the hold was given.
+	Slots uint64 `json:",omitempty"`
+	// Since is when the server granted it, or earlier if its clock was set back.
+	Since  Instant
 	Asked  Instant
 	Queued Instant `json:",omitempty"`
 	Span
@@ -130,15 +154,36 @@ type Hold struct {
 	Deadline Instant
 	// Confirmed is when the last call began that found a claim still held.
 	Confirmed Instant `json:",omitempty"`
+	// Renewed is when the last call began that extended a claim, and Trusted the end of the longest
+	// trust that an answer gave.
+	Renewed, Trusted Instant `json:",omitempty"`
+	// Unanswered says that a renewal failed, and so may still be on its way.
+	Unanswered bool `json:",omitempty"`
+	// Kept has the last expiry that each client was given for a claim.
+	Kept [brief + 1]Instant
 	// Lost is when the holder heard that it had lost this name.
 	Lost Instant `json:",omitempty"`
 	// Looked is when the holder last read the stored expiry, and Short when it first
 	// found that to come before its own deadline.
 	Looked, Short Instant `json:",omitempty"`
+	// LetGo is when a release began, by the client Releaser.
+	LetGo    Instant `json:",omitempty"`
+	Releaser server  `json:",omitempty"`
 	// Released is when a release succeeded. Nobody tries that for a hold that is Abandoned.
 	Released  Instant `json:",omitempty"`
 	Abandoned bool    `json:",omitempty"`
 }
+
+// server is one of the clients through which a worker serves an owner.
+type server int
+
+const (
+	own server = iota
+	// colleague lives as long as the worker's process, on a network that no fault of a client strikes.
+	colleague
+	// brief is opened for one call, as a run of the command is.
+	brief
+)
 
 // Grant names a hold.
 type Grant struct {
@@ -186,6 +231,8 @@ type Fault struct {
 	Outage bool
 	// Lag says that a replica may have been slow to acknowledge.
 	Lag bool
+	// SlowWitness says that calls may then wait for the next hellos of the sentinels.
+	SlowWitness bool
 	// Loss is set if what Redis had stored may be gone.
 	Loss *Loss
 	// Moves are those of a Cluster's slots.
@@ -200,12 +247,17 @@ type Move struct {
 
 // The kinds of fault that the checker knows by name.
 const (
-	killClient = "kill-client"
+	killClient    = "kill-client"
+	restartClient = "restart-client"
+	pauseClient   = "pause-client"
 	// dropReplies comes every 50 ms, so on a busy machine it can strike each resend in turn.
 	dropReplies = "drop-replies"
 	// The rest are not counted: a stall is only seen, and the others are part of another fault.
-	stall  = "stall"
-	parted = "parted"
+	stall     = "stall"
+	parted    = "parted"
+	firstBlow = "first-blow"
+	// Stranded is the time in which a worker's clients have no witness to lead them from a former primary.
+	Stranded = "stranded"
 	// RefusedCopy is the moment at which a server refused a request whose copy is still to come.
 	RefusedCopy = "refused-copy"
 )
@@ -227,6 +279,11 @@ type Loss struct {
 	Span
 	// Since is the time of the first write that may be Unreplicated.
 	Since Instant
+	// InStep says that the replicas had every write until the fault, and that no witness went on
+	// vouching for the primary. Such a failover takes no claim and no job's success.
+	InStep bool
+	// Unseen says that clients may not use INFO, and so cannot tell that a replica has been promoted.
+	Unseen bool
 	// Covers reports whether that primary had the name.
 	Covers func(name string) bool
 }

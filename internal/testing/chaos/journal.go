@@ -15,6 +15,7 @@ type entry struct {
 	Hold     *Hold    `json:",omitempty"`
 	Listing  *Listing `json:",omitempty"`
 	Record   *Record  `json:",omitempty"`
+	Shown    *Grant   `json:",omitempty"`
 	Complete Instant  `json:",omitempty"`
 	Stall    *Span    `json:",omitempty"`
 	Leak     string   `json:",omitempty"`
@@ -81,6 +82,8 @@ func (h *History) take(e entry, worker int, places map[int]int) {
 		h.Listings = append(h.Listings, *e.Listing)
 	case e.Record != nil:
 		h.Records = append(h.Records, *e.Record)
+	case e.Shown != nil:
+		h.Shown = append(h.Shown, *e.Shown)
 	case e.Complete != 0:
 		h.Complete = e.Complete
 	case e.Stall != nil:

@@ -68,10 +68,13 @@ func (r *Report) Missing() (missing []string) {
 			missing = append(missing, fmt.Sprintf(format, args...))
 		}
 	}
-	for _, op := range slices.Concat(raider.ops, []Op{OpFresh, OpClaimAgain, OpRenew, OpCheck, OpRelease, OpReleaseOwner, OpOnce, OpElect, OpList, OpHistory}) {
+	for _, op := range slices.Concat(raider.ops, []Op{OpFresh, OpReenter, OpCancel, OpClaimAgain, OpRenew, OpCheck, OpRelease, OpReleaseOwner, OpOnce, OpElect, OpList, OpHistory}) {
 		need(r.Succeeded[op], "a successful %s", op)
 	}
-	for _, rule := range []Rule{Exclusion, Expiry, Fences, NoLostWrite, Order, Recovery, Told, NoFalseLoss, Errors, Once, Index, Remembered, Leftovers} {
+	for _, rule := range []Rule{
+		Exclusion, Expiry, Fences, NoLostWrite, Order, Recovery, Told, NoFalseLoss, Errors, Once, Index, Remembered, Leftovers,
+		Slots, Removal, Bounds, Freed, Watched,
+	} {
 		need(r.Judged[rule], "a case for the rule %q", rule)
 	}
 	need(r.Together[dibs.Unlimited], "two shared holds at once")

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
 // mostWorkers spaces the numbers of processes, so that each worker's are its own.
@@ -20,7 +22,8 @@ type run struct {
 	resource *Resource
 	address  string // the resource's
 	seats    []*seat
-	calls    []Call // its own waits for progress
+	steady   *testbed.Host // of all colleagues
+	calls    []Call        // its own waits for progress
 
 	mu        sync.Mutex
 	processes []*process
@@ -29,7 +32,7 @@ type run struct {
 
 func newRun(t testing.TB, servers *deployment) *run {
 	t.Helper()
-	r := &run{t: t, dir: t.ArtifactDir(), servers: servers}
+	r := &run{t: t, dir: t.ArtifactDir(), servers: servers, steady: servers.net.Host()}
 	r.resource, r.address = startResource(t)
 	// The proxies run in this process, so its stalls cut everyone off.
 	go watchStalls(t.Context(), func(s Span) { r.note(Fault{Kind: stall, Worker: Everyone, Span: s, Outage: true}) })
@@ -37,16 +40,17 @@ func newRun(t testing.TB, servers *deployment) *run {
 	return r
 }
 
-// join starts a worker on a host of its own. One that is given a URL has no
+// join starts a worker on a host of its own. One that Opens has no
 // Dialer, and so must be on the network's Home.
 func (r *run) join(sp spec) *seat {
 	r.t.Helper()
 	host := r.servers.net.Home
-	if sp.URL == "" {
+	if !sp.Opens {
 		host = r.servers.net.Host()
 	}
 	sp.Worker, sp.Process, sp.Resource = len(r.seats), len(r.seats), r.address
 	sp.Topology, sp.Addrs, sp.Source = r.servers.topology, r.servers.addrs, host.Source
+	sp.URL, sp.Steady = r.servers.url, r.steady.Source
 	s := &seat{run: r, spec: sp, host: host}
 	s.start()
 	r.t.Cleanup(s.kill)
@@ -135,11 +139,7 @@ func (round Round) Play(t testing.TB) *History {
 	t.Helper()
 	r := newRun(t, deploy(t, round.Topology))
 	for i := range round.Workers {
-		sp := spec{Lock: Defaults, Seed: round.Seed, Teams: round.Teams, Pace: round.Pace}
-		if i == 0 {
-			sp.URL = r.servers.url
-		}
-		r.join(sp)
+		r.join(spec{Lock: Defaults, Seed: round.Seed, Teams: round.Teams, Pace: round.Pace, Opens: i == 0})
 	}
 	auditor := r.join(spec{Lock: Defaults, Seed: round.Seed})
 	r.seats = r.seats[:round.Workers] // no fault picks it

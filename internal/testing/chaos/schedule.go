@@ -101,6 +101,7 @@ func (r *run) take(step Step) bool {
 	r.servers.settle()
 	if loss := onPrimary.Loss; loss != nil && loss.Kind == Unreplicated {
 		loss.To, loss.Since = now(), began-inFlight
+		loss.InStep = loss.InStep && step.Replica == ""
 		if emptied != nil && isPrimary(emptied) {
 			loss.Kind = Emptied
 		}

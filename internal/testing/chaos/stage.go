@@ -1,7 +1,6 @@
 package chaos
 
 import (
-	"context"
 	"math/rand/v2"
 	"sync"
 	"time"
@@ -32,8 +31,9 @@ type Actor struct {
 	dead   bool
 }
 
-// Enter starts a process of the worker, which owns the client.
-func (s *Stage) Enter(number int, locks *dibs.Client) *Actor {
+// Enter starts a process of the worker, which owns the clients that it opens. A steady one
+// must be on a network that no fault of a client strikes.
+func (s *Stage) Enter(number int, open func(steady bool) *dibs.Client) *Actor {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.processes++; s.resource == nil {
@@ -42,9 +42,10 @@ func (s *Stage) Enter(number int, locks *dibs.Client) *Actor {
 	a := &Actor{stage: s, places: map[int]int{}}
 	a.w = &worker{
 		spec:    spec{Worker: number, Process: s.processes, Lock: Defaults, Seed: s.Seed, Teams: 1, Pace: s.Pace},
-		journal: &journal{write: a.write}, resource: directly{a}, locks: locks,
+		journal: &journal{write: a.write}, resource: directly{a}, locks: open(false),
+		connect: func(like server) *dibs.Client { return open(like == colleague) },
 	}
-	a.w.turn, a.w.endTurn = context.WithCancel(context.Background())
+	a.w.getReady()
 	return a
 }
 
@@ -94,16 +95,16 @@ func (d directly) Call(_ string, args, reply any) error {
 }
 
 // Play starts the clients. At a slow pace their calls would seldom share a round trip, so
-// about once a second a crowd of sprinters starts together.
+// every few seconds a crowd of sprinters starts together.
 func (a *Actor) Play() {
 	const crowd = 20
 	w, ctx := a.w, a.w.turn
 	w.obey(order{Do: doPlay})
 	w.clients.Go(func() {
-		for rng := rand.New(rand.NewPCG(w.Seed, uint64(w.Process))); sleep(ctx, between(rng, 0, 2*time.Second)); {
+		for rng := rand.New(rand.NewPCG(w.Seed, uint64(w.Process))); sleep(ctx, between(rng, 0, 6*time.Second)); {
 			var all sync.WaitGroup
 			for range crowd {
-				p := sprinter.draw(rng)
+				p := w.prepare(sprinter.draw(rng))
 				all.Go(func() {
 					if l, call := w.acquire(ctx, p); call.Outcome == OK {
 						w.useLease(ctx, l, call, p)()
@@ -117,6 +118,16 @@ func (a *Actor) Play() {
 
 // Audit lists holds and follows the history, until Conclude.
 func (a *Actor) Audit() { a.w.obey(order{Do: doAudit}) }
+
+// Glance only lists holds, once a second.
+func (a *Actor) Glance() {
+	w, ctx := a.w, a.w.turn
+	w.clients.Go(func() {
+		for sleep(ctx, time.Second) {
+			w.list(ctx, dibs.Filter{})
+		}
+	})
+}
 
 // Conclude reads the history once nothing is held.
 func (a *Actor) Conclude() { a.w.obey(order{Do: doConclude}) }
@@ -139,9 +150,5 @@ func (a *Actor) Die() {
 	}
 }
 
-// Leave closes the client with its leases still held.
-func (a *Actor) Leave() {
-	a.w.closing.Store(true)
-	a.w.letGo()
-	_ = a.w.locks.Close() // a lease that it could not release lapses
-}
+// Leave closes the clients, with their leases still held.
+func (a *Actor) Leave() { a.w.leave() }

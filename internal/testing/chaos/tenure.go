@@ -19,9 +19,14 @@ type tenure struct {
 func (w *worker) begin(call Call, granted []dibs.Hold, ttl time.Duration, deadline Instant) *tenure {
 	t := &tenure{w: w}
 	for _, h := range granted {
+		var slots uint64
+		for _, slot := range h.Slots {
+			slots |= 1 << slot
+		}
 		t.holds = append(t.holds, Hold{
 			ID: w.journal.nextID(), Worker: w.Worker, Op: call.Op, Name: h.Name, Owner: h.Owner, Claim: h.Kind == dibs.KindClaim || call.Op == OpDetached,
 			Limit: h.Limit, Fence: h.Fence, TTL: ttl, Asked: call.From, Queued: call.Queued, Span: Span{From: call.To},
+			Terms: call.Terms, Slots: slots, Since: onServer(h.Since),
 		})
 	}
 	t.promise(deadline)
@@ -90,6 +95,12 @@ func (t *tenure) names() (names []string) {
 		names = append(names, h.Name)
 	}
 	return names
+}
+
+// letGo records that a client has undertaken to release the holds.
+func (t *tenure) letGo(by server) {
+	at := now()
+	t.update(func(h *Hold) { h.LetGo, h.Releaser = at, by })
 }
 
 // release makes a call that frees the holds.

@@ -45,10 +45,12 @@ type spec struct {
 	Pace     time.Duration // a client's mean rest between turns
 	Topology Topology
 	Addrs    []string
-	URL      string // if set, the worker uses dibs.Open
-	Source   testbed.Source
-	Resource string
-	Journal  string
+	URL      string
+	Opens    bool // its own client is made by dibs.Open, with no Dialer
+	// Source is its host, and Steady that of its colleague.
+	Source, Steady testbed.Source
+	Resource       string
+	Journal        string
 }
 
 // order is a line on a worker's standard input. It answers each with an Outcome.
@@ -75,14 +77,16 @@ type worker struct {
 	resource interface {
 		Call(method string, args, reply any) error
 	}
-	rdb   redis.UniversalClient
-	locks *dibs.Client
+	rdb              redis.UniversalClient
+	locks, colleague *dibs.Client
+	// connect opens another client, on the network of that one.
+	connect func(like server) *dibs.Client
 
 	// turn ends to have the clients, and whatever is kept, let go.
 	turn    context.Context
 	endTurn context.CancelFunc
 	clients sync.WaitGroup
-	closing atomic.Bool // leases are left for Close to release
+	closing atomic.Bool // leases are left to lapse
 }
 
 // BeWorker returns at once, unless this process was started as a worker. Then it
@@ -123,18 +127,32 @@ func (w *worker) open() {
 	if w.Lock == NoReplicas {
 		opts = append(opts, dibs.Replicas(0))
 	}
-	if w.URL != "" {
+	if w.Opens {
 		w.locks, err = dibs.Open(w.URL, opts...)
 	} else {
 		w.locks, err = dibs.New(w.rdb, opts...)
 	}
 	must(err)
+	w.connect = func(like server) *dibs.Client {
+		source := w.Source
+		if like == colleague {
+			source = w.Steady
+		}
+		locks, err := dibs.Open(w.URL, append(slices.Clone(opts), dibs.Dialer(source.Dial))...)
+		must(err)
+		return locks
+	}
+	w.getReady()
+}
+
+func (w *worker) getReady() {
+	w.colleague = w.connect(colleague)
 	w.turn, w.endTurn = context.WithCancel(context.Background())
 }
 
 func (w *worker) obey(o order) Outcome {
 	// What is kept on order outlasts any test, so that no outcome hangs on a timer.
-	ctx, kept := w.turn, plan{op: OpTry, names: []string{o.Name}, ttl: 10 * time.Minute, hold: time.Hour}
+	ctx, kept := w.turn, w.prepare(plan{op: OpTry, names: []string{o.Name}, ttl: 10 * time.Minute, hold: time.Hour})
 	switch o.Do {
 	case doPlay:
 		for i, r := range cast(w.Teams) {
@@ -161,7 +179,7 @@ func (w *worker) obey(o order) Outcome {
 		return call.Outcome
 	case doClaim:
 		kept.op = OpClaimAny
-		holds, call := w.askClaim(ctx, kept, w.unique("owner"))
+		holds, call := w.askClaim(ctx, kept)
 		if call.Outcome == OK {
 			w.clients.Go(w.useClaim(ctx, holds, call, kept))
 		}
@@ -199,10 +217,16 @@ func (w *worker) recover(names []string) Outcome {
 	}).Outcome
 }
 
-func (w *worker) close() {
+// leave closes the clients, with their leases still held.
+func (w *worker) leave() {
 	w.closing.Store(true)
 	w.letGo()
-	_ = w.locks.Close() // a lease that it could not release shows among the keys
+	_ = w.locks.Close() // the checker does not count on the releases of a client that has gone
+	_ = w.colleague.Close()
+}
+
+func (w *worker) close() {
+	w.leave()
 	leaks := libraryGoroutines()
 	for end := now() + 5*time.Second; len(leaks) > 0 && now() < end; leaks = libraryGoroutines() {
 		time.Sleep(10 * time.Millisecond)

@@ -20,6 +20,8 @@ type blow struct {
 	troubled      *sim.Server
 	emptied       bool
 	clientsSteady bool
+	// behind says that the primary may have claims that no replica has.
+	behind bool
 	// stranded says that all workers are cut off from the new primary until the step ends.
 	stranded bool
 }
@@ -53,14 +55,21 @@ var primaryFaults = map[string]struct {
 	failsOver bool
 	strike    func(*blow)
 }{
-	"flush":            {false, func(b *blow) { b.wipe(b.primary.Flush) }},
-	"restart-empty":    {false, func(b *blow) { b.restart(0) }},
-	"restart-old":      {false, restartOld},
-	"clock-step":       {false, stepClock},
-	"pause-primary":    {true, pausePrimary},
-	"crash-failover":   {true, crash},
-	"lagging-failover": {true, laggingCrash},
-	"switch":           {true, switchOver},
+	"flush":             {false, func(b *blow) { b.wipe(b.primary.Flush) }},
+	"flush-and-freeze":  {false, flushAndFreeze},
+	"restart-empty":     {false, func(b *blow) { b.restart(0) }},
+	"restart-old":       {false, restartOld},
+	"clock-step":        {false, stepClock},
+	"pause-primary":     {true, pausePrimary},
+	"crash-failover":    {true, crash},
+	"lagging-failover":  {true, laggingCrash},
+	"switch":            {true, switchOver},
+	"return-as-primary": {true, returnAsPrimary},
+	"isolate-primary": {true, func(b *blow) {
+		isolate(b, pick(b.dice, sim.Silent, sim.Reset), &b.primary.Host.Out, &b.primary.Host.In)
+	}},
+	"mute-primary":     {true, func(b *blow) { isolate(b, sim.Silent, &b.primary.Host.Out) }},
+	"deafen-primary":   {true, func(b *blow) { isolate(b, sim.Silent, &b.primary.Host.In) }},
 	"lose-host":        {true, loseHost},
 	"partition-silent": {true, func(b *blow) { partition(b, sim.Silent) }},
 	"partition-reset":  {true, func(b *blow) { partition(b, sim.Reset) }},
@@ -74,6 +83,15 @@ func (b *blow) wipe(do func()) {
 	b.lose(chaos.Wiped)
 	do()
 	b.Loss.To = chaos.Now()
+}
+
+// flushAndFreeze stops the primary for longer than its pause, when only some holders have come back.
+func flushAndFreeze(b *blow) {
+	b.Outage = true
+	b.wipe(b.primary.Flush)
+	b.wait(0, 200*time.Millisecond)
+	defer set(b.round, &b.primary.Frozen, true)()
+	b.wait(3*time.Second, 7*time.Second)
 }
 
 // restart brings the primary back before any failover, so its replicas lose the same data.
@@ -107,9 +125,10 @@ func stepClock(b *blow) {
 func (b *blow) failOver(after time.Duration) {
 	b.Outage = true
 	b.lose(chaos.Unreplicated)
+	b.Loss.InStep, b.Loss.Unseen = b.troubled == nil && !b.behind, b.NoInfo
 	time.Sleep(after)
 	heir := pick(b.dice, append(b.shard.Replicas(), b.troubled, b.troubled)...)
-	if heir == nil {
+	if heir == nil || heir == b.primary {
 		heir = b.shard.Replicas()[0]
 	}
 	for !b.shard.Promote(heir) {
@@ -144,11 +163,31 @@ func crash(b *blow) {
 	b.primary.Start(0)
 }
 
+// returnAsPrimary brings the former primary back empty, and it takes a while to be told of its successor.
+func returnAsPrimary(b *blow) {
+	b.primary.Kill()
+	b.failOver(b.notice())
+	b.wait(2*time.Second, 8*time.Second)
+	b.primary.StartAsPrimary()
+	b.linger()
+}
+
+// isolate cuts the primary's host off from the other servers, in one direction or both. Clients still reach it.
+func isolate(b *blow, rift sim.Way, directions ...*sim.Way) {
+	for _, direction := range directions {
+		defer set(b.round, direction, rift)()
+	}
+	b.behind = b.Topology == sim.Address // whose name server vouches for it until it notices
+	b.failOver(b.notice() * 2)
+	b.linger()
+}
+
 // laggingCrash loses the last writes, which no replica has.
 func laggingCrash(b *blow) {
 	for _, s := range b.shard.Replicas() {
 		defer set(b.round, &s.Host.Line, sim.Silent)()
 	}
+	b.behind = true
 	b.wait(100*time.Millisecond, 2500*time.Millisecond)
 	b.primary.Kill()
 	for _, s := range b.shard.Replicas() {
@@ -188,6 +227,7 @@ func partition(b *blow, rift sim.Way) {
 		}()
 	}
 	defer set(b.round, &b.primary.Host.Apart, true)()
+	b.behind = b.Topology == sim.Address
 	b.failOver(b.notice())
 	b.linger()
 }
@@ -201,6 +241,7 @@ var clientFaults = map[string]struct {
 		s.Die()
 		s.dead.Store(true)
 		set(r, &s.host.Line, sim.Reset)()
+		set(r, &s.steady.Line, sim.Reset)()
 		r.leaving.Go(s.Leave)
 		r.comeBack(s, d)
 	}},
@@ -208,9 +249,10 @@ var clientFaults = map[string]struct {
 		s.Leave()
 		r.comeBack(s, d)
 	}},
-	"cut":     {true, func(r *round, s *seat, d dice) { awhile(d, set(r, &s.host.Line, sim.Reset)) }},
-	"swallow": {true, func(r *round, s *seat, d dice) { awhile(d, set(r, &s.host.Line, sim.Silent)) }},
-	"deafen":  {false, func(r *round, s *seat, d dice) { awhile(d, set(r, &s.host.Deaf, true)) }},
+	"cut":      {true, func(r *round, s *seat, d dice) { awhile(d, set(r, &s.host.Line, sim.Reset)) }},
+	"swallow":  {true, func(r *round, s *seat, d dice) { awhile(d, set(r, &s.host.Line, sim.Silent)) }},
+	"withhold": {true, func(r *round, s *seat, d dice) { awhile(d, set(r, &s.host.In, sim.Silent)) }},
+	"deafen":   {false, func(r *round, s *seat, d dice) { awhile(d, set(r, &s.host.Deaf, true)) }},
 	"delay": {false, func(r *round, s *seat, d dice) {
 		awhile(d, set(r, &s.host.Delay, d.between(2*time.Millisecond, 30*time.Millisecond)))
 	}},

@@ -40,6 +40,8 @@ type Host struct {
 	Line  Way
 	Delay time.Duration
 	Apart bool
+	// Out and In are its ways to and from the hosts that have servers.
+	Out, In Way
 	// Mishap befalls one in Odds of its script calls.
 	Mishap Mishap
 	Odds   int
@@ -48,21 +50,35 @@ type Host struct {
 	// Deaf hosts get no notices.
 	Deaf bool
 
-	world *World
+	world  *World
+	serves bool
 }
 
 // Host adds a machine.
 func (w *World) Host() *Host { return &Host{world: w} }
 
-func (w *World) way(a, b *Host) Way {
-	if a == b {
+func (w *World) serverHost() *Host { return &Host{world: w, serves: true} }
+
+// passage is the way in one direction.
+func (w *World) passage(from, to *Host) Way {
+	if from == to {
 		return Open
 	}
-	if a.Apart != b.Apart {
-		return max(a.Line, b.Line, w.Rift)
+	way := max(from.Line, to.Line)
+	if from.Apart != to.Apart {
+		way = max(way, w.Rift)
 	}
-	return max(a.Line, b.Line)
+	if to.serves {
+		way = max(way, from.Out)
+	}
+	if from.serves {
+		way = max(way, to.In)
+	}
+	return way
 }
+
+// way is the worse of the two directions.
+func (w *World) way(a, b *Host) Way { return max(w.passage(a, b), w.passage(b, a)) }
 
 // Dial connects from the host. It never leaves the process.
 func (h *Host) Dial(ctx context.Context, network, addr string) (net.Conn, error) {
@@ -71,7 +87,7 @@ func (h *Host) Dial(ctx context.Context, network, addr string) (net.Conn, error)
 	defer w.mu.Unlock()
 	to := w.listeners[addr]
 	if addr == fixedAddr {
-		to = w.observers[0].named[0].server
+		to = w.behindAddress(h)
 	}
 	for to != nil && w.way(h, to.host()) == Silent && ctx.Err() == nil {
 		w.sleep(time.Time{}, timer, ctx.Done())
@@ -174,7 +190,7 @@ func (c *conn) Read(buffer []byte) (int, error) {
 		case !c.deadline.IsZero() && !time.Now().Before(c.deadline):
 			return 0, &net.OpError{Op: "read", Err: os.ErrDeadlineExceeded}
 		}
-		n, next := c.down.take(buffer, c.way() == Open)
+		n, next := c.down.take(buffer, c.world.passage(c.to.host(), c.from) == Open)
 		if n > 0 {
 			return n, nil
 		}
@@ -233,7 +249,7 @@ type serverEnd struct{ *conn }
 
 func (c serverEnd) Read(buffer []byte) (int, error) {
 	for !c.broken && (!c.closed || len(c.up.packets) > 0) {
-		n, next := c.up.take(buffer, c.way() == Open && !c.to.frozen())
+		n, next := c.up.take(buffer, c.world.passage(c.from, c.to.host()) == Open && !c.to.frozen())
 		if n > 0 {
 			return n, nil
 		}

@@ -17,6 +17,9 @@ type observer struct {
 	named []appointment
 	// hears is the soonest that it learns of the latest promotion.
 	hears time.Time
+	// greeted is when it last sent hellos, which had this epoch.
+	greeted      time.Time
+	greetedEpoch int
 }
 
 type appointment struct {
@@ -31,9 +34,9 @@ func (w *World) addObservers() {
 	switch w.Topology {
 	case Address:
 		w.observers = []*observer{{addr: fixedAddr}}
-	case Sentinel: // each beside a server, as far as there are any
+	case Sentinel, Balancer: // each beside a server, as far as there are any
 		for i := range 3 {
-			o := &observer{addr: fmt.Sprintf("sentinel%d.invalid:26379", i), on: w.Host()}
+			o := &observer{addr: fmt.Sprintf("sentinel%d.invalid:26379", i), on: w.serverHost()}
 			if servers := w.Shards[0].Servers; i < len(servers) {
 				o.on = servers[i].Host
 			}

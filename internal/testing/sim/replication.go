@@ -15,16 +15,19 @@ type replication struct {
 	hadReplicas        bool
 
 	// A replica's. It is listed by the primary's process source, and receives what is pending.
-	primary      *Server
-	source       string
-	pending      []write
+	primary *Server
+	source  string
+	pending []write
+	// It last told the primary then that it had so many writes.
 	acknowledged time.Time
+	reported     int64
 }
 
-// write is a script call, or without one a flush.
+// write is a script call, or a new memo, or else a flush.
 type write struct {
 	key     string
 	call    *model.Call
+	memo    *string
 	at, due time.Time
 }
 
@@ -60,7 +63,8 @@ func (s *Server) replicate() {
 	}
 	running := s.id != "" && p.id != "" && !s.Frozen && !p.Frozen && !p.loading()
 	if s.source == "" && way == Open && running && p.primary == nil {
-		s.replication = replication{offset: p.offset, hadReplicas: true, primary: p, source: p.id, acknowledged: time.Now()}
+		s.replication = replication{offset: p.offset, hadReplicas: true, primary: p, source: p.id, acknowledged: time.Now(), reported: p.offset}
+		s.memo = p.memo
 		s.data, s.loaded, p.hadReplicas = p.data.Clone(), time.Now().Add(s.LoadTime), true
 	}
 	s.receive()
@@ -68,18 +72,21 @@ func (s *Server) replicate() {
 
 // receive applies the writes that have arrived, and gives the time at which the next one will.
 func (s *Server) receive() (next time.Time) {
-	if s.id == "" || s.source != s.primary.id || s.Frozen || s.uplink() != Open {
+	if s.id == "" || s.source != s.primary.id || s.Frozen || max(s.Link, s.world.passage(s.primary.Host, s.Host)) != Open {
 		return time.Time{}
 	}
 	if s.loading() {
 		return s.loaded
 	}
-	for s.acknowledged = time.Now(); len(s.pending) > 0; s.pending, s.offset = s.pending[1:], s.offset+1 {
+	defer s.acknowledge()
+	for ; len(s.pending) > 0; s.pending, s.offset = s.pending[1:], s.offset+1 {
 		switch w := s.pending[0]; {
 		case time.Now().Before(w.due):
 			return w.due
+		case w.memo != nil:
+			s.memo = *w.memo
 		case w.call == nil:
-			s.data = model.Database{}
+			s.data, s.memo = model.Database{}, ""
 		default:
 			s.data.Of(w.key).Run(w.call, w.at)
 		}
@@ -87,12 +94,18 @@ func (s *Server) receive() (next time.Time) {
 	return time.Time{}
 }
 
+func (s *Server) acknowledge() {
+	if s.uplink() == Open {
+		s.acknowledged, s.reported = time.Now(), s.offset
+	}
+}
+
 // acked is how much a replica has acknowledged.
 func (s *Server) acked() int64 {
 	if s.loading() {
 		return 0
 	}
-	return s.offset
+	return s.reported
 }
 
 func (s *Server) wait(c *conn, want int, patience time.Duration) any {

@@ -61,7 +61,8 @@ func readLength(in *bufio.Reader) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	return strconv.Atoi(string(line[1 : len(line)-2]))
+	// The copy of a long pipeline may start anywhere, and then ends its connection here.
+	return strconv.Atoi(strings.TrimSuffix(string(line[1:]), "\r\n"))
 }
 
 func readText(in *bufio.Reader, size int) (string, error) {

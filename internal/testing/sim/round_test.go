@@ -1,6 +1,7 @@
 package sim_test
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"math/rand/v2"
@@ -17,6 +18,10 @@ import (
 const (
 	workers = 3
 	pace    = 350 * time.Millisecond
+	// calm comes before the first fault. The rules of the queue are judged mostly then.
+	calm = 7 * time.Second
+	// rest follows each step, so that queues form again and the auditor sees what is left.
+	rest = 4 * time.Second
 )
 
 // round is the fault suite's workload on one world, under a series of faults.
@@ -28,27 +33,37 @@ type round struct {
 	leaving sync.WaitGroup
 }
 
-// seat is a worker: its host, and its present process.
+// seat is a worker: its host, that of its colleague, and its present process.
 type seat struct {
-	number int
-	host   *sim.Host
-	dead   *atomic.Bool
+	number       int
+	host, steady *sim.Host
+	dead         *atomic.Bool
 	*chaos.Actor
+}
+
+func (r *round) newSeat(number int) *seat {
+	return r.enter(&seat{number: number, host: r.Host(), steady: r.Host()})
 }
 
 func (r *round) enter(s *seat) *seat {
 	dead := new(atomic.Bool)
 	s.dead = dead
-	locks, err := dibs.Open(r.URL(), dibs.Logger(slog.New(slog.DiscardHandler)), dibs.Dialer(func(ctx context.Context, network, addr string) (net.Conn, error) {
-		if dead.Load() {
-			return nil, net.ErrClosed
+	s.Actor = r.Enter(s.number, func(steady bool) *dibs.Client {
+		host := s.host
+		if steady {
+			host = s.steady
 		}
-		return s.host.Dial(ctx, network, addr)
-	}))
-	if err != nil {
-		panic(err)
-	}
-	s.Actor = r.Enter(s.number, locks)
+		locks, err := dibs.Open(r.URL(), dibs.Logger(slog.New(slog.DiscardHandler)), dibs.Dialer(func(ctx context.Context, network, addr string) (net.Conn, error) {
+			if dead.Load() {
+				return nil, net.ErrClosed
+			}
+			return host.Dial(ctx, network, addr)
+		}))
+		if err != nil {
+			panic(err)
+		}
+		return locks
+	})
 	return s
 }
 
@@ -58,19 +73,22 @@ func play(cfg sim.Config, steps []step, audited bool) *chaos.History {
 	r := &round{World: sim.New(cfg), Stage: &chaos.Stage{Seed: cfg.Seed, Pace: pace}}
 	defer r.Close()
 	for i := range workers {
-		r.seats = append(r.seats, r.enter(&seat{number: i, host: r.Host()}))
+		r.seats = append(r.seats, r.newSeat(i))
 	}
-	auditor := r.enter(&seat{number: workers, host: r.Host()})
+	auditor := r.newSeat(workers)
 	if audited {
 		auditor.Audit()
+	} else {
+		auditor.Glance()
 	}
 	r.recover()
 	r.all(func(s *seat) { s.Play() })
+	time.Sleep(calm)
 	for _, st := range steps {
-		time.Sleep(2 * time.Second) // for queues to form
 		if !r.take(st) {
 			break // the checker says who did not recover
 		}
+		time.Sleep(rest)
 	}
 	r.all(func(s *seat) { s.Finish() })
 	if audited {
@@ -103,9 +121,10 @@ func (r *round) recover() bool {
 
 // step is faults at the same time: on a replica, on its primary and on clients.
 type step struct {
-	replica, primary string
-	clients          []string // each on another worker
-	seed             uint64
+	replica string
+	primary []string // one after the other
+	clients []string // each on another worker
+	seed    uint64
 }
 
 // dice draws a fault's victims and lengths.
@@ -124,14 +143,15 @@ func pick[T any](d dice, from ...T) T { return from[d.IntN(len(from))] }
 func (r *round) take(st step) bool {
 	var beside sync.WaitGroup
 	d := dice{rand.New(rand.NewPCG(st.seed, 0))}
-	b := &blow{round: r, dice: d, shard: pick(d, r.Shards...), began: chaos.Now(), clientsSteady: st.clients == nil}
-	b.primary = b.shard.Primary()
-	onReplica := chaos.Fault{Kind: st.replica, Worker: chaos.Everyone, Span: chaos.Span{From: b.began}, Lag: true, Outage: r.NoInfo}
+	b := blow{round: r, dice: d, shard: pick(d, r.Shards...), began: chaos.Now(), clientsSteady: st.clients == nil}
+	faults := []*chaos.Fault{{
+		Kind: st.replica, Worker: chaos.Everyone, Span: chaos.Span{From: b.began}, Lag: true, SlowWitness: r.Topology == sim.Balancer, Outage: r.NoInfo,
+	}}
 	if st.replica != "" {
 		b.troubled = pick(d, b.shard.Replicas()...)
 		b.emptied = st.replica == "kill-replica"
 		length := d.between(time.Second, pick(d, 6*time.Second, 15*time.Second))
-		end := replicaFaults[st.replica](b, b.troubled, length)
+		end := replicaFaults[st.replica](&b, b.troubled, length)
 		beside.Go(func() {
 			time.Sleep(length)
 			end()
@@ -142,24 +162,35 @@ func (r *round) take(st step) bool {
 		own := dice{rand.New(rand.NewPCG(d.Uint64(), 0))}
 		beside.Go(func() { r.strikeClient(st.clients[i], r.seats[number], own) })
 	}
-	if st.primary != "" {
-		b.Fault = chaos.Fault{Kind: st.primary, Worker: chaos.Everyone, Span: chaos.Span{From: chaos.Now()}}
-		primaryFaults[st.primary].strike(b)
+	var stranded chaos.Span
+	for i, kind := range st.primary {
+		if i > 0 {
+			b.shard.Demote()
+			d.wait(0, pick(d, time.Second, 6*time.Second))
+		}
+		next := b
+		next.primary, next.Fault = b.shard.Primary(), chaos.Fault{Kind: kind, Worker: chaos.Everyone, Span: chaos.Span{From: chaos.Now()}}
+		primaryFaults[kind].strike(&next)
+		faults = append(faults, &next.Fault)
+		if next.stranded {
+			stranded.From = cmp.Or(stranded.From, next.From)
+		}
 	}
 	beside.Wait()
 	b.shard.Demote()
+	stranded.To = chaos.Now()
 	for _, s := range r.seats {
-		if b.stranded {
-			r.Note(chaos.Fault{Kind: "parted", Worker: s.number, Span: chaos.Span{From: b.From, To: chaos.Now()}, Outage: true})
+		if stranded.From != 0 {
+			r.Note(chaos.Fault{Kind: chaos.Stranded, Worker: s.number, Span: stranded, Outage: true})
 		}
 	}
-	if st.primary != "" && r.Replicas > 0 {
+	if st.primary != nil && r.Replicas > 0 {
 		time.Sleep(2 * time.Second) // until all observers agree
 	}
 	recovered := r.recover()
-	for _, f := range []chaos.Fault{onReplica, b.Fault} {
+	for _, f := range faults {
 		if f.To = chaos.Now(); f.Kind != "" {
-			r.Note(f)
+			r.Note(*f)
 		}
 	}
 	return recovered

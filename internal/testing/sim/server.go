@@ -22,9 +22,13 @@ type Server struct {
 	Link          Way
 	Lag, LoadTime time.Duration
 
-	world           *World
-	shard           *Shard
-	name, id        string
+	world    *World
+	shard    *Shard
+	name, id string
+	// ip is only ever named, in hellos.
+	ip string
+	// memo is the key in which clients note what they know of sentinels. No snapshot has it.
+	memo            string
 	started, loaded time.Time
 	data, snapshot  model.Database
 	hasScript       bool
@@ -46,7 +50,16 @@ func (s *Server) Save() { s.world.Change(func() { s.snapshot = s.data.Clone() })
 // follows the shard's primary, unless it is that.
 func (s *Server) Start(loadTime time.Duration) { s.world.Change(func() { s.start(loadTime) }) }
 
+// StartAsPrimary makes a new process that takes itself for the primary, until [Shard.Demote].
+func (s *Server) StartAsPrimary() {
+	s.world.Change(func() {
+		s.start(0)
+		s.primary = nil
+	})
+}
+
 func (s *Server) start(loadTime time.Duration) {
+	s.memo = ""
 	s.id, s.started, s.loaded = s.world.newProcess(), time.Now(), time.Now().Add(loadTime)
 	s.data, s.snapshot, s.hasScript, s.replication = s.snapshot, nil, false, replication{offset: 1}
 	if s.data == nil {
@@ -60,7 +73,7 @@ func (s *Server) start(loadTime time.Duration) {
 // Flush is FLUSHALL, and SCRIPT FLUSH.
 func (s *Server) Flush() {
 	s.world.Change(func() {
-		s.data, s.hasScript = model.Database{}, false
+		s.data, s.memo, s.hasScript = model.Database{}, "", false
 		s.propagate(write{})
 	})
 }
@@ -90,6 +103,12 @@ func (s *Server) answer(c *conn, args []string) any {
 	}
 	if s.loading() {
 		return refusal("LOADING Redis is loading the dataset in memory")
+	}
+	if s.world.Topology == Balancer {
+		reply, known := s.answerSurvey(args)
+		if known {
+			return reply
+		}
 	}
 	if args[0] == "exists" { // only the keys of an earlier format are asked for
 		return 0
@@ -170,8 +189,8 @@ func (s *Server) eval(c *conn, args []string) any {
 func (s *Server) publish(n model.Notice) {
 	w := s.world
 	for c := range w.conns {
-		reached := c.to == s || w.Topology == Cluster && w.way(s.Host, c.to.host()) == Open
-		deaf := c.from.Deaf && !strings.Contains(n.Channel, link.EchoMark) // a witness's echo is no notice
+		reached := c.to == s || w.Topology == Cluster && w.passage(s.Host, c.to.host()) == Open
+		deaf := c.from.Deaf && !strings.Contains(n.Channel, link.EchoMark) && n.Channel != helloChannel // a witness's word is no notice
 		if reached && c.channel == n.Channel && !deaf {
 			c.send(&c.down, appendReply(nil, []any{"message", n.Channel, n.Text}), 0)
 		}

@@ -24,7 +24,7 @@ type Shard struct {
 func (w *World) newShard(n, of int) *Shard {
 	sh := &Shard{world: w, first: n * link.Slots / of, last: (n+1)*link.Slots/of - 1}
 	for i := range 1 + w.Replicas {
-		s := &Server{Host: w.Host(), world: w, shard: sh, name: fmt.Sprintf("server%d%d.invalid", n, i)}
+		s := &Server{Host: w.serverHost(), ip: fmt.Sprint("192.0.2.", 10*n+i+1), world: w, shard: sh, name: fmt.Sprintf("server%d%d.invalid", n, i)}
 		sh.Servers, w.listeners[s.name+":6379"] = append(sh.Servers, s), s
 		sh.primary = sh.Servers[0]
 		s.start(0)
@@ -71,10 +71,18 @@ func (sh *Shard) Promote(s *Server) (done bool) {
 			}
 		}
 		for _, o := range w.observers {
-			o.hears = time.Now().Add(w.between(0, authority.WitnessLag-tendEvery))
+			o.hears = time.Now().Add(w.between(0, w.witnessLag()-tendEvery))
 		}
 	})
 	return done
+}
+
+// witnessLag is shorter behind a balancer, where the hellos of sentinels announce a promotion.
+func (w *World) witnessLag() time.Duration {
+	if w.Topology == Balancer {
+		return 1500 * time.Millisecond
+	}
+	return authority.WitnessLag
 }
 
 // Demote has every former primary follow the present one.

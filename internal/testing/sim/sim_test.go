@@ -24,7 +24,7 @@ var (
 	firstSeed  = flag.Uint64("sim.seed", 1, "the seed of the first round; each round has the next")
 	operations = flag.Int("sim.operations", 0, "play rounds until there have been this many operations")
 	faults     = flag.Int("sim.faults", 0, "play rounds until there have been this many faults")
-	length     = flag.Int("sim.steps", 3, "the steps in a round")
+	length     = flag.Int("sim.steps", 2, "the steps in a round")
 	only       = flag.String("sim.only", "", "the kinds of fault to make, separated by commas, in place of others on a replica, a primary or a client")
 	failFast   = flag.Bool("sim.failfast", false, "stop after the first round that fails")
 	traced     = flag.Bool("sim.trace", false, "show, with a violation, the last operations on its lock")
@@ -41,6 +41,7 @@ var deployments = []struct {
 	{"alone", sim.Config{Topology: sim.Address}},
 	{"cache", sim.Config{Topology: sim.Address, Replicas: 2, Cache: true}},
 	{"hidden", sim.Config{Topology: sim.Address, Replicas: 1, HideReplicas: true}},
+	{"balancer", sim.Config{Topology: sim.Balancer, Replicas: 1}},
 	{"no-witness", sim.Config{Topology: sim.Address, Replicas: 1, NoInfo: true}},
 }
 
@@ -58,14 +59,21 @@ func schedule(cfg sim.Config) []step {
 	d := dice{rand.New(rand.NewPCG(cfg.Seed, 1))}
 	steps := make([]step, *length)
 	for i := range steps {
-		st := step{seed: d.Uint64(), primary: pick(d, kindsOf(primaryFaults)...)}
-		// Without INFO an old snapshot goes unnoticed, as dibs warns.
-		if primaryFaults[st.primary].failsOver && cfg.Replicas == 0 || st.primary == "restart-old" && cfg.NoInfo {
-			st.primary = ""
+		st := step{seed: d.Uint64()}
+		for range pick(d, 1, 1, 2) {
+			kind := pick(d, kindsOf(primaryFaults)...)
+			// Without INFO an old snapshot goes unnoticed, as dibs warns.
+			if (cfg.Replicas > 0 || !primaryFaults[kind].failsOver) && (kind != "restart-old" || !cfg.NoInfo) {
+				st.primary = append(st.primary, kind)
+			}
+		}
+		// A step back stretches holds, and one that is put back keeps that time, which may be an hour.
+		if slices.Contains(st.primary, "clock-step") {
+			st.primary = []string{"clock-step"}
 		}
 		if cfg.Replicas > 0 && d.IntN(3) > 0 {
 			if st.replica = pick(d, kindsOf(replicaFaults)...); d.IntN(4) == 0 {
-				st.primary = ""
+				st.primary = nil
 			}
 		}
 		for range pick(d, 0, 1, 2, 2) {
@@ -99,9 +107,9 @@ func TestPromisesHoldInSimulation(t *testing.T) {
 			if *traced {
 				cfg.Trace = log.add
 			}
-			synctest.Test(t, func(*testing.T) { h = play(cfg, schedule(cfg), seed%4 == 0) })
+			synctest.Test(t, func(*testing.T) { h = play(cfg, schedule(cfg), seed%3 == 0) })
 			played, simulated = true, simulated+h.Calls[len(h.Calls)-1].To-h.Calls[0].From
-			total.Add(judge(t, h, log))
+			total.Add(judge(t, cfg, h, log))
 		})
 		if skipped++; played {
 			skipped = 0
@@ -117,12 +125,16 @@ func TestPromisesHoldInSimulation(t *testing.T) {
 	fmt.Printf("from seed %d, in %v of virtual time: %v\n", *firstSeed, simulated.Round(time.Minute), total)
 }
 
-func judge(t *testing.T, h *chaos.History, log trace) *chaos.Report {
+func judge(t *testing.T, cfg sim.Config, h *chaos.History, log trace) *chaos.Report {
 	report := chaos.Check(h)
-	checkGrantsGoOn(h, report)
+	patience := time.Second
+	if cfg.Topology == sim.Balancer {
+		patience += 2 * time.Second // for the next hellos
+	}
+	checkGrantsGoOn(h, report, patience)
 	shown := map[chaos.Rule]int{}
 	for _, v := range report.Violations {
-		if shown[v.Rule]++; shown[v.Rule] <= 2 {
+		if shown[v.Rule]++; shown[v.Rule] == 1 {
 			t.Errorf("%v\n%s%s", v, surroundings(h, v.At), log.before(v))
 		}
 	}
@@ -131,9 +143,9 @@ func judge(t *testing.T, h *chaos.History, log trace) *chaos.Report {
 
 const grantsGoOn chaos.Rule = "grants go on"
 
-// checkGrantsGoOn wants a replica's trouble alone to hold up no grant for more than a second.
+// checkGrantsGoOn wants a replica's trouble alone to hold up no lease for long.
 // Only virtual time is exact enough for that.
-func checkGrantsGoOn(h *chaos.History, report *chaos.Report) {
+func checkGrantsGoOn(h *chaos.History, report *chaos.Report, patience time.Duration) {
 	for _, call := range h.Calls {
 		if call.Op != chaos.OpFresh || call.Outcome == chaos.Cancelled {
 			continue
@@ -151,7 +163,7 @@ func checkGrantsGoOn(h *chaos.History, report *chaos.Report) {
 		if !troubled || otherwise {
 			continue
 		}
-		if report.Judged[grantsGoOn]++; call.Outcome != chaos.OK || call.To-call.From > time.Second {
+		if report.Judged[grantsGoOn]++; call.Outcome != chaos.OK || call.To-call.From > patience {
 			detail := fmt.Sprintf("a try ended as %q after %v %s", call.Outcome, call.To-call.From, call.Err)
 			report.Violations = append(report.Violations, chaos.Violation{Rule: grantsGoOn, Name: call.Names[0], At: call.To, Detail: detail})
 		}

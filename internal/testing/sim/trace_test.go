@@ -3,6 +3,7 @@ package sim_test
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -15,7 +16,7 @@ import (
 func surroundings(h *chaos.History, at chaos.Instant) string {
 	var text strings.Builder
 	for _, f := range h.Faults {
-		if f.From > at || f.To < at-30*time.Second {
+		if f.From > at || f.To < at-20*time.Second {
 			continue
 		}
 		fmt.Fprintf(&text, "\t%s of worker %d, from %v to %v", f.Kind, f.Worker, (f.From - at).Round(time.Millisecond), (f.To - at).Round(time.Millisecond))
@@ -26,6 +27,8 @@ func surroundings(h *chaos.History, at chaos.Instant) string {
 	}
 	return text.String()
 }
+
+var emptyField = regexp.MustCompile(`\w+:(0|false|<nil>)? `)
 
 // trace is every operation that a server ran.
 type trace []traceLine
@@ -56,7 +59,8 @@ func (t trace) before(v chaos.Violation) string {
 		}
 		if concerned && l.op.Verb != "get" {
 			reply, _ := json.Marshal(l.reply)
-			lines = append(lines, fmt.Sprintf("\t%v %s, pause %d: %s %s %+v %+v = %s\n", l.at-v.At, l.server, l.pause, l.op.Verb, l.op.Keys, l.op.Who, l.op.More, reply))
+			asked := emptyField.ReplaceAllString(fmt.Sprintf("%+v %+v", l.op.Who, l.op.More), "")
+			lines = append(lines, fmt.Sprintf("\t%v %s, pause %d: %s %s %s = %s\n", l.at-v.At, l.server, l.pause, l.op.Verb, l.op.Keys, asked, reply))
 		}
 	}
 	return strings.Join(lines[max(len(lines)-40, 0):], "")

@@ -22,6 +22,7 @@ type Topology string
 const (
 	Address  Topology = "address" // one address, which moves
 	Sentinel Topology = "sentinel"
+	Balancer Topology = "balancer" // one address for every server that says it is a primary, with sentinels behind it
 	Cluster  Topology = "cluster"
 )
 
@@ -51,6 +52,7 @@ type World struct {
 	conns     map[*conn]bool
 	observers []*observer
 	processes int
+	balanced  int // counts the balancer's connections
 	stop      chan struct{}
 	running   sync.WaitGroup
 }
@@ -132,6 +134,9 @@ func (w *World) Change(set func()) {
 func (w *World) tend() {
 	for _, o := range w.observers {
 		o.listen()
+		if w.Topology == Balancer {
+			o.greet()
+		}
 	}
 	for _, sh := range w.Shards {
 		for _, s := range sh.Servers {

@@ -27,6 +27,8 @@ type Net struct {
 	links map[route]*Proxy
 	rift  Rift
 	apart []*Host
+	// sparesClients keeps the rift between hosts that have servers.
+	sparesClients bool
 }
 
 type route struct {
@@ -81,10 +83,15 @@ func (n *Net) Host() *Host {
 
 // Partition parts these hosts from all the others, in place of any earlier
 // partition. With none named, nothing passes at all.
-func (n *Net) Partition(rift Rift, apart ...*Host) {
+func (n *Net) Partition(rift Rift, apart ...*Host) { n.part(rift, apart, false) }
+
+// Isolate parts the host from all others that have servers. Clients reach both sides.
+func (n *Net) Isolate(rift Rift, h *Host) { n.part(rift, []*Host{h}, true) }
+
+func (n *Net) part(rift Rift, apart []*Host, sparesClients bool) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.rift, n.apart = rift, apart
+	n.rift, n.apart, n.sparesClients = rift, apart, sparesClients
 	for r, link := range n.links {
 		link.part(n.riftOn(r))
 	}
@@ -94,6 +101,9 @@ func (n *Net) Partition(rift Rift, apart ...*Host) {
 func (n *Net) Heal() { n.Partition("") }
 
 func (n *Net) riftOn(r route) Rift {
+	if n.sparesClients && !r.from.serves.Load() {
+		return ""
+	}
 	if len(n.apart) == 0 || slices.Contains(n.apart, r.from) != slices.Contains(n.apart, r.to) {
 		return n.rift
 	}

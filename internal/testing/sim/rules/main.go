@@ -69,6 +69,46 @@ var removals = []removal{
 		policy, "return max(online, 1)", "return 0",
 		"no-witness", deposings,
 	},
+	{
+		"9", "no client puts a claim back",
+		"internal/tenure/acquire.go", "e.take(w.ask, &w.grant.Holds[i], &w.grant.Trust[i])", "_ = i",
+		"address|alone", "flush,restart-empty",
+	},
+	{
+		"10", "a claim is put back though the data knew that it had ended",
+		"internal/testing/model/reclaim.go", "return h.Fence <= r.Record.Found && !hasExpired", "return false && hasExpired",
+		"address|hidden|cache", "crash-failover,switch,swallow",
+	},
+	{
+		"11", "a claim that is missing in the pause is lost",
+		"internal/store/answer.go", "if number == 1 && !r.Ask.HasProcess() {", "if false {",
+		"address|alone", "flush,restart-empty",
+	},
+	{
+		"12", "no ending is sent again",
+		"internal/tenure/endings.go", "if len(s.undelivered) < 4*mostEndings {", "if false {",
+		"address|alone", "restart-old,lagging-failover,cut",
+	},
+	{
+		"13", "a claim that ends in the pause may come back",
+		"internal/testing/model/held.go", "if r.paused && fence != 0 {", "if false {",
+		"address|alone", "flush,restart-empty,delay",
+	},
+	{
+		"14", "a claim rests on any witness",
+		"internal/store/confirm.go", "return o.unattended && o.succeeded() })", "return false })",
+		"sentinel|cluster", "isolate-primary,mute-primary",
+	},
+	{
+		"15", "the pause counts time in which the server is frozen",
+		"internal/testing/model/record.go", "longestGap; stall > 0 {", "longestGap; false {",
+		"address|alone", "flush-and-freeze",
+	},
+	{
+		"16", "sentinels behind an address are not heard",
+		"internal/link/survey.go", "if !hasSigns {", "if true {",
+		"balancer", "switch,return-as-primary",
+	},
 }
 
 func main() {

@@ -1,0 +1,150 @@
+package sim_test
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/redis/go-redis/v9/logging"
+
+	"github.com/dibs/dibs"
+	"github.com/dibs/dibs/internal/testing/sim"
+)
+
+// scene is for the moments that random rounds meet seldom.
+type scene struct {
+	*testing.T
+	*round
+	shard         *sim.Shard
+	primary, heir *sim.Server
+}
+
+func enact(t *testing.T, cfg sim.Config, test func(s scene)) {
+	logging.Disable()
+	synctest.Test(t, func(t *testing.T) {
+		w := sim.New(cfg)
+		t.Cleanup(func() {
+			time.Sleep(time.Minute) // for go-redis to give up its dials
+			w.Close()
+		})
+		sh := w.Shards[0]
+		test(scene{t, &round{World: w}, sh, sh.Servers[0], sh.Servers[1]})
+	})
+}
+
+// client gives one that has sat out the first pause.
+func (s scene) client() (*dibs.Client, *sim.Host) {
+	host := s.Host()
+	locks, err := dibs.Open(s.URL(), dibs.Logger(slog.New(slog.DiscardHandler)), dibs.Dialer(host.Dial))
+	s.must(err)
+	s.Cleanup(func() { _ = locks.Close() })
+	l, err := locks.TryAcquire(s.Context(), "first")
+	s.must(err)
+	s.must(l.Release(s.Context()))
+	time.Sleep(2 * time.Second)
+	return locks, host
+}
+
+func (s scene) must(err error) {
+	s.Helper()
+	if err != nil {
+		s.Fatal(err)
+	}
+}
+
+func (s scene) isFree(locks *dibs.Client, name string) bool {
+	seen, err := locks.Get(s.Context(), name)
+	s.must(err)
+	return seen[0].Held == 0
+}
+
+func TestAFormerPrimaryCallsNoClaimLostAndLosesNoRelease(t *testing.T) {
+	for name, rift := range map[string]sim.Way{"silent": sim.Silent, "reset": sim.Reset} {
+		t.Run(name, func(t *testing.T) {
+			enact(t, sim.Config{Topology: sim.Sentinel, Replicas: 2}, func(s scene) {
+				near, _ := s.client()
+				far, farHost := s.client()
+				heal := set(s.round, &s.Rift, rift)
+				s.Change(func() { s.primary.Host.Apart, farHost.Apart = true, true })
+				s.shard.Promote(s.heir)
+				time.Sleep(10 * time.Second)
+				_, err := near.Claim(s.Context(), "order", "ada")
+				s.must(err)
+
+				_, err = far.Renew(s.Context(), "order", "ada")
+				if !errors.Is(err, dibs.ErrUnavailable) {
+					s.Errorf("a renewal at the former primary: got %v, want it unavailable", err)
+				}
+				err = far.Release(s.Context(), "order", "ada")
+				if !errors.Is(err, dibs.ErrUnavailable) {
+					s.Errorf("a release at the former primary: got %v, want it unavailable", err)
+				}
+				heal()
+				time.Sleep(5 * time.Second)
+				if !s.isFree(near, "order") {
+					s.Error("the release has not arrived")
+				}
+			})
+		})
+	}
+}
+
+func TestAReleaseOutlastsAFailoverThatNoWitnessShows(t *testing.T) {
+	enact(t, sim.Config{Topology: sim.Address, Replicas: 1, NoInfo: true}, func(s scene) {
+		locks, _ := s.client()
+		_, err := locks.Claim(s.Context(), "order", "ada")
+		s.must(err)
+		set(s.round, &s.heir.Link, sim.Reset)
+		s.must(locks.Release(s.Context(), "order", "ada"))
+		s.primary.Kill()
+		s.shard.Promote(s.heir)
+		time.Sleep(5 * time.Second)
+		if !s.isFree(locks, "order") {
+			s.Error("the release has not arrived")
+		}
+	})
+}
+
+func TestAJobWithAShortTTLWaitsForItsSuccessToCount(t *testing.T) {
+	enact(t, sim.Config{Topology: sim.Sentinel, Replicas: 2}, func(s scene) {
+		locks, _ := s.client()
+		_, err := locks.Once(s.Context(), "report", "monday", func(context.Context, int64) error {
+			s.heir.Kill()
+			return nil
+		}, dibs.TTL(time.Second))
+		s.must(err)
+	})
+}
+
+func TestAReleaseThatFollowsASlowAnswerArrives(t *testing.T) {
+	enact(t, sim.Config{Topology: sim.Address, Replicas: 1}, func(s scene) {
+		locks, host := s.client()
+		other, _ := s.client()
+		_, err := locks.Claim(s.Context(), "order", "ada")
+		s.must(err)
+		hear := set(s.round, &host.In, sim.Silent)
+		var slow sync.WaitGroup
+		slow.Go(func() { s.isFree(locks, "order") })
+		time.Sleep(300 * time.Millisecond)
+		_, err = other.Renew(s.Context(), "order", "ada")
+		s.must(err)
+		time.Sleep(10 * time.Millisecond)
+		hear()
+		slow.Wait()
+
+		heal := set(s.round, &host.Line, sim.Reset)
+		err = locks.Release(s.Context(), "order", "ada")
+		if !errors.Is(err, dibs.ErrUnavailable) {
+			s.Fatalf("got %v, want it unavailable", err)
+		}
+		heal()
+		time.Sleep(3 * time.Second)
+		if !s.isFree(other, "order") {
+			s.Error("the release has not arrived")
+		}
+	})
+}
