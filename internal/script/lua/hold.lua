@@ -22,8 +22,8 @@ local EXPIRY, EXPIRY_FROM = ',"expires":(%d+)}$', -27 -- only the end is searche
 Hold = {}
 
 function Hold.read(value)
-  local expires = value:match(EXPIRY, EXPIRY_FROM)
-  return {value = value, expires = expires and tonumber(expires), fields = false, left = false}
+  local _, _, expires = find(value, EXPIRY, EXPIRY_FROM)
+  return {value = value, expires = expires and expires + 0, fields = false, left = false}
 end
 
 local function in_range(n, low, high)
@@ -72,10 +72,10 @@ function Hold.parse(hold)
 end
 
 -- Whether the hold has this field with this text, which must need no escaping. Quotes in users' text
--- are escaped, so wherever the pair occurs it is a field, whatever the order of the fields.
+-- are escaped, and no field's name ends in another's, so wherever the pair occurs it is that field.
 function Hold.has(hold, field, text)
   if hold.fields then return hold.fields[field] == text end
-  return find(hold.value, '"' .. field .. '":"' .. text .. '"', 1, true) ~= nil
+  return find(hold.value, field .. '":"' .. text .. '"', 1, true) ~= nil
 end
 
 -- The text for callers and the history. Another program's value may be a secret, so only what is
@@ -109,24 +109,18 @@ function Hold.limit(fields)
 end
 
 -- Ends the text with an expiry, or with none for a member of a pool, which has it elsewhere.
-local function close(hold, start, middle, expires)
-  hold.value = expires and start .. middle .. ',"expires":' .. digits(expires) .. '}' or start .. middle .. '}'
-  hold.expires = expires
-end
-
 -- localTime is for PHP, which sees only keys that dibs shares.
 function Hold.new(ticket, fence, since, waited, expires, shared)
-  local hold, added = {value = '', expires = false, fields = false, left = false}, format(',"fence":"%d","since":', fence)
-  added = added .. digits(since)
-  if waited then added = added .. ',"waited":' .. digits(waited) end
-  if shared then added = added .. ',"localTime":' .. digits(math.floor(since / 1000)) end
-  close(hold, ticket:sub(1, -2), added, expires)
-  return hold
+  local rare = waited and ',"waited":' .. digits(waited) or ''
+  if shared then rare = rare .. ',"localTime":' .. digits(math.floor(since / 1000)) end
+  local value = ticket:sub(1, -2) .. ',"fence":"' .. format('%d', fence) .. '","since":' .. digits(since) .. rare
+    .. (expires and ',"expires":' or '') .. (expires and digits(expires) or '') .. '}'
+  return {value = value, expires = expires or false, fields = false, left = false}
 end
 
 function Hold.set_expiry(hold, expires)
   local at = find(hold.value, EXPIRY, EXPIRY_FROM) or #hold.value
-  close(hold, hold.value:sub(1, at - 1), '', expires)
+  hold.value, hold.expires = hold.value:sub(1, at - 1) .. ',"expires":' .. digits(expires) .. '}', expires
 end
 
 -- Writes the text anew from fields that have been changed. It then has no expiry.

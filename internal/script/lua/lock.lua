@@ -41,7 +41,7 @@ local function read(lock, value)
   if not hold then return end
   if hold.expires and hold.expires < now and Hold.parse(hold).fence and Ttl.left(lock.key) < 0 then
     lock.expired = hold
-  elseif find(value, '"pool"', 1, true) and Hold.parse(hold).kind == 'pool' then
+  elseif find(value, 'pool"', 1, true) and Hold.parse(hold).kind == 'pool' then
     read_pool(lock, hold)
   else
     lock.hold, lock.held, lock.stored = hold, 1, hold

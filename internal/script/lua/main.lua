@@ -26,7 +26,7 @@ local HOUR, MOST_WORK, SWEEP_STEP = 3600000, 1000, 256
 local LINES = 16 -- in one entry of a stream
 local Bar, Receipt, Runs, Commit, Removal, Job, Feed, Sweep, Ttl, Index, View, History, Pool, Record, Queue
 local NEW_KEY, DUE_KEY, NAMES_KEY, record, caller, sys, now_us, run_all
-local ARGV, find, format = ARGV, string.find, string.format
+local ARGV, type, tonumber, find, format = ARGV, type, tonumber, string.find, string.format
 local Verbs, Pending, Side, Call, Hold, Lock, digits, now, run
 
 --#include call.lua
