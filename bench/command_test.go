@@ -1,9 +1,11 @@
 package bench
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,51 +17,119 @@ import (
 	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
-func BenchmarkCommand(b *testing.B) {
-	server, binary := testbed.Start(b).Mature(), filepath.Join(b.TempDir(), "dibs")
-	if output, err := exec.Command("go", "-C", "..", "build", "-o", binary, "./cmd/dibs").CombinedOutput(); err != nil {
+// released is the commit that the command and the service are compared with.
+const released = "8258907"
+
+// program is a build of the command, with a Redis of its own.
+type program struct {
+	binary string
+	server *testbed.Server
+}
+
+func build(b *testing.B, source string) program {
+	p := program{filepath.Join(b.TempDir(), "dibs"), testbed.Start(b).Mature()}
+	if output, err := exec.Command("go", "-C", source, "build", "-buildvcs=false", "-o", p.binary, "./cmd/dibs").CombinedOutput(); err != nil {
 		b.Fatalf("%v\n%s", err, output)
 	}
-	command := func(args ...string) *exec.Cmd {
-		cmd := exec.Command(binary, args...)
-		cmd.Env = append(os.Environ(), "DIBS_REDIS="+server.URL(), "DIBS_SECRET="+strings.Repeat("s", 32))
-		return cmd
-	}
-	t := newTable("", "")
-	starts := make([][2]time.Duration, 201)
-	for i := range starts {
-		for j, cmd := range []*exec.Cmd{command("run", "job", "--", "true"), exec.Command("true")} {
-			start := time.Now()
-			must(cmd.Output())
-			starts[i][j] = time.Since(start)
+	return p
+}
+
+func buildReleased(b *testing.B) program {
+	unpack := exec.Command("tar", "-x")
+	unpack.Dir, unpack.Stdin = b.TempDir(), bytes.NewReader(must(exec.Command("git", "-C", "..", "archive", released).Output()))
+	must(unpack.Output())
+	return build(b, unpack.Dir)
+}
+
+func (p program) command(args ...string) *exec.Cmd {
+	cmd := exec.Command(p.binary, args...)
+	cmd.Env = append(os.Environ(), "DIBS_REDIS="+p.server.URL(), "DIBS_SECRET="+strings.Repeat("s", 32))
+	return cmd
+}
+
+// inTurn runs the measurements one after the other, that many times, and gives the median of each.
+func inTurn(times int, measurements ...func() float64) (medians []float64) {
+	results := make([][]float64, len(measurements))
+	for range times {
+		for i, measure := range measurements {
+			results[i] = append(results[i], measure())
 		}
 	}
-	for j, what := range []string{"`dibs run job -- true`", "`true` alone"} {
-		t.add(what, fmt.Sprintf("%.1f ms", median(starts, func(pair [2]time.Duration) float64 { return 1000 * pair[j].Seconds() })))
+	for _, all := range results {
+		medians = append(medians, median(all, func(v float64) float64 { return v }))
 	}
+	return medians
+}
 
-	addr := testbed.FreeAddr(b)
-	serve := command("serve", "--listen", addr)
-	if err := serve.Start(); err != nil {
-		b.Fatal(err)
+// lasting measures the ms that a command takes, which must write at least that many lines.
+func lasting(b *testing.B, lines int, command func() *exec.Cmd) func() float64 {
+	return func() float64 {
+		began := time.Now()
+		output := must(command().Output())
+		took := time.Since(began)
+		if got := bytes.Count(output, []byte("\n")); got < lines {
+			b.Fatalf("%d lines, want %d", got, lines)
+		}
+		return 1000 * took.Seconds()
 	}
+}
+
+// serve starts the service, and gives its address and a token.
+func (p program) serve(b *testing.B) (addr, token string) {
+	addr = testbed.FreeAddr(b)
+	serve := p.command("serve", "--listen", addr)
+	must(0, serve.Start())
 	b.Cleanup(func() { _, _ = serve.Process.Kill(), serve.Wait() })
-	claim := claimOverHTTP(addr, strings.TrimSpace(string(must(command("token", "--owner", "bench", "--role", "service").Output()))))
+	token = strings.TrimSpace(string(must(p.command("token", "--owner", "bench", "--role", "service").Output())))
+	claim := claimOverHTTP(addr, token)
 	testbed.Eventually(b, "the service answers", func() bool { _, err := claim(""); return err == nil })
-	var results []round
-	for range *rounds {
-		w := workload{workers: 64}
-		results = append(results, must(w.run(w.connect(b, contender{connect: func(testing.TB, string) acquire { return claim }}, ""), *length)))
+	return addr, token
+}
+
+func claimRate(addr, token string) func() float64 {
+	w, claim := workload{workers: 64}, claimOverHTTP(addr, token)
+	clients := w.connect(nil, contender{connect: func(testing.TB, string) acquire { return claim }}, "")
+	return func() float64 { return must(w.run(clients, *length)).rate }
+}
+
+// claimMany makes n claims for an hour, on an empty server.
+func (p program) claimMany(n int) {
+	p.server.Do("flushall")
+	eachOwner(n, func(owner string, names []string) {
+		must(p.command(append([]string{"claim", "--owner", owner, "--ttl", "1h"}, names...)...).Output())
+	})
+}
+
+func BenchmarkCommand(b *testing.B) {
+	now, then := build(b, ".."), buildReleased(b)
+	t := newTable("", "Now", "Commit "+released, "× as fast", "Floor")
+	both := func(lines int, args ...string) []func() float64 {
+		return []func() float64{
+			lasting(b, lines, func() *exec.Cmd { return now.command(args...) }), lasting(b, lines, func() *exec.Cmd { return then.command(args...) }),
+		}
 	}
-	t.add("`POST /v1/claim` to `dibs serve`: new names, 64 connections", count(median(results, func(r round) float64 { return r.rate }))+" a second")
+	ms := inTurn(201, append(both(0, "run", "job", "--", "true"), lasting(b, 0, func() *exec.Cmd { return exec.Command("true") }))...)
+	t.add("`dibs run job -- true`, ms", fmt.Sprintf("%.1f", ms[0]), fmt.Sprintf("%.1f", ms[1]), times(ms[1]/ms[0]), fmt.Sprintf("%.1f for `true` alone", ms[2]))
+
+	const listed = 100_000
+	now.claimMany(listed)
+	then.claimMany(listed)
+	ms = inTurn(3, both(listed, "ls")...)
+	t.add("`dibs ls` of 100,000 claims, ms", count(ms[0]), count(ms[1]), times(ms[1]/ms[0]), "")
+
+	empty := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	defer empty.Close()
+	rates := inTurn(*rounds, claimRate(now.serve(b)), claimRate(then.serve(b)), claimRate(empty.Listener.Addr().String(), ""))
+	t.add("`POST /v1/claim` of new names on 64 connections, a second", count(rates[0]), count(rates[1]), times(rates[0]/rates[1]), count(rates[2])+" for an empty handler")
 	publish(b, "command", t)
 }
 
+var orders atomic.Int64
+
 func claimOverHTTP(addr, token string) acquire {
-	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: goroutines}, Timeout: patience}
-	var serial atomic.Int64
+	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: goroutines}, Timeout: 5 * patience}
 	return func(string) (func() error, error) {
-		body := strings.NewReader(fmt.Sprintf(`{"name":"order/%d"}`, serial.Add(1)))
+		body := strings.NewReader(fmt.Sprintf(`{"name":"order/%d"}`, orders.Add(1)))
 		request := must(http.NewRequest(http.MethodPost, "http://"+addr+"/v1/claim", body))
 		request.Header = http.Header{"Authorization": {"Bearer " + token}, "Content-Type": {"application/json"}}
 		response, err := client.Do(request)
