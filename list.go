@@ -5,6 +5,7 @@ import (
 	"context"
 	"iter"
 	"slices"
+	"sync"
 
 	"github.com/dibs/dibs/internal/catalog"
 	"github.com/dibs/dibs/internal/lock"
@@ -68,20 +69,32 @@ func (c *Client) List(ctx context.Context, filter Filter) iter.Seq2[Lock, error]
 
 func (c *Client) list(ctx context.Context, what catalog.Listing) iter.Seq2[Lock, error] {
 	return func(yield func(Lock, error) bool) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
 		seen := map[string]bool{}
 		listing, err := c.startListing(ctx, what, "")
-		for err == nil && !listing.Over() {
-			var views []lock.View
-			views, err = c.listStep(ctx, listing)
+		if err != nil {
+			yield(Lock{}, err)
+			return
+		}
+		// Redis reads the next step while this one is decoded.
+		for step := c.listStep(ctx, listing); step != nil; {
+			var next listed
+			if !listing.Over() {
+				next = c.listStep(ctx, listing)
+			}
+			views, err := step()
 			for _, v := range views {
 				if !seen[v.Name] && !yield(lockOf(v), nil) {
 					return
 				}
 				seen[v.Name] = true
 			}
-		}
-		if err != nil {
-			yield(Lock{}, err)
+			if err != nil {
+				yield(Lock{}, err)
+				return
+			}
+			step = next
 		}
 	}
 }
@@ -93,7 +106,7 @@ func (c *Client) Page(ctx context.Context, filter Filter, cursor string) (locks 
 	listing, err := c.startListing(ctx, catalog.Listing{Prefix: filter.Prefix, Owner: filter.Owner}, cursor)
 	for steps := 0; err == nil && !listing.Over() && steps < pageSteps && len(locks) < pageSize; steps++ {
 		var views []lock.View
-		views, err = c.listStep(ctx, listing)
+		views, err = c.listStep(ctx, listing)()
 		for _, v := range views {
 			locks = append(locks, lockOf(v))
 		}
@@ -114,11 +127,20 @@ func (c *Client) startListing(ctx context.Context, what catalog.Listing, cursor 
 	return listing, explain(err)
 }
 
-func (c *Client) listStep(ctx context.Context, listing *catalog.Listing) ([]lock.View, error) {
+// listed waits for the locks of one step of a listing.
+type listed func() ([]lock.View, error)
+
+// listStep finds the next names, and begins to read their locks.
+func (c *Client) listStep(ctx context.Context, listing *catalog.Listing) listed {
 	names, err := listing.Step(ctx)
 	if err != nil || len(names) == 0 {
-		return nil, explain(err)
+		return func() ([]lock.View, error) { return nil, explain(err) }
 	}
-	views, err := c.read(ctx, names)
-	return slices.DeleteFunc(views, func(v lock.View) bool { return !v.HeldBy(listing.Owner) }), err
+	var views []lock.View
+	var reading sync.WaitGroup
+	reading.Go(func() { views, err = c.read(ctx, names) })
+	return func() ([]lock.View, error) {
+		reading.Wait()
+		return slices.DeleteFunc(views, func(v lock.View) bool { return !v.HeldBy(listing.Owner) }), err
+	}
 }

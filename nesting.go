@@ -103,12 +103,12 @@ type entry struct {
 // them if it is to enter, and fails if they alone exclude it.
 func (c *Client) nested(ctx context.Context, want *tenure.Want, reentrant bool) (*entry, error) {
 	innermost, _ := LeaseFrom(ctx)
-	if innermost == nil && len(c.inherited) == 0 || want.First {
+	if innermost == nil && len(c.inherited) == 0 || want.First && want.Wait == 0 {
 		return nil, nil
 	}
 	var e entry
 	var excluded *lock.Hold
-	admitted := reentrant
+	admitted, open := reentrant && !want.First, len(want.Names)
 	for _, name := range want.Names {
 		found, err := c.outerHolds(ctx, innermost, name)
 		if err != nil {
@@ -126,17 +126,17 @@ func (c *Client) nested(ctx context.Context, want *tenure.Want, reentrant bool) 
 			taken += weight(&found[i].Hold)
 		}
 		if h.Limit == 0 || h.Limit != limit || limit > 0 && taken > limit {
-			excluded = h
+			excluded, open = h, open-1
 		}
 	}
 	if admitted {
 		return &e, nil
 	}
-	if excluded == nil {
+	if excluded == nil || want.First && open > 0 {
 		return nil, nil
 	}
 	fix := "use Reentrant (--reentrant) to enter under it"
-	if reentrant || !want.HasProcess() || want.Job != "" {
+	if reentrant || want.First || !want.HasProcess() || want.Job != "" {
 		fix = "it cannot be entered, so release it first"
 	}
 	return nil, invalid("name", "%q would wait for itself: this call runs under its hold with fence %d, %s; %s",

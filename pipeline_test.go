@@ -287,3 +287,12 @@ func TestAGoroutineInsideDoGetsItsOwnTurn(t *testing.T) {
 	}))
 	receive(t, own).must(t)
 }
+
+func TestAWaitForTheFirstFreeNameDoesNotWaitForItself(t *testing.T) {
+	_, locks := start(t)
+	noError(t, locks.Do(bg, "a", func(ctx context.Context, _ int64) error {
+		got(locks.AcquireAny(ctx, []string{"a"}, dibs.Wait(time.Minute))).fails(t, dibs.ErrInvalid)
+		equal(t, "the other name", got(locks.AcquireAny(ctx, []string{"a", "b"}, dibs.Wait(time.Minute))).must(t).Name(), "b")
+		return nil
+	}))
+}

@@ -99,15 +99,22 @@ func (s *served) claimsAndLists() {
 // stopsGracefully needs the user's lock to be held.
 func (s *served) stopsGracefully() {
 	s.u.Helper()
-	wait, stream := make(chan string, 1), make(chan string, 1)
-	go func() { stream <- s.send("/v1/events?name="+s.u.lock, "") }()
+	req, _ := http.NewRequestWithContext(s.u.Context(), http.MethodGet, s.url+"/v1/events?name="+s.u.lock, nil)
+	req.Header.Set("Authorization", "Bearer "+s.token)
+	stream, err := s.web.Do(req)
+	if err != nil {
+		s.u.Fatal(err)
+	}
+	defer func() { _ = stream.Body.Close() }()
+	wait := make(chan string, 1)
 	go func() { wait <- s.send("/v1/claim", `{"name": "`+s.u.lock+`", "wait_ms": 600000}`) }()
 	testbed.Eventually(s.u, "both are open", func() bool {
 		return strings.Contains(s.send("/metrics", ""), "dibs_http_open_requests 2") && s.u.state().Waiting == 1
 	})
 	s.signal(syscall.SIGTERM).exits(0).omits("cutting off", testSecret, s.token)
 	s.expect(<-wait, "503", "shutting down")
-	s.expect(<-stream, "event: lock")
+	events, _ := io.ReadAll(stream.Body)
+	s.expect(string(events), "event: lock")
 	s.u.equal("the queue", s.u.state().Waiting, 0)
 }
 
