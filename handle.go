@@ -98,7 +98,8 @@ func (c *Client) AcquireDetached(ctx context.Context, name, owner string, opts .
 func (c *Client) acquireHandle(ctx context.Context, call string, names []string, owner string, opts []Option) (Handle, error) {
 	o := asking(lock.Ask{Kind: lock.Lease, Owner: owner, TTL: defaultLeaseTTL})
 	err := cmp.Or(checkOwner(owner), o.read(call, useDetached|usePool|useClaimWait|useNames|useOnce|usePeriod|useKey, opts))
-	if err = cmp.Or(err, o.readJob(len(names))); err != nil {
+	err = cmp.Or(err, o.readJob(len(names)))
+	if err != nil {
 		return Handle{}, err
 	}
 	o.Secret = cmp.Or(o.digest("secret", names), rand.Text())

@@ -90,7 +90,8 @@ func (c *Client) History(ctx context.Context, query Query) iter.Seq2[Entry, erro
 		}
 		shown := map[identity]bool{}
 		for _, e := range live {
-			if shown[identity{e.Name, e.Fence}] = e.Fence != 0; !yield(entryOf(e, liveCursor(e)), nil) {
+			shown[identity{e.Name, e.Fence}] = e.Fence != 0
+			if !yield(entryOf(e, liveCursor(e)), nil) {
 				return
 			}
 		}

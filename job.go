@@ -65,7 +65,8 @@ func Job() Option {
 // It takes [Remember], and the options of [Client.Do] but [Shared], [Limit] and [Reentrant].
 func (c *Client) Once(ctx context.Context, name, key string, work func(ctx context.Context, fence int64) error, opts ...Option) (ran bool, err error) {
 	o, err := c.leaseOptions("Once", useLeaseWait|useOnce, opts)
-	if err = cmp.Or(err, Key(key).apply(o)); err != nil {
+	err = cmp.Or(err, Key(key).apply(o))
+	if err != nil {
 		return false, err
 	}
 	return c.once(ctx, name, work, o)
@@ -112,7 +113,8 @@ func (o *options) readJob(names int) error {
 // days, or two periods for [Client.OncePer].
 func Remember(d time.Duration) Option {
 	return Option{"Remember", useOnce, func(o *options) error {
-		if o.Remember = d; d < time.Millisecond || d > longestRemember {
+		o.Remember = d
+		if d < time.Millisecond || d > longestRemember {
 			return invalid("remember", "must be from 1ms to 10 years, got %v", d)
 		}
 		return nil

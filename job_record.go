@@ -84,7 +84,8 @@ func (c *Client) Forget(ctx context.Context, name, key string) (forgotten bool, 
 // The options are [Owner], [OwnerName], [Note], [Key], [Every] and [At].
 func (c *Client) Skip(ctx context.Context, name, reason string, opts ...Option) error {
 	o, err := c.leaseOptions("Skip", useKey|usePeriod, opts)
-	if err = cmp.Or(err, o.readJob(1), c.checkName(name), checkText("reason", reason, 0, lock.MaxText)); err != nil {
+	err = cmp.Or(err, o.readJob(1), c.checkName(name), checkText("reason", reason, 0, lock.MaxText))
+	if err != nil {
 		return err
 	}
 	return c.skip(ctx, name, o.Ask, lock.Displacement{Cause: string(CauseNotStarted), Reason: reason})

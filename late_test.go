@@ -147,7 +147,7 @@ func TestAStepDoesNotBringBackAHandleThatWasReleased(t *testing.T) {
 	server.Do("save")
 	server.Restart()
 	proxy.Heal()
-	detail[*dibs.LostError](t, awaitEnd(t, step))
+	wantError(t, awaitEnd(t, step), dibs.ErrLost)
 }
 
 func TestASuccessWhoseAnswerWasLostSurvivesAFlush(t *testing.T) {

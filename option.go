@@ -121,7 +121,8 @@ func Wait(d time.Duration) Option {
 // for 3 s loses its place.
 func OnWait(f func(lock Lock, place int)) Option {
 	return Option{"OnWait", useLeaseWait | useClaimWait, func(o *options) error {
-		if o.OnWait = nil; f != nil {
+		o.OnWait = nil
+		if f != nil {
 			o.OnWait = func(v lock.View, place int) { f(lockOf(v), place) }
 		}
 		return nil
@@ -189,7 +190,8 @@ func Secret(secret string) Option {
 // have more than n holds. They are counted in Redis, so all processes agree.
 func Quota(n int) Option {
 	return Option{"Quota", useClaim | useDetached, func(o *options) error {
-		if o.Quota = n; n < 1 {
+		o.Quota = n
+		if n < 1 {
 			return invalid("quota", "must be 1 or more, got %d", n)
 		}
 		return nil

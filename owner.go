@@ -89,7 +89,8 @@ func (c *Client) ReleaseOwnerUnder(ctx context.Context, owner, prefix string) (f
 		return nil, err
 	}
 	deadline, limited := tenure.ReleaseDeadline(ctx)
-	if ctx = context.WithoutCancel(ctx); limited {
+	ctx = context.WithoutCancel(ctx)
+	if limited {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithDeadline(ctx, deadline)
 		defer cancel()
@@ -117,7 +118,8 @@ func (c *Client) releaseListed(ctx context.Context, listing catalog.Listing) (fr
 	}
 	for some := range slices.Chunk(claims, lock.MaxNames) {
 		holds, err := c.release(ctx, "ReleaseOwner", some, 0, []Option{AnyTab()})
-		if freed = append(freed, holds...); err != nil && !errors.Is(err, ErrLost) {
+		freed = append(freed, holds...)
+		if err != nil && !errors.Is(err, ErrLost) {
 			return freed, err
 		}
 	}

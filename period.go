@@ -26,7 +26,8 @@ const (
 // process's, and a TZ that Go could not load is an [ErrInvalid].
 func (c *Client) OncePer(ctx context.Context, name string, period time.Duration, work func(ctx context.Context, fence int64) error, opts ...Option) (ran bool, err error) {
 	o, err := c.leaseOptions("OncePer", useLeaseWait|useOnce|usePeriod, opts)
-	if err = cmp.Or(err, Every(period).apply(o)); err != nil {
+	err = cmp.Or(err, Every(period).apply(o))
+	if err != nil {
 		return false, err
 	}
 	return c.once(ctx, name, work, o)
@@ -55,8 +56,8 @@ func (o *options) readPeriod() error {
 	}
 	start, layout := periodStart(o.at, o.Period)
 	o.Job, o.Remember = start.Format(layout), cmp.Or(o.Remember, min(2*o.Period, longestRemember))
-	if o.Ask.Supersede == "" {
-		o.Ask.Supersede, o.Rank = strconv.FormatInt(int64(o.Period), 10), start.UnixMilli()
+	if o.Supersede == "" {
+		o.Supersede, o.Rank = strconv.FormatInt(int64(o.Period), 10), start.UnixMilli()
 	}
 	return nil
 }

@@ -26,7 +26,7 @@ func Priority(n int) Option {
 // [Priority]. They fail with [ErrSuperseded]. It never ends a hold.
 func Supersede() Option {
 	return Option{"Supersede", useQueue, func(o *options) error {
-		o.Ask.Supersede = "all"
+		o.Supersede = "all"
 		return nil
 	}}
 }

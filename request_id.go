@@ -34,7 +34,7 @@ func (o *options) digest(purpose string, names []string) string {
 	}
 	request, _ := json.Marshal([]any{ // plain values always encode
 		purpose, o.requestID, names, o.First, o.Kind, o.Owner, o.Tab, o.Display, o.Note, o.TTL, o.Limit, o.Take,
-		o.Quota, o.Priority, o.Ask.Supersede, o.Role, o.Job, o.Remember,
+		o.Quota, o.Priority, o.Supersede, o.Role, o.Job, o.Remember,
 	})
 	sum := sha256.Sum256(request)
 	return hex.EncodeToString(sum[:16])

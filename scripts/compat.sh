@@ -12,7 +12,7 @@ for package in "$@"; do
   server="$home/bin/${package%=*}"
   [ -x "$server" ] || micromamba create -q -y -p "$home" -c conda-forge "$package"
   "$server" --version
-  DIBS_TEST_REDIS_SERVER="$server" go test -count 1 -p 1 -parallel 8 . ./dibshttp ./internal/{cli,link,migrate,store} \
+  DIBS_TEST_REDIS_SERVER="$server" go test -count 1 -p 1 -parallel 8 . ./dibshttp ./internal/{cli,link,migrate,script,store} \
     ./internal/testing/{chaos,scenario,testbed} || failed+=("$package")
 done
 [ ${#failed[@]} = 0 ] || { echo "Failed on: ${failed[*]}" >&2; exit 1; }

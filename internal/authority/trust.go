@@ -111,7 +111,8 @@ func (s *Standing) Expiry() time.Time { return later(s.last.Expiry, s.replicated
 // write that the replicas have, and by the last witness.
 func (s *Standing) until() (replicated, witnessed time.Time) {
 	if t := &s.last; t.Session != nil && !t.Replicated {
-		if t.Replicated = t.Session.hasReplicated(t.Answered); t.Replicated {
+		t.Replicated = t.Session.hasReplicated(t.Answered)
+		if t.Replicated {
 			s.replicated = later(s.replicated, t.Expiry)
 		} else if t.OnWitness {
 			s.witnessed = later(s.witnessed, earlier(t.Expiry, t.Session.Witnessed().Add(WitnessLife)))

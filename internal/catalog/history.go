@@ -84,7 +84,8 @@ func readPosition(text string) (a position, err error) {
 	if _, err := fmt.Sscanf(text, "%d-%d-", &a.serial, &a.line); err != nil || len(parts) != 3 || a.serial < 0 {
 		return a, ErrBadCursor
 	}
-	if a.partition, err = strconv.Atoi("0" + parts[2]); err != nil {
+	a.partition, err = strconv.Atoi("0" + parts[2])
+	if err != nil {
 		return a, ErrBadCursor
 	}
 	return a, nil

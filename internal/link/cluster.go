@@ -70,7 +70,8 @@ func (c *cluster) reload() error {
 	if !c.loadedAt.After(called) {
 		c.loadedAt = time.Now()
 		slots, err := c.fetch()
-		if c.failure = err; err == nil {
+		c.failure = err
+		if err == nil {
 			c.adopt(slots)
 		}
 	}
@@ -90,7 +91,8 @@ func (c *cluster) fetch() ([]redis.ClusterSlot, error) {
 	}
 	addrs := slices.Clone(c.layout.Load().addrs)
 	rand.Shuffle(len(addrs), func(i, j int) { addrs[i], addrs[j] = addrs[j], addrs[i] })
-	if addrs = addrs[:min(len(addrs), mostAsked)]; len(addrs) == 0 || c.failure != nil {
+	addrs = addrs[:min(len(addrs), mostAsked)]
+	if len(addrs) == 0 || c.failure != nil {
 		addrs = append(addrs, source.entries()...)
 	}
 	replies := make(chan reply[[]redis.ClusterSlot])
@@ -120,7 +122,8 @@ func (c *cluster) fetch() ([]redis.ClusterSlot, error) {
 	if late != nil {
 		return first, nil
 	}
-	if err = c.link.Classify(cmp.Or(err, ctx.Err())); isDialFailure(err) {
+	err = c.link.Classify(cmp.Or(err, ctx.Err()))
+	if isDialFailure(err) {
 		err = fmt.Errorf("%w: %w", errNotDialled, err)
 	}
 	return nil, err

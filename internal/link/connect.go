@@ -12,7 +12,8 @@ func (l *Link) Connect(done func(error)) {
 	l.mu.Lock()
 	known, closed := l.Shape() != Unknown, l.ctx.Err() != nil
 	if !known && !closed {
-		if l.arrived = append(l.arrived, done); len(l.arrived) == 1 {
+		l.arrived = append(l.arrived, done)
+		if len(l.arrived) == 1 {
 			l.tasks.Go(l.connect)
 		}
 	}

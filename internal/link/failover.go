@@ -92,7 +92,8 @@ func (f *failover) seek(n *Node) {
 		f.mu.Lock()
 		outdated := f.outdated
 		f.mu.Unlock()
-		if pause = time.Second; found && !outdated {
+		pause = time.Second
+		if found && !outdated {
 			continue
 		}
 		trouble, err := f.find(n)
@@ -101,7 +102,8 @@ func (f *failover) seek(n *Node) {
 			continue
 		}
 		f.trouble.Store(&trouble)
-		if finish(); trouble != "" {
+		finish()
+		if trouble != "" {
 			pause = relearnEvery
 		}
 		found = trouble == ""

@@ -124,7 +124,8 @@ func (f *fixed) connect(n *Node) (*Conn, error) {
 		if err != nil || c.Facts.IsReplica {
 			return c, err
 		}
-		if refusal = f.refusal(n, c.Facts.ID); refusal == nil {
+		refusal = f.refusal(n, c.Facts.ID)
+		if refusal == nil {
 			return c, nil
 		}
 		f.listen(n, c)

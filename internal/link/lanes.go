@@ -112,7 +112,8 @@ func (q *lanes) drain() {
 	for len(q.pending) > 0 && !q.called {
 		size := fitting(q.pending)
 		batch := q.pending[:size:size]
-		if q.pending = q.pending[size:]; len(q.pending) == 0 {
+		q.pending = q.pending[size:]
+		if len(q.pending) == 0 {
 			q.pending = nil
 		}
 		q.callSender() // for the rest, if there is one

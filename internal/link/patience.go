@@ -25,7 +25,8 @@ func (p *patience) over() bool { return time.Since(p.began) > patienceTime }
 
 // next gives the pause before the next try. The first resend has none.
 func (p *patience) next() time.Duration {
-	if p.tries++; p.tries == 1 {
+	p.tries++
+	if p.tries == 1 {
 		return 0
 	}
 	return min(time.Millisecond<<min(p.tries, 8), longestBackOff)

@@ -133,7 +133,8 @@ func (s *sentinels) poll(ctx context.Context, patience time.Duration, enough fun
 func (s *sentinels) learn(v vote) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.denied = v.total == 0; v.total > 0 && len(v.others) == v.total {
+	s.denied = v.total == 0
+	if v.total > 0 && len(v.others) == v.total {
 		s.addrs = s.addrs[:s.given:s.given] // this list is whole
 	}
 	for _, addr := range v.others {

@@ -46,7 +46,8 @@ func FromClient(rdb redis.UniversalClient) (*Source, error) {
 		}
 		s := &Source{Addr: c.Options().Addr, options: ownOptions(c.Options())}
 		// This placeholder is go-redis's only sign of Sentinel.
-		if s.hidden = s.Addr == "FailoverClient"; s.hidden {
+		s.hidden = s.Addr == "FailoverClient"
+		if s.hidden {
 			s.Addr = "the primary that the sentinels name"
 			s.options.Addr = s.Addr
 		}

@@ -153,7 +153,8 @@ func Calls(done func([]Answer), requests ...Request) []*Call {
 	var finished atomic.Int64
 	for i := range requests {
 		calls[i] = &Call{Request: requests[i], Done: func(a Answer) {
-			if answers[i] = a; finished.Add(1) == int64(len(answers)) {
+			answers[i] = a
+			if finished.Add(1) == int64(len(answers)) {
 				done(answers)
 			}
 		}}

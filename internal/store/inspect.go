@@ -114,7 +114,8 @@ func (p *primary) examineOnConn() (h Health, err error) {
 			return err
 		}
 		defer p.node.Put(conn)
-		if h, err = p.examine(conn); err != nil {
+		h, err = p.examine(conn)
+		if err != nil {
 			return p.store.link.Classify(err)
 		}
 		return nil

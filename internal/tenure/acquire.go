@@ -139,7 +139,8 @@ func (w *waiter) take() error {
 	if !ok || refusal.Why != lock.Busy || refusal.Owned > 0 {
 		return err // one who holds a name already could deadlock by waiting
 	}
-	if w.refusal = refusal; w.wrote {
+	w.refusal = refusal
+	if w.wrote {
 		return errStartOver // some names were granted, out of order
 	}
 	return w.takeInOrder()

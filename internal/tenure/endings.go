@@ -125,7 +125,8 @@ func (e *Engine) ended(r *lock.Request, answer lock.Answer) {
 			break
 		}
 		for i := range a.Holds {
-			if n.fence = a.Holds[i].Fence; n.fence != 0 {
+			n.fence = a.Holds[i].Fence
+			if n.fence != 0 {
 				e.remember(n)
 			}
 		}

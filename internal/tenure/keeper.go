@@ -91,7 +91,8 @@ func (e *Engine) sample() (sample []*Lease) {
 	holds := 0
 	for _, l := range e.leases {
 		sample = append(sample, l)
-		if holds += len(l.holds); holds >= probeSize {
+		holds += len(l.holds)
+		if holds >= probeSize {
 			break
 		}
 	}

@@ -163,7 +163,8 @@ func (l *Lease) deadline() (stop, end time.Time) {
 		}
 	}
 	if most := l.granted.Add(l.terms.MaxHold); l.terms.MaxHold > 0 && stop.After(most) {
-		if stop = most; end.After(most.Add(l.terms.Grace)) {
+		stop = most
+		if end.After(most.Add(l.terms.Grace)) {
 			end = most.Add(l.terms.Grace)
 		}
 	}

@@ -53,7 +53,8 @@ func (l *Lease) released() <-chan struct{} {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.onLetGo == nil {
-		if l.onLetGo = make(chan struct{}); l.letGo {
+		l.onLetGo = make(chan struct{})
+		if l.letGo {
 			close(l.onLetGo)
 		}
 	}
@@ -118,7 +119,8 @@ func (l *Lease) releaseRequests(r *release) []lock.Request {
 	last := slices.MaxFunc(l.holds, func(a, b lock.Hold) int { return a.Since.Compare(b.Since) }).Since
 	for i := range requests {
 		requests[i].Memorable = l.ask.Role != "" || max(time.Since(l.granted)+last.Sub(l.holds[i].Since), l.holds[i].Waited) >= time.Second
-		if requests[i].Exit = r.exit; l.ask.MinHold > 0 {
+		requests[i].Exit = r.exit
+		if l.ask.MinHold > 0 {
 			requests[i].MinHold = l.ask.MinHold + last.Sub(l.holds[i].Since)
 		}
 	}

@@ -34,7 +34,8 @@ func holdRequests(verb lock.Verb, ask *lock.Ask, holds []lock.Hold) []lock.Reque
 func (l *Lease) reclaimRequests() []lock.Request {
 	requests := l.requests(lock.Reclaim)
 	for i := range requests {
-		if requests[i].Hold, requests[i].Lasts = &l.holds[i], l.ask.TTL; l.terms.Fixed {
+		requests[i].Hold, requests[i].Lasts = &l.holds[i], l.ask.TTL
+		if l.terms.Fixed {
 			requests[i].Lasts = time.Until(l.standing[i].Expiry())
 		}
 	}
@@ -96,7 +97,8 @@ func (l *Lease) written(answers []lock.Answer, reclaim bool) error {
 			if reclaim && l.terms.Fixed {
 				lasts = l.standing[i].Expiry().Sub(a.Trust.Sent)
 			}
-			if l.record(i, a.Trust, lasts); a.Trust.Sent.Before(sent) {
+			l.record(i, a.Trust, lasts)
+			if a.Trust.Sent.Before(sent) {
 				sent = a.Trust.Sent
 			}
 			unconfirmed = cmp.Or(unconfirmed, a.Unconfirmed)
@@ -197,7 +199,8 @@ func (l *Lease) checks(done func()) []*lock.Call {
 	var answered atomic.Int64
 	for i, r := range requests {
 		calls[i] = &lock.Call{Request: r, Done: func(a lock.Answer) {
-			if l.checked(a, promised); answered.Add(1) == int64(len(requests)) {
+			l.checked(a, promised)
+			if answered.Add(1) == int64(len(requests)) {
 				done()
 			}
 		}}

@@ -196,7 +196,8 @@ func (w *waiter) granted(g lock.Granted) (again bool, err error) {
 		spent = max(spent, time.Since(t.Sent))
 	}
 	usable := ask.TTL - authority.Margin(ask.TTL) - w.want.Terms.Grace
-	if w.slowGrants++; spent > usable/2 && w.slowGrants <= mostSlowGrants {
+	w.slowGrants++
+	if spent > usable/2 && w.slowGrants <= mostSlowGrants {
 		return true, nil
 	}
 	if spent >= usable {

@@ -73,7 +73,8 @@ func (h *Hub) Prefix(ctx context.Context, prefix string, yield func(lock.View, e
 
 func (h *Hub) serve(ctx context.Context, w *watcher, yield func(lock.View, error) bool, join func()) {
 	h.mu.Lock()
-	if join(); !h.running {
+	join()
+	if !h.running {
 		h.running = true
 		h.tasks.Go(h.poll)
 	}
@@ -169,7 +170,8 @@ func (h *Hub) read(poll bool) {
 		narrow(n.name)
 		// An expiry and a waiter's silence change a lock without a write.
 		lapsing := n.state.Waiting > 0 || !n.expiry.IsZero() && now.After(n.expiry)
-		if rolling--; n.wanted > 0 || poll && (lapsing || rolling >= 0) {
+		rolling--
+		if n.wanted > 0 || poll && (lapsing || rolling >= 0) {
 			look.Read = append(look.Read, n.name)
 		}
 		if poll && (h.catalog.SharesKeys() || n.named()) {

@@ -54,12 +54,14 @@ func (h *Hub) update(n *watched, now lock.View, at time.Time, round int) {
 		if g.Since.After(at) {
 			break
 		}
-		if n.grants = n.grants[1:]; !has(now, g) && !has(n.state, g) {
+		n.grants = n.grants[1:]
+		if !has(now, g) && !has(n.state, g) {
 			n.show(during(g, now), false, round)
 		}
 	}
 	n.show(now, sameState(n.state, now), round)
-	if n.expiry = (time.Time{}); len(now.Holds) > 0 && !now.Holds[0].Expires.IsZero() {
+	n.expiry = (time.Time{})
+	if len(now.Holds) > 0 && !now.Holds[0].Expires.IsZero() {
 		n.expiry = time.Now().Add(now.Holds[0].Left)
 	}
 	for w, t := range n.watchers {
@@ -109,6 +111,8 @@ func has(v lock.View, h lock.Hold) bool {
 func sameState(a, b lock.View) bool {
 	return a.Held == b.Held && a.Waiting == b.Waiting && slices.EqualFunc(a.Waiters, b.Waiters, sameHold) &&
 		!slices.ContainsFunc(b.Holds, func(h lock.Hold) bool {
-			return !slices.ContainsFunc(a.Holds, func(old lock.Hold) bool { return sameHold(old, h) && old.Finished == h.Finished && old.Abandoned == h.Abandoned })
+			return !slices.ContainsFunc(a.Holds, func(old lock.Hold) bool {
+				return sameHold(old, h) && old.Finished == h.Finished && old.Abandoned == h.Abandoned
+			})
 		})
 }
