@@ -11,10 +11,9 @@ import (
 	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
-// together makes n calls, from as many goroutines as fill the client's batches.
-func together(t *testing.T, n int, call func(i int) error) {
+// together makes n calls, from that many goroutines.
+func together(t *testing.T, n, goroutines int, call func(i int) error) {
 	t.Helper()
-	const goroutines = 200
 	var wg sync.WaitGroup
 	for first := range goroutines {
 		wg.Go(func() {
@@ -32,7 +31,7 @@ func together(t *testing.T, n int, call func(i int) error) {
 // readers fills a shared lock, with leases that need no process.
 func readers(t *testing.T, locks *dibs.Client, name string, n int) {
 	t.Helper()
-	together(t, n, func(int) error {
+	together(t, n, 200, func(int) error {
 		_, _, err := locks.AcquireDetached(bg, name, "reader", dibs.Shared(), dibs.TTL(time.Hour))
 		return err
 	})
@@ -63,7 +62,7 @@ func TestLargePoolsAreReadAndBrokenInBoundedSteps(t *testing.T) {
 func TestDefaultRoomHolds40000ShortClaims(t *testing.T) {
 	const claims = 40_000
 	_, locks := start(t)
-	together(t, claims/100, func(i int) error {
+	together(t, claims/100, 4, func(i int) error {
 		holds, err := locks.ClaimAll(bg, numbered(fmt.Sprint("order/", i, "/"), 100), fmt.Sprint("user", i%3))
 		if err != nil {
 			return err
