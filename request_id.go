@@ -15,8 +15,8 @@ const shortestRequestID = 22
 // with 22 to 256 characters, and is as secret as the lease. It counts only for the same owner, names
 // and options, but for [Wait] and [OnWait].
 //
-// Such a call is not undone when its wait runs out or its context ends. Its place stops counting after
-// 3 s, and is given back if it is asked for again within a minute.
+// Such a call is not undone when its context ends: its place stops counting after 3 s. Then, and also after
+// a wait that has run out, the place is given back if it is asked for again within a minute.
 func RequestID(id string) Option {
 	return Option{"RequestID", useDetached | useClaimWait, func(o *options) error {
 		o.requestID = id

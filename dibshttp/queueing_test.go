@@ -74,6 +74,16 @@ func TestPollsMakeAWaitOfAnyLength(t *testing.T) {
 	bo.post("acquire", request+`,"poll_ms":60000`).ok()
 }
 
+func TestARequestWhoseWaitRunsOutLeavesTheQueueAtOnce(t *testing.T) {
+	s := start(t)
+	ada := s.user("ada")
+	ada.post("claim-all", `"names":["a","b"],"ttl_ms":600000`).ok()
+	for _, names := range []string{`"name":"a"`, `"names":["a","b"]`, `"names":["a","b"],"any":true`} {
+		s.user("bo").post("acquire", `%s,"wait_ms":1000,%s`, names, withID).refused(409, "busy")
+		ada.get("/v1/locks?name=a&name=b").has("locks.0.waiting", "0").has("locks.1.waiting", "0")
+	}
+}
+
 func TestWaitersGoAheadReplaceEachOtherAndAreCappedOrCancelled(t *testing.T) {
 	for _, route := range []string{"acquire", "claim"} {
 		t.Run(route, func(t *testing.T) {

@@ -171,11 +171,12 @@ func (w *waiter) confirmProvisional(names []string) error {
 }
 
 // undo takes back the request's place in any queue, and the holds that it created. A resumable request
-// that has only run out of time or lost its caller may have been sent again, so it is left to lapse.
+// that has only run out of time or lost its caller may have been sent again and granted, so its holds stay.
+// If it has lost its caller, its place is left to lapse too.
 func (w *waiter) undo(err error) {
 	refusal, isRefused := errors.AsType[*Refusal](err)
 	isFinal := errors.Is(err, errStartOver) || isRefused && refusal.Timeout == nil
-	if !w.wrote || w.ask.Resumable && !isFinal {
+	if !w.wrote || w.ask.Resumable && !isFinal && !isRefused {
 		return
 	}
 	// The ticket in a queue is that of the last request that waited.
@@ -190,7 +191,7 @@ func (w *waiter) undo(err error) {
 		if unfinished != nil {
 			<-unfinished // or the grant could come after its undoing
 		}
-		lock.Run(context.Background(), e.store, lock.Request{Verb: lock.Leave, Ask: ask, Names: w.want.Names})
+		lock.Run(context.Background(), e.store, lock.Request{Verb: lock.Leave, Ask: ask, Names: w.want.Names, KeepHolds: ask.Resumable && !isFinal})
 	})
 	patience := time.Second
 	if w.ctx.Err() != nil || w.outage != nil || unfinished != nil {
