@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 
+	"github.com/dibs/dibs"
 	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
@@ -42,10 +43,32 @@ func eachPackageRunsItsFirstExample(s *site) {
 	for folder, script := range map[string]string{
 		"python": `unzip -q "$DIST"/*.whl; test -f dibs/py.typed; python3 -S -c "$EXAMPLE"`,
 		"js":     `echo {} >package.json; npm install --silent --offline "$DIST"/*.tgz; node --input-type=module -e "$EXAMPLE"`,
+		"php": `unzip -q "$DIST"/*.zip -d package
+			echo '{"repositories": [{"packagist.org": false}, {"type": "path", "url": "package"}]}' >composer.json
+			composer -q require --no-audit dibs/dibs; printf %s "$EXAMPLE" >example.php; php example.php`,
 	} {
 		printed := s.sh(script, dist, "EXAMPLE="+s.firstExample(folder)).succeeds()
 		s.equal("that "+folder+" printed a fence in "+printed, regexp.MustCompile(`^[^<]* fence \d{9,}\n$`).MatchString(printed), true)
 	}
+}
+
+func aPHPShopMovesWithNoSecret(s *site) {
+	s.onSocket()
+	s.flags = []string{"--php-named", "lock_"}
+	const shop = `require getenv('SUPPORT');
+		$dibs = new Dibs\Client(getenv('DIBS_URL'));
+		$records = new Dibs\Legacy\RecordLocks($dibs);
+		$named = new Dibs\Legacy\NamedLocks($dibs);
+		same([true, false], [(bool) $records->lockEx('shop', 9, 3, 600), (bool) $records->lockEx('shop', 9, 4)]);
+		same(3, $records->getLockInfo('shop', 9)->uid);
+		same([true, true], [(bool) $records->lock('shop', 9), (bool) $records->unlock('shop', 9)]);
+		same([true, true], [(bool) $named->lock('lock_shop'), (bool) $named->unlock('lock_shop')]);
+		same('李 & Co', $dibs->claim('shop/10', 7, ownerName: '李 & Co')->ownerName);
+		same('secret', throws(Dibs\InvalidException::class, fn () => $dibs->token(7))->field);`
+	s.sh(`php -r "$SHOP"`, "SHOP="+shop, "SUPPORT="+must(filepath.Abs("php/tests/support.php")), "http_proxy=http://"+testbed.FreeAddr(s)).succeeds()
+	s.equal("the old classes' key", len(s.redis.Keys("str_exlock_shop_9")), 1)
+	_, err := s.locks.Check(s.ctx, "shop/10", "7", dibs.AnyTab())
+	s.ok(err)
 }
 
 func pythonsOwnTests(s *site) {

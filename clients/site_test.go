@@ -62,6 +62,7 @@ func TestClients(t *testing.T) {
 	run("AFlushLetsNoRivalIn", nil, aFlushLetsNoRivalIn)
 	run("APeriodRunsOnceAcrossLanguages", shared, aPeriodRunsOnceAcrossLanguages)
 	run("EachPackageRunsItsFirstExample", shared, eachPackageRunsItsFirstExample)
+	run("APHPShopMovesWithNoSecret", shared, aPHPShopMovesWithNoSecret)
 	run("Python", shared, pythonsOwnTests)
 	for name, test := range cases {
 		for _, client := range languages {

@@ -115,7 +115,7 @@ func aPeriodRunsOnceAcrossLanguages(s *site) {
 		outcomes = append(outcomes, w.outcome())
 	}
 	slices.Sort(outcomes)
-	s.equal("the outcomes", strings.Join(outcomes, " "), "returned skipped skipped")
+	s.equal("the outcomes", strings.Join(outcomes, " "), "returned skipped skipped skipped")
 
 	work := func(context.Context, int64) error { return nil }
 	ran, err := s.locks.OncePer(s.ctx, s.name, 24*time.Hour, work, dibs.At(time.Now().In(must(time.LoadLocation(zone)))))

@@ -25,6 +25,7 @@ var languages = []language{
 	{"python", "python3", "python/tests/worker.py", nil},
 	{"asyncio", "python3", "python/tests/worker.py", []string{"--asyncio"}},
 	{"node", "node", "js/testdata/worker.js", nil},
+	{"php", "php", "php/tests/worker.php", nil},
 }
 
 // An order is one call of lock or once, which a worker gets as JSON.

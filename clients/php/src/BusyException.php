@@ -10,9 +10,14 @@ final class BusyException extends DibsException
     /**
      * @param list<Hold> $holders   who is in the way
      * @param bool       $elsewhere whether that is the same owner, in another tab
+     * @param ?string    $cause     "superseded", "cancelled" or "queue-full", if that is what ended the wait
      */
-    public function __construct(string $message, public readonly array $holders, public readonly bool $elsewhere)
-    {
+    public function __construct(
+        string $message,
+        public readonly array $holders,
+        public readonly bool $elsewhere,
+        public readonly ?string $cause = null,
+    ) {
         parent::__construct($message);
     }
 

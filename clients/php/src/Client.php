@@ -12,19 +12,22 @@ final class Client
 {
     /** @internal */
     public readonly Service $service;
-    private readonly Tokens $tokens;
+    private readonly ?Tokens $tokens;
 
     /**
-     * @param string $secret  the service's DIBS_SECRET
+     * @param string $url     such as "https://locks.shop.example" or "unix:/run/dibs/dibs.sock"
+     * @param string $secret  the service's DIBS_SECRET, which on a socket only token() needs
      * @param float  $timeout the limit on one request, beyond any wait
      */
     public function __construct(
         #[\SensitiveParameter] string $url,
-        #[\SensitiveParameter] string $secret,
+        #[\SensitiveParameter] string $secret = '',
         float $timeout = 10,
     ) {
-        $this->tokens = new Tokens($secret);
-        $this->service = new Service($this->tokens, new Transport($url, $timeout));
+        $transport = new Transport($url, $timeout);
+        $onSocket = $transport->socket !== null;
+        $this->tokens = $onSocket && $secret === '' ? null : new Tokens($secret);
+        $this->service = new Service($onSocket ? null : $this->tokens, $transport);
     }
 
     /**
@@ -39,7 +42,8 @@ final class Client
         ?array $prefixes = null,
         float $ttl = 3600,
     ): string {
-        return $this->tokens->sign($owner, $ownerName, $role, $prefixes, $ttl);
+        $tokens = $this->tokens ?? throw InvalidException::of('secret', 'is needed to sign a token');
+        return $tokens->sign($owner, $ownerName, $role, $prefixes, $ttl);
     }
 
     /**
@@ -56,8 +60,8 @@ final class Client
         string $note = '',
         string $ownerName = '',
     ): Hold {
-        $body = ['name' => $name] + self::terms($ttl, $wait, $tab, $note);
-        return $this->service->hold('claim', $body, $owner, $ownerName);
+        $body = ['name' => $name] + self::terms($ttl, $tab, $note);
+        return Hold::fromJson($this->service->ask('claim', $body, $wait, 'kind', $owner, $ownerName));
     }
 
     /**
@@ -76,8 +80,8 @@ final class Client
         string $note = '',
         string $ownerName = '',
     ): array {
-        $body = ['names' => array_values($names)] + self::terms($ttl, $wait, $tab, $note);
-        $answer = $this->service->send('claim-all', $body, 'holds', $owner, $ownerName);
+        $body = ['names' => array_values($names)] + self::terms($ttl, $tab, $note);
+        $answer = $this->service->ask('claim-all', $body, $wait, 'holds', $owner, $ownerName);
         return array_map(Hold::fromJson(...), $answer['holds']);
     }
 
@@ -94,9 +98,10 @@ final class Client
         string $tab = '',
         string $note = '',
         string $ownerName = '',
+        float $wait = 0,
     ): Hold {
-        $body = ['names' => array_values($names)] + self::terms($ttl, 0, $tab, $note);
-        return $this->service->hold('claim-any', $body, $owner, $ownerName);
+        $body = ['names' => array_values($names)] + self::terms($ttl, $tab, $note);
+        return Hold::fromJson($this->service->ask('claim-any', $body, $wait, 'kind', $owner, $ownerName));
     }
 
     /**
@@ -173,7 +178,7 @@ final class Client
         string $note = '',
         string $ownerName = '',
     ): Hold {
-        $body = self::held($name, $fence, $tab) + ['reason' => $reason] + self::terms($ttl, 0, $tab, $note);
+        $body = self::held($name, $fence, $tab) + ['reason' => $reason] + self::terms($ttl, $tab, $note);
         return $this->service->hold('take-over', $body, $owner, $ownerName, Role::Admin);
     }
 
@@ -195,62 +200,116 @@ final class Client
         $this->service->send('break', $body, 'holds', $by ?? Service::process(), role: Role::Admin);
     }
 
+    /** Takes the owner out of the lock's queue, and says how many places that was. */
+    public function cancel(string $name, int|string $owner, string $reason = '', int|string|null $by = null): int
+    {
+        $body = ['name' => $name, 'owner' => Input::label('owner', $owner, 256), 'reason' => $reason];
+        return $this->service->send('cancel', $body, 'cancelled', $by ?? Service::process())['cancelled'];
+    }
+
     /**
-     * Takes a lock for this process, queueing for up to $wait. Asking again waits like anyone else.
+     * Takes a lock, or a list of them, for this process. It queues for up to $wait, which may be INF.
+     * Asking again waits like anyone else.
      *
-     * @param bool $shared hold it together with any other shared leases
-     * @param ?int $limit  hold it as one of at most this many
+     * @param string|list<string> $name
+     * @param bool $shared    hold it together with any other shared leases
+     * @param ?int $limit     hold it as one of at most this many
+     * @param ?int $take      how many of the limit to take
+     * @param bool $any       take the first of the names that is free, and not all of them
+     * @param int  $priority  go ahead of waiters with a lower one
+     * @param bool $supersede replace the earlier waiters that said so too
+     * @param ?int $maxQueue  be busy at once if this many wait already
      * @throws BusyException when the wait is over
      */
     public function acquire(
-        string $name,
+        string|array $name,
         float $wait,
         float $ttl = 30,
         string $note = '',
         bool $shared = false,
         ?int $limit = null,
+        ?int $take = null,
+        bool $any = false,
+        int $priority = 0,
+        bool $supersede = false,
+        ?int $maxQueue = null,
     ): Lease {
-        $body = ['name' => $name, 'tab' => null, 'shared' => $shared, 'limit' => $limit];
-        $body += self::terms($ttl, $wait, '', $note);
-        $answer = $this->service->send('acquire', $body, 'lease', Service::process());
-        return new Lease($this->service, Hold::fromJson($answer), $answer['lease']);
+        $target = is_array($name) ? ['names' => array_values($name), 'any' => $any] : ['name' => $name];
+        $sharing = ['shared' => $shared, 'limit' => $limit, 'take' => $take];
+        $queueing = ['priority' => $priority, 'supersede' => $supersede, 'max_queue' => $maxQueue];
+        return $this->service->lease($target + $sharing + $queueing + self::terms($ttl, null, $note), $wait);
     }
 
     /**
-     * Is acquire() without the wait.
+     * Is acquire() without the wait, and takes its further arguments.
      *
+     * @param string|list<string> $name
      * @throws BusyException
      */
-    public function tryAcquire(
-        string $name,
-        float $ttl = 30,
-        string $note = '',
-        bool $shared = false,
-        ?int $limit = null,
-    ): Lease {
-        return $this->acquire($name, 0, $ttl, $note, $shared, $limit);
+    public function tryAcquire(string|array $name, float $ttl = 30, string|bool|int|null ...$options): Lease
+    {
+        return $this->acquire($name, 0, $ttl, ...$options);
     }
 
     /**
-     * Runs the work under a lease, and gives its result. What the work throws is passed on
-     * as it is, whatever becomes of the release.
+     * Runs the work under a lease, and gives its result. It takes the further arguments of acquire().
+     * What the work throws is passed on as it is, whatever becomes of the release.
      *
      * @template T
-     * @param callable(Lease): T $work
+     * @param string|list<string> $name
+     * @param callable(Lease): T  $work
      * @return T
      * @throws BusyException if the work did not start
      * @throws LostException if the lock ran out or was broken before the work ended
      */
     public function withLock(
-        string $name,
+        string|array $name,
         callable $work,
         float $wait = 0,
         float $ttl = 30,
-        string $note = '',
-        bool $shared = false,
-        ?int $limit = null,
+        string|bool|int|null ...$options,
     ): mixed {
-        return $this->acquire($name, $wait, $ttl, $note, $shared, $limit)->run($work);
+        return $this->acquire($name, $wait, $ttl, ...$options)->run($work);
+    }
+
+    /**
+     * Is withLock(), unless the work has succeeded for this key or period, and says whether it ran.
+     * A caller who finds it running waits, and runs it only if that run throws or dies.
+     *
+     * @param callable(Lease): mixed $work
+     * @param ?string $key      run once for this text, such as a version
+     * @param ?string $every    or once in each period: "5m", "1d", "1w" or "1mo"
+     * @param ?string $tz       the time zone of the periods; by default, PHP's
+     * @param ?float  $remember how long a success counts; by default 30 days, or two periods
+     */
+    public function once(
+        string $name,
+        callable $work,
+        ?string $key = null,
+        ?string $every = null,
+        ?string $tz = null,
+        ?float $remember = null,
+        float $wait = INF,
+        float $ttl = 30,
+        string $note = '',
+    ): bool {
+        if (($key === null) === ($every === null)) {
+            throw InvalidException::of('key', 'give either key or every');
+        }
+        $job = ['name' => $name, 'key' => $key, 'every' => $every, 'tz' => $tz];
+        $job['remember_ms'] = $remember === null ? null : round($remember * 1000);
+        if ($every !== null) {
+            // The period goes by the clock that fired the job, and not by the service's.
+            $job['at'] = (new \DateTimeImmutable())->format(DATE_RFC3339_EXTENDED);
+            $job['tz'] ??= date_default_timezone_get();
+        }
+        try {
+            $lease = $this->service->lease($job + self::terms($ttl, null, $note), $wait);
+        } catch (Notice) {
+            return false;
+        }
+        $lease->run($work);
+        return true;
     }
 
     /** Reads a lock, and renews nothing. */
@@ -302,15 +361,10 @@ final class Client
         ];
     }
 
-    /** @return array<string, int|string> */
-    private static function terms(float $ttl, float $wait, string $tab, string $note): array
+    /** @return array<string, int|string|null> */
+    private static function terms(float $ttl, ?string $tab, string $note): array
     {
-        return [
-            'ttl_ms' => Input::milliseconds('ttl', $ttl, 0.1),
-            'wait_ms' => Input::milliseconds('wait', $wait, 0),
-            'tab' => $tab,
-            'note' => $note,
-        ];
+        return ['ttl_ms' => Input::milliseconds('ttl', $ttl, 0.1), 'tab' => $tab, 'note' => $note];
     }
 
     /** @return array<string, int|string|null> */

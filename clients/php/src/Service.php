@@ -14,7 +14,8 @@ final class Service
     // Long enough for clocks that differ by minutes.
     private const TOKEN_TTL = 3600;
 
-    public function __construct(private readonly Tokens $tokens, private readonly Transport $transport)
+    /** @param ?Tokens $tokens null on a socket, whose permissions are the sign-in */
+    public function __construct(private readonly ?Tokens $tokens, public readonly Transport $transport)
     {
     }
 
@@ -46,8 +47,41 @@ final class Service
         string $ownerName = '',
         Role $role = Role::Service,
     ): array {
-        $token = $this->tokens->sign($owner, $ownerName, $role, null, self::TOKEN_TTL);
-        return $this->transport->send($path, $body, $token, $expect);
+        return $this->transport->send($path, $body, $this->signIn($owner, $ownerName, $role), $expect);
+    }
+
+    /**
+     * Is send() for a request that may wait for a lock, for any time.
+     *
+     * @param array<string, mixed> $body
+     * @return array<string, mixed>
+     */
+    public function ask(
+        string $path,
+        array $body,
+        float $wait,
+        string $expect,
+        int|string $owner,
+        string $ownerName = '',
+    ): array {
+        $send = fn (array $waiting): array => $this->send($path, $body + $waiting, $expect, $owner, $ownerName);
+        return $wait === 0.0 ? $send([]) : Waiting::upTo($wait, $this->transport, $send);
+    }
+
+    /**
+     * Takes a lease for this process.
+     *
+     * @param array<string, mixed> $body
+     */
+    public function lease(array $body, float $wait): Lease
+    {
+        $lease = Waiting::upTo($wait, $this->transport, function (array $waiting) use ($body): Lease {
+            $sent = Waiting::now();
+            return new Lease($this, $this->send('acquire', $body + $waiting, 'lease', self::process()), $sent);
+        });
+        // When a wait was sent says little about when it was granted.
+        $lease->keepAlive();
+        return $lease;
     }
 
     /** @param array<string, mixed> $body */
@@ -116,5 +150,17 @@ final class Service
     {
         $answer = $this->send('php/unlock', ['name' => $name], 'holds', self::process(), role: Role::Admin);
         return $answer['holds'] !== [];
+    }
+
+    /** @return list<string> */
+    private function signIn(int|string $owner, string $ownerName, Role $role): array
+    {
+        if ($this->tokens !== null) {
+            return ['Authorization: Bearer ' . $this->tokens->sign($owner, $ownerName, $role, null, self::TOKEN_TTL)];
+        }
+        return [
+            'Dibs-Owner: ' . rawurlencode(Input::label('owner', $owner, 256)),
+            'Dibs-Owner-Name: ' . rawurlencode(Input::label('ownerName', $ownerName, 256, least: 0)),
+        ];
     }
 }

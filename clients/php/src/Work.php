@@ -7,9 +7,13 @@ namespace Dibs;
 /** @internal */
 final class Work
 {
+    /** @var array<int, array{int|false, callable}> the process and the release of each work in progress */
+    private static array $running = [];
+    private static bool $watchingExit = false;
+
     /**
-     * Runs the work and then the release. Unlike `finally`, a release that fails never
-     * takes the place of what the work threw.
+     * Runs the work and then the release. Unlike `finally`, that also follows `exit` or a fatal
+     * error, and a release that fails never takes the place of what the work threw.
      *
      * @template T
      * @param callable(): T $work
@@ -17,17 +21,46 @@ final class Work
      */
     public static function then(callable $work, callable $release): mixed
     {
+        self::watchExit();
+        self::$running[] = [getmypid(), $release];
+        $entry = array_key_last(self::$running);
         try {
             $result = $work();
         } catch (\Throwable $failure) {
-            try {
-                $release();
-            } catch (DibsException) {
-                // The lock is over, or will lapse.
-            }
+            self::quietly($release);
             throw $failure;
+        } finally {
+            unset(self::$running[$entry]);
         }
         $release();
         return $result;
+    }
+
+    private static function watchExit(): void
+    {
+        if (!self::$watchingExit) {
+            self::$watchingExit = true;
+            // In two steps, so that it comes after what the work itself has left for the shutdown.
+            register_shutdown_function(static fn () => register_shutdown_function(self::releaseAll(...)));
+        }
+    }
+
+    private static function releaseAll(): void
+    {
+        foreach (array_reverse(self::$running) as [$process, $release]) {
+            // A forked child that exits must leave its parent's lock alone.
+            if ($process === getmypid()) {
+                self::quietly($release);
+            }
+        }
+    }
+
+    private static function quietly(callable $release): void
+    {
+        try {
+            $release();
+        } catch (DibsException) {
+            // The lock is over, or will lapse.
+        }
     }
 }

@@ -50,7 +50,7 @@ $cases['an outage throws, and is never busy or free'] = function (Client $dibs):
     foreach (['lockEx', 'unlockEx', 'isHoldLock', 'getLockInfo', 'lock', 'unlock'] as $method) {
         throws(UnavailableException::class, fn () => $records->$method('order', 9, 3));
     }
-    throws(UnavailableException::class, fn () => $named->lock('lock_2'));
+    throws(UnavailableException::class, fn () => $named->lock('lock_2', retry: 1));
     throws(UnavailableException::class, fn () => $named->unlock('lock_1'));
 };
 

@@ -19,7 +19,8 @@ $cases['the work may release early'] = function (Client $dibs): void {
     same(null, $dibs->withLock('job', fn (Lease $lease) => $lease->release()));
 };
 
-$cases["it never hides the work's own exception"] = function (Client $dibs): void {
+$cases["it never hides the work's own exception"] = function (): void {
+    $dibs = client(timeout: 4);
     $failure = new Error('from the work');
     foreach ([fn () => null, fn () => $dibs->forceBreak('job'), cutOff(...)] as $meanwhile) {
         same($failure, throws(Error::class, fn () => $dibs->withLock('job', function () use ($meanwhile, $failure) {
@@ -41,11 +42,27 @@ $cases['work that outlives its lock is told'] = function (Client $dibs): void {
     }, ttl: 0.5));
 };
 
-$cases['work that ended in time is done, though the service is away'] = function (Client $dibs): void {
-    same('done', $dibs->withLock('job', function (): string {
+$cases['work that ended in time is done, though the service is away'] = function (): void {
+    same('done', client(timeout: 4)->withLock('job', function (): string {
         cutOff();
         return 'done';
     }, ttl: 600));
+};
+
+$cases['exit and a fatal error free the lock, and fail a job'] = function (Client $dibs): void {
+    foreach (['exit', 'fatal', 'job'] as $how) {
+        same("held at shutdown\n", spawn(__DIR__ . '/exiting.php', $how)());
+        same([], $dibs->get('job')->holders);
+    }
+    same(true, $dibs->once('job', fn () => null, key: 'v1'));
+};
+
+$cases["a forked child's exit leaves the lock to its parent"] = function (Client $dibs): void {
+    $dibs->withLock('job', function () use ($dibs): void {
+        $child = pcntl_fork() ?: exit(0);
+        pcntl_waitpid($child, $status);
+        same(1, count($dibs->get('job')->holders));
+    });
 };
 
 run($cases, $argv[1]);

@@ -4,7 +4,7 @@ declare(strict_types=1);
 
 namespace Dibs\Laravel;
 
-use Dibs\{BusyException, Client, Fit, Hold, Service, Waiting, Work};
+use Dibs\{BusyException, Client, Fit, Service, Work};
 use Illuminate\Cache\Lock;
 use Illuminate\Contracts\Cache\LockTimeoutException;
 
@@ -94,10 +94,8 @@ final class CacheLock extends Lock
         $ttl = self::ttl($this->seconds);
         // With a new tab the same owner is refused a second time, as by Laravel's own locks.
         $tab = Service::newTab();
-        $ask = fn (float $wait): Hold
-            => $this->dibs->claim($this->name, $this->holder, $ttl, $wait, $tab, ownerName: Service::process());
         try {
-            Waiting::upTo($wait, $ask);
+            $this->dibs->claim($this->name, $this->holder, $ttl, $wait, $tab, ownerName: Service::process());
             return true;
         } catch (BusyException) {
             return false;

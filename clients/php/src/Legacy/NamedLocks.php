@@ -4,7 +4,7 @@ declare(strict_types=1);
 
 namespace Dibs\Legacy;
 
-use Dibs\{BusyException, Client, Hold, Input, InvalidException, Service, Waiting};
+use Dibs\{BusyException, Client, Hold, Input, InvalidException, Service};
 
 /**
  * Stands in for the old class of named locks, on the same keys. It needs
@@ -27,10 +27,9 @@ final class NamedLocks
     public function lock(string $name = 'lock', float $exp = 30, int $retry = 10, float $sleep = 1): bool
     {
         $body = ['name' => $name, 'ttl_ms' => Input::milliseconds('exp', $exp, 0.1), 'tab' => Service::newTab()];
-        $ask = fn (float $wait): Hold
-            => $this->dibs->service->hold('php/lock', $body + ['wait_ms' => (int) ($wait * 1000)], Service::process());
+        $wait = $retry * $sleep * $this->sleepUnit;
         try {
-            $hold = Waiting::upTo($retry * $sleep * $this->sleepUnit, $ask);
+            $hold = Hold::fromJson($this->dibs->service->ask('php/lock', $body, $wait, 'kind', Service::process()));
         } catch (BusyException) {
             return false;
         }

@@ -4,7 +4,7 @@ declare(strict_types=1);
 
 namespace Dibs\Symfony;
 
-use Dibs\{BusyException, Client, DibsException, Fit, Hold, LostException, Service, Waiting};
+use Dibs\{BusyException, Client, DibsException, Fit, Hold, LostException, Service};
 use Symfony\Component\Lock\{BlockingStoreInterface, Key};
 use Symfony\Component\Lock\Exception\{InvalidTtlException, LockConflictedException, LockStorageException};
 use Symfony\Component\Lock\Store\ExpiringStoreTrait;
@@ -64,7 +64,7 @@ final class LockStore implements BlockingStoreInterface
     {
         $ttl = Fit::ttl($this->initialTtl);
         $hold = self::call($key, fn (string $name, string $owner, string $tab): Hold
-            => Waiting::upTo($wait, fn (float $wait): Hold => $this->dibs->claim($name, $owner, $ttl, $wait, $tab)));
+            => $this->dibs->claim($name, $owner, $ttl, $wait, $tab));
         $key->reduceLifetime(min((float) $hold->left, $this->initialTtl));
         $this->checkNotExpired($key);
     }
