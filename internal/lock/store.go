@@ -78,9 +78,8 @@ type Request struct {
 	// is where the notices of a resumable ask go.
 	Again            bool
 	Arrival, Address string
-	// KeepHolds has a Leave take back only the places in queues.
-	KeepHolds bool
 	// SentAt makes a release or a break the copy of one that was sent then, in the server's Unix ms.
+	// A Leave with it spares the holds that were granted since, unless they are provisional.
 	SentAt int64
 	// Target is the owner whose waiters are cancelled, from the place After on.
 	Target, After string

@@ -81,7 +81,6 @@ func Encode(r *lock.Request, locks ...Lock) Op {
 		options = options.text("job", a.Job)
 	default:
 		op.Subject, op.MS, options = ticket(a, op.Holder), positive(millis(a.Lasts())), acquireOptions(options, r)
-		options = options.flag("keepHolds", r.KeepHolds)
 	}
 	op.Options = options.end()
 	if r.Again {

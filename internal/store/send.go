@@ -57,7 +57,7 @@ func (s *Store) dispatch(here bool, calls []*lock.Call) {
 
 // request is [Request] that dates what ends a hold, since that must not end a later one if it arrives late.
 func (s *Store) request(p *script.Partition, r *lock.Request, names []string) *Op {
-	if r.Verb == lock.Leave && r.Ask.Resumable {
+	if r.Verb == lock.Leave && r.Ask.Resumable && r.SentAt == 0 {
 		dated := *r
 		dated.SentAt = s.serverTime(p)
 		return Request(p, &dated, names)

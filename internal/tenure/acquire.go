@@ -180,9 +180,12 @@ func (w *waiter) undo(err error) {
 		return
 	}
 	// The ticket in a queue is that of the last request that waited.
-	ask := w.ask
+	leave := lock.Request{Verb: lock.Leave, Ask: w.ask, Names: w.want.Names}
 	if w.request.Verb == lock.Wait {
-		ask = w.request.Ask
+		leave.Ask = w.request.Ask
+	}
+	if w.ask.Resumable && !isFinal {
+		leave.SentAt = 1 // before any grant
 	}
 	e, unfinished, done := w.engine, w.unfinished, make(chan struct{})
 	w.wrote, w.unfinished = false, nil
@@ -191,7 +194,7 @@ func (w *waiter) undo(err error) {
 		if unfinished != nil {
 			<-unfinished // or the grant could come after its undoing
 		}
-		lock.Run(context.Background(), e.store, lock.Request{Verb: lock.Leave, Ask: ask, Names: w.want.Names, KeepHolds: ask.Resumable && !isFinal})
+		lock.Run(context.Background(), e.store, leave)
 	})
 	patience := time.Second
 	if w.ctx.Err() != nil || w.outage != nil || unfinished != nil {

@@ -80,7 +80,7 @@ function Verbs.leave(first, holder, ticket, _, options)
   for _, lock in ipairs(options.locks or {first}) do
     Queue.open(lock)
     Queue.leave(lock, ticket)
-    local hold = not options.keepHolds and Lock.hold_of(lock, holder)
+    local hold = Lock.hold_of(lock, holder)
     local fields = hold and Hold.parse(hold)
     local may_undo = hold and not (fields.ttl ~= 0 and Hold.is_newer(hold, options.sent))
     if may_undo and fields.req == req then
