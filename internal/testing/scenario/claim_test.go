@@ -49,7 +49,7 @@ func TestAClaimSurvivesACrashFailoverToAReplicaThatWasBehind(t *testing.T) {
 }
 
 func TestAClaimItsRenewalAndItsReleaseTakeOneRoundTripEach(t *testing.T) {
-	layouts := map[string]layout{"alone": steady(alone)}
+	layouts := map[string]layout{"alone": alone}
 	maps.Copy(layouts, steadilyReplicated)
 	each(t, layouts, func(s *site) {
 		locks := s.client()

@@ -82,7 +82,15 @@ func (s *site) crowd() ([]*dibs.Client, []*dibs.Lease) {
 	for _, other := range s.sentinels[1:] {
 		s.net.Home.Link(other).Delay(20 * time.Millisecond)
 	}
-	return s.fleet(15, s.client)
+	clients, leases := s.fleet(15, s.client)
+	// On a busy machine a grant may rest on a witness, and then its lease cannot outlast a failover.
+	for _, l := range leases {
+		testbed.Eventually(s, "the replicas have the lease", func() bool {
+			s.must(context.Cause(l.Context()))
+			return time.Until(l.Deadline()) > soon
+		})
+	}
+	return clients, leases
 }
 
 // Here the host accepts connections, and go-redis waits out its ReadTimeout on each.
@@ -106,8 +114,8 @@ func TestLeasesOutliveTheHostOfThePrimaryAndOfASentinel(t *testing.T) {
 		clients, leases := s.crowd()
 		s.primary.Host.Lose()
 		s.failOver()
-		// The pause is 5 s at most, and grants must come within 5 s of it.
-		ctx, cancel := context.WithTimeout(s.Context(), 10*time.Second)
+		// A passed client takes 3 s to leave the lost sentinel, and only then does the pause of 5 s begin.
+		ctx, cancel := context.WithTimeout(s.Context(), 8*time.Second+soon)
 		defer cancel()
 		var tries sync.WaitGroup
 		for i, locks := range clients {

@@ -85,7 +85,9 @@ func (s *site) fleet(n int, start func() *dibs.Client, opts ...dibs.Option) ([]*
 	for i := range clients {
 		all.Go(func() {
 			clients[i] = start()
-			leases[i] = s.acquire(clients[i], newName(), opts...)
+			var err error
+			leases[i], err = clients[i].Acquire(s.Context(), newName(), append(slices.Clip(opts), dibs.Wait(soon))...)
+			s.must(err)
 		})
 	}
 	if all.Wait(); s.Failed() {

@@ -12,7 +12,7 @@ import (
 const (
 	// longTTL outlasts every test, so no lock comes free by expiring.
 	longTTL = 10 * time.Minute
-	// soon is how long after Redis grants again a released lock may stand idle, on a busy machine.
+	// soon is how long a busy machine may take for what should happen at once.
 	soon = 10 * time.Second
 )
 
@@ -92,7 +92,7 @@ func releasesArrive(s *site, begin, end func()) {
 }
 
 func TestReleasesArriveAfterWritesWerePaused(t *testing.T) {
-	each(t, map[string]layout{"alone": steady(alone), "sentinel": steady(underSentinel(false))}, func(s *site) {
+	each(t, map[string]layout{"alone": alone, "sentinel": steady(underSentinel(false))}, func(s *site) {
 		releasesArrive(s, func() { s.primary.Do("client", "pause", 8000, "write") }, func() {
 			s.must(s.primary.Admin.WithTimeout(time.Minute).Set(s.Context(), "writable", 1, 0).Err())
 		})

@@ -65,9 +65,6 @@ func steady(start layout) layout {
 	return func(t *testing.T) *site {
 		s := start(t)
 		s.giveUpAfter(time.Minute)
-		if s.peers == nil {
-			s.primary.Mature()
-		}
 		return s
 	}
 }
@@ -89,7 +86,7 @@ func plain(addr string) func(testbed.Source) redis.UniversalClient {
 func behindAddress(args ...string) layout {
 	return func(t *testing.T) *site {
 		s := &site{T: t, net: testbed.NewNet(t)}
-		s.primary = s.net.Host().Start(args...)
+		s.primary = s.net.Host().Start(args...).Mature()
 		replica, address := s.net.Host().Start(args...), s.net.Address(s.primary)
 		replica.Follow(s.primary)
 		s.primary.Do("set", "replicated", 1)
@@ -119,6 +116,7 @@ func underSentinel(opened bool) layout {
 			return redis.NewFailoverClient(&redis.FailoverOptions{MasterName: testbed.MasterName, SentinelAddrs: d.Addrs(), Dialer: from.Dial})
 		}
 		s.watchedBy(d)
+		s.primary.Mature()
 		return s
 	}
 }
@@ -126,6 +124,10 @@ func underSentinel(opened bool) layout {
 func (s *site) watchedBy(d *testbed.Sentinel) {
 	s.primary, s.replicas, s.sentinels = d.Servers[0], d.Servers[1:], d.Sentinels
 	logOnFailure(s.T, d)
+	// Only the second can find a quorum and stand for election. On a busy machine, two split the vote again and again.
+	for _, voter := range []*testbed.Server{d.Sentinels[0], d.Sentinels[2]} {
+		voter.Do("sentinel", "set", testbed.MasterName, "quorum", len(d.Sentinels)+1)
+	}
 	replaced := func() bool { return slices.Contains(s.replicas, d.Elected()) }
 	s.failOver = func() { testbed.Eventually(s, "a replica is elected", replaced) }
 	s.beginHandOver = func() {
