@@ -29,6 +29,8 @@ type endings struct {
 	// Those that were answered are sent again only if their server turns out to be new to its locks.
 	// A flood of plain releases does not push out the others.
 	releases, others recent
+	// reopened is when they last were.
+	reopened time.Time
 }
 
 type endingID struct {
@@ -45,6 +47,7 @@ type ending struct {
 	minHold         time.Duration
 	reason          string
 	routine, anyTab bool
+	memorable       bool
 	sentAt          int64
 
 	durable bool
@@ -59,7 +62,7 @@ type delivery struct {
 func (n *ending) copy() lock.Request {
 	return lock.Request{
 		Verb: n.verb, Names: []string{n.name}, Ask: n.ask, Fence: n.fence, SentAt: n.sentAt,
-		Exit: n.exit, MinHold: n.minHold, Reason: n.reason, Routine: n.routine, AnyTab: n.anyTab, Memorable: n.ask.Role != "",
+		Exit: n.exit, MinHold: n.minHold, Reason: n.reason, Routine: n.routine, AnyTab: n.anyTab, Memorable: n.memorable,
 	}
 }
 
@@ -95,7 +98,7 @@ func (r *recent) remove(picks func(*ending) bool) (removed []ending) {
 func (e *Engine) ended(r *lock.Request, answer lock.Answer) {
 	n := ending{
 		endingID: endingID{r.Ask, r.Names[0], r.Fence}, verb: r.Verb, sentAt: r.SentAt,
-		exit: r.Exit, minHold: r.MinHold, reason: r.Reason, routine: r.Routine, anyTab: r.AnyTab,
+		exit: r.Exit, minHold: r.MinHold, reason: r.Reason, routine: r.Routine, anyTab: r.AnyTab, memorable: r.Memorable,
 	}
 	s := &e.endings
 	s.mu.Lock()
@@ -117,7 +120,8 @@ func (e *Engine) ended(r *lock.Request, answer lock.Answer) {
 		}
 		// A client without a witness may not notice a failover, so it goes on until the replicas have it.
 		isPlain := r.Verb == lock.Release && r.Ask.HasProcess() && r.Exit == nil && r.SentAt == 0
-		if !a.Durable && !a.Trust.OnWitness && !isPlain {
+		// An answer that was under way at a new epoch may be the former server's.
+		if !a.Durable && !a.Trust.OnWitness && !isPlain || a.Trust.Sent.Before(s.reopened) {
 			s.deliverLater(n, n.sentAt)
 		}
 		if n.fence != 0 || len(a.Holds) == 0 && n.ask.Succeeded(n.exit) { // then it is known what it was to end
@@ -163,6 +167,14 @@ func (s *endings) reopen(picks func(*ending) bool) {
 	for _, n := range append(s.releases.remove(picks), s.others.remove(picks)...) {
 		s.deliverLater(n, n.sentAt)
 	}
+}
+
+// newEpoch has those sent again that the server may lack.
+func (s *endings) newEpoch() {
+	s.mu.Lock()
+	s.reopened = time.Now()
+	s.mu.Unlock()
+	s.reopen(func(n *ending) bool { return !n.trust.HasSettled() })
 }
 
 // dropSettled frees the memory of a client that has gone quiet.

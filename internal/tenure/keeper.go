@@ -53,7 +53,7 @@ func (e *Engine) keepUnattended() {
 	for {
 		select {
 		case <-e.keeper.newEpochForCustody:
-			e.endings.reopen(func(n *ending) bool { return !n.trust.HasSettled() })
+			e.endings.newEpoch()
 			e.deliver()
 			e.restore(e.custody.due(0))
 		case <-ticker.C:
