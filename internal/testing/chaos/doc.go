@@ -5,7 +5,7 @@
 //	run.go, process.go, deployment.go   set up a run, and gather its history
 //	schedule.go, fault_*.go             decide on the faults, and make them
 //	worker.go, plan.go, client*.go      what a worker process does
-//	audit.go                            the worker that reads the index and the history
+//	audit.go                            the worker that lists, watches and reads the history
 //	setnx.go                            the lock that the checker must catch
 //	resource.go                         the storage that the locks protect
 //	history.go, journal.go, tenure.go   the record

@@ -211,6 +211,9 @@ func (c *conn) Write(data []byte) (int, error) {
 		case Late:
 			extra = w.between(2*time.Second, LatestArrival)
 		case Twice:
+			if !bytes.HasPrefix(data, []byte("*")) { // the rest of a long pipeline
+				break
+			}
 			echo := w.connect(h, c.to)
 			echo.send(&echo.up, data, w.between(time.Millisecond, LatestArrival>>w.rng.IntN(8))) // never before the original
 			echo.closed = true

@@ -23,7 +23,7 @@ func (c *conn) serve() {
 	var replies []byte
 	for in := bufio.NewReader(serverEnd{c}); ; {
 		args, err := readCommand(in)
-		if err != nil || c.to.process() != c.process {
+		if err != nil || len(args) == 0 || c.to.process() != c.process {
 			return
 		}
 		args[0] = strings.ToLower(args[0])
@@ -46,7 +46,7 @@ func (c *conn) serve() {
 
 func readCommand(in *bufio.Reader) ([]string, error) {
 	count, err := readLength(in)
-	args := make([]string, count)
+	args := make([]string, max(count, 0))
 	for i := 0; i < count && err == nil; i++ {
 		var size int
 		if size, err = readLength(in); err == nil {
@@ -61,7 +61,6 @@ func readLength(in *bufio.Reader) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	// The copy of a long pipeline may start anywhere, and then ends its connection here.
 	return strconv.Atoi(strings.TrimSuffix(string(line[1:]), "\r\n"))
 }
 

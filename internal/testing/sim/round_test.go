@@ -19,7 +19,7 @@ const (
 	workers = 3
 	pace    = 350 * time.Millisecond
 	// calm comes before the first fault. The rules of the queue are judged mostly then.
-	calm = 7 * time.Second
+	calm = 5 * time.Second
 	// rest follows each step, so that queues form again and the auditor sees what is left.
 	rest = 4 * time.Second
 )

@@ -155,7 +155,7 @@ func (r removal) try() (string, error) {
 	}
 	// The test is meant to fail, and its output says whether it did so for a violation.
 	output, _ := exec.Command("go", "test", "-vet=off", "-overlay", overlay, "./internal/testing/sim", "-run", "PromisesHold/-("+r.deployments+")$",
-		"-sim.only", r.faults, "-sim.faults", "200", "-sim.failfast").CombinedOutput()
+		"-sim.only", r.faults, "-sim.faults", "400", "-sim.steps", "3", "-sim.failfast").CombinedOutput()
 	var broken []string
 	for _, match := range violation.FindAllSubmatch(output, -1) {
 		broken = append(broken, string(match[1]))
