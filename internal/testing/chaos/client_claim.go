@@ -153,6 +153,9 @@ func (t *tenure) keepClaim(locks *dibs.Client, holds []dibs.Hold, p plan) bool {
 		}
 		t.compareExpiry(latest, t.holds[0].Deadline)
 		return true
+	case op == OpClaimAgain && call.Outcome != OK: // in a pause, the claim may yet be put back
+		p.upkeep = OpCheck
+		return t.keepClaim(locks, holds, p)
 	case op == OpClaimAgain:
 		t.heed(&dibs.LostError{Name: mine.Name})
 	}
