@@ -52,6 +52,9 @@ func (c *checker) mayStay(h *Hold, seen Span) bool {
 	if h.LetGo == 0 || h.MinHold > 0 && seen.From < max(h.From, h.LetGo)+h.MinHold {
 		return true
 	}
+	if h.Overlooked && c.upset(h.Worker, Span{h.To, h.LetGo}) { // it listed a former primary's holds, or too soon in a pause
+		return true
+	}
 	losses := c.losses(h.Name, Span{h.Asked, seen.To})
 	if h.Released != 0 && h.Released < seen.From && len(losses) == 0 {
 		return false

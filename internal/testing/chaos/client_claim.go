@@ -89,7 +89,8 @@ func (t *tenure) releaseClaim(locks *dibs.Client, holds []dibs.Hold, p plan) {
 	ctx, mine := context.Background(), holds[0]
 	if p.byOwner && p.secret == "" {
 		t.release(OpReleaseOwner, func() error {
-			_, err := locks.ReleaseOwner(ctx, mine.Owner)
+			freed, err := locks.ReleaseOwner(ctx, mine.Owner)
+			t.update(func(h *Hold) { h.Overlooked = len(freed) < len(holds) })
 			if err == nil { // or it may not have found what to release
 				t.letGo(p.releaser)
 			}

@@ -169,6 +169,8 @@ type Hold struct {
 	// LetGo is when a release began, by the client Releaser.
 	LetGo    Instant `json:",omitempty"`
 	Releaser server  `json:",omitempty"`
+	// Overlooked says that a release by owner did not list it.
+	Overlooked bool `json:",omitempty"`
 	// Released is when a release succeeded. Nobody tries that for a hold that is Abandoned.
 	Released  Instant `json:",omitempty"`
 	Abandoned bool    `json:",omitempty"`
