@@ -69,9 +69,8 @@ func (c *checker) mayStay(h *Hold, seen Span) bool {
 // seemsRenewed reports whether the copy of a release may have spared the claim as a later one: a renewal
 // was overtaken by the release, or the releaser's idea of the server's clock was from before a step.
 func (c *checker) seemsRenewed(h *Hold, seen Span) bool {
-	isStepped := func(f Fault) bool { return f.Loss != nil && f.Loss.Kind == Expired }
 	return h.Claim && (h.Unanswered || c.met(h.Worker, Span{h.Asked, h.LetGo}, Fault.comesLate) ||
-		c.met(h.Worker, Span{h.LetGo, seen.To}, isStepped))
+		c.met(h.Worker, Span{h.LetGo, seen.To}, Fault.stepsClock))
 }
 
 // checkWatch wants Watch to show every hold, however short, while Redis is in reach.
@@ -126,7 +125,7 @@ func (c *checker) checkRecords() {
 		// the clock is set back, its times are off, and the server may pause again.
 		span := Span{h.Asked, r.Read}
 		intact := len(c.losses(h.Name, span)) == 0 && !slices.ContainsFunc(c.Faults, func(f Fault) bool {
-			return f.Loss != nil && f.Loss.Kind == Expired && f.Loss.Covers(h.Name) && f.meets(span)
+			return f.stepsClock() && f.Loss.Covers(h.Name) && f.meets(span)
 		})
 		if earlier, again := first[key]; again {
 			c.judge(Remembered, !intact && earlier.Cursor != r.Cursor, h.Name, r.Read, "%v is there twice: %+v and %+v", h, earlier, r)
@@ -152,8 +151,9 @@ func (c *checker) checkRecords() {
 
 // isMemorable reports whether the history must have the hold.
 func (c *checker) isMemorable(h *Hold) bool {
-	return h.Op.isClaim() || h.Op == OpOnce || h.Op == OpElect || h.length() > 1100*time.Millisecond && c.excuse(h, h.To) == "" ||
-		c.displaced(h, h.Deadline) == Displaced
+	// The length of a detached lease goes by the server's clock.
+	isLong := h.length() > 1100*time.Millisecond && c.excuse(h, h.To) == "" && (!h.Claim || !c.met(h.Worker, h.Span, Fault.stepsClock))
+	return h.Op.isClaim() || h.Op == OpOnce || h.Op == OpElect || isLong || c.displaced(h, h.Deadline) == Displaced
 }
 
 // mayHaveExpired counts a release that came too late, since a release by owner succeeds all the same.

@@ -184,3 +184,5 @@ func (f Fault) strikes(worker int) bool { return f.Worker == Everyone || f.Worke
 func (f Fault) comesLate() bool {
 	return f.Kind == "deliver-late" || f.Kind == "duplicate" || f.Kind == "duplicate-late"
 }
+
+func (f Fault) stepsClock() bool { return f.Loss != nil && f.Loss.Kind == Expired }
