@@ -60,7 +60,9 @@ func BenchmarkBounds(b *testing.B) {
 		}
 	}))
 	t.add("Longest call while 10,000 readers enter one lock, and it is read and broken", longestCall(server, func() {
-		together(many, func(int) { must(locks.AcquireHandle(bg, []string{"pool"}, "reader", dibs.Shared(), dibs.TTL(time.Hour))) })
+		together(many, func(int) {
+			must(locks.AcquireHandle(bg, []string{"pool"}, "reader", dibs.Shared(), dibs.TTL(time.Hour)))
+		})
 		must(locks.Get(bg, "pool"))
 		must(locks.ForceBreak(bg, "pool", "over"))
 	}))

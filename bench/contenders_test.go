@@ -38,12 +38,11 @@ type contender struct {
 }
 
 var (
-	ours    = leases("dibs")
-	bsm     = bsmEvery("bsm/redislock, 1 ms", time.Millisecond)
-	slowBSM = bsmEvery("bsm/redislock, 10 ms", 10*time.Millisecond)
+	ours = leases("dibs")
+	bsm  = bsmEvery("bsm/redislock, 1 ms", time.Millisecond)
 
 	contenders = []contender{
-		ours, {"rueidislock", false, connectRueidis}, bsm, slowBSM,
+		ours, {"rueidislock", false, connectRueidis}, bsm,
 		{"redsync, 1 ms", false, connectRedsync}, {"bare SET NX, 1 ms", false, connectBare},
 	}
 )

@@ -80,7 +80,7 @@ func growth(b *testing.B, n int) (column []string) {
 }
 
 func BenchmarkGrowth(b *testing.B) {
-	t, columns := newTable("Claims", count(100_000), count(1_000_000)), [][]string{growth(b, 100_000), growth(b, 1_000_000)}
+	t, columns := newTable("Claims", count(10_000), count(100_000)), [][]string{growth(b, 10_000), growth(b, 100_000)}
 	for i, what := range []string{
 		"Listing 100 of them by prefix", "Listing 100 of them by owner", "Listing all", "Redis memory for each",
 		"Once all are released: the newest 100 of the history", "The whole history of one name", "Redis memory in all",

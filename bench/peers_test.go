@@ -189,29 +189,22 @@ func BenchmarkDistant(b *testing.B) {
 	field := entries(proxy.Addr, server, contenders...)
 	many, one, crowd := race(b, parallel, field), race(b, single, field), race(b, contended, field)
 	t := newTable(fmt.Sprintf("A `PING` takes %.2f ms", 1000*median(pings, time.Duration.Seconds)),
-		"256 goroutines, pairs a second", "× fastest peer", "One goroutine", "32 clients, grants a second", "p99 wait, ms", "Jain's index")
+		"256 goroutines, pairs a second", "× fastest peer", cpuColumn, "One goroutine", "32 clients, grants a second", "p99 wait, ms", "Jain's index")
 	for i, s := range crowd {
-		t.add(s.name, count(many[i].rate), times(many[i].rate/slices.Max(peers(many, rate))), count(one[i].rate), count(s.rate), fmt.Sprintf("%.1f", s.p99), fmt.Sprintf("%.3f", s.fairness))
+		t.add(s.name, count(many[i].rate), times(many[i].rate/slices.Max(peers(many, rate))), many[i].cpu(),
+			count(one[i].rate), count(s.rate), fmt.Sprintf("%.1f", s.p99), fmt.Sprintf("%.3f", s.fairness))
 	}
 	publish(b, "distant", t)
 }
 
 func BenchmarkCapacity(b *testing.B) {
 	server, cluster := testbed.Start(b).Mature(), testbed.StartCluster(b, 0)
-	// A lock on each primary sits out the pause of servers that are new to their locks.
-	if err := must(newDibs(b, cluster.Client()).AcquireAll(bg, []string{"a", "b", "c"})).Release(bg); err != nil {
-		b.Fatal(err)
-	}
-	onCluster := func(name string, rename func(string) string) entry {
-		return entry{contender{name, true, func(tb testing.TB, _ string) acquire {
-			lock := withDibs(newDibs(tb, cluster.Client()))
-			return func(name string) (func() error, error) { return lock(rename(name)) }
-		}}, "", cluster.Servers}
-	}
+	locks := newDibs(b, cluster.Client())
+	together(200, func(i int) { must(0, must(locks.Acquire(bg, fmt.Sprint(i))).Release(bg)) }) // this sits out each partition's pause
+	onCluster := func(tb testing.TB, _ string) acquire { return withDibs(newDibs(tb, cluster.Client())) }
 	scores := race(b, parallel, []entry{
 		{contender{"One server", true, ours.connect}, server.Addr, []*testbed.Server{server}},
-		onCluster("Cluster of three, any names", func(name string) string { return name }),
-		onCluster("Cluster of three, ten hash tags", func(name string) string { return "{" + name[len(name)-1:] + "}" + name }),
+		{contender{"Cluster of three", true, onCluster}, "", cluster.Servers},
 	})
 	t := newTable("", "Pairs a second, measured", "Redis CPU, µs a pair, measured", "× one server's", "Pairs a second for each primary, calculated")
 	for _, s := range scores {

@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/dibs/dibs"
 	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
@@ -19,25 +18,6 @@ func BenchmarkReading(b *testing.B) {
 	for i := range names {
 		names[i] = fmt.Sprint("order/", i)
 	}
-	must(locks.ClaimAll(bg, names[:100], "ada", dibs.TTL(time.Hour)))
-	list := func() string {
-		times := make([]time.Duration, 21)
-		for i := range times {
-			began := time.Now()
-			if page, _, err := locks.Page(bg, dibs.Filter{}, ""); err != nil || len(page) != 100 {
-				b.Fatal(len(page), err)
-			}
-			times[i] = time.Since(began)
-		}
-		return fmt.Sprintf("%.1f ms", 1000*median(times, time.Duration.Seconds))
-	}
-	t.add("Listing 100 locks", list())
-	for part := range 10 {
-		server.Do("eval", "for i = 1, 100000 do redis.call('set', ARGV[1] .. ':' .. i, i) end", 0, part)
-	}
-	t.add("The same beside a million other keys", list())
-
-	server.Do("flushall")
 	ctx, stop := context.WithCancel(bg)
 	var watchers sync.WaitGroup
 	for some := range slices.Chunk(names, 1000) {

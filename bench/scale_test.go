@@ -56,7 +56,7 @@ func BenchmarkHeld(b *testing.B) {
 	leases := holdMany(locks, n)
 	cpu := total(servers, "used_cpu_sys", "used_cpu_user")
 	// The half interval puts the reading between two waves of renewals.
-	const held = 3*ttl + ttl/6
+	const held = ttl + ttl/6
 	time.Sleep(held)
 	cpu = total(servers, "used_cpu_sys", "used_cpu_user") - cpu
 	heap, memory = heapInUse()-heap, total(servers, "used_memory")-memory
