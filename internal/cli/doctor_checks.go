@@ -165,7 +165,7 @@ func checkFailover(s dibs.Server) finding {
 }
 
 func checkPersistence(s dibs.Server) finding {
-	const losses = " claims, history and records of finished jobs. Running holders take their locks back."
+	const losses = " claims, history and records of finished jobs. Locks are put back only by a holder or a service that is still running."
 	fix := "If those must outlast a crash, " + howToSet(s, "appendonly yes and appendfsync always") + "."
 	aof, sync := s.Info["aof_enabled"], s.Config["appendfsync"]
 	save, known := s.Config["save"]
