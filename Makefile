@@ -3,14 +3,26 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 # Under make, a test that lacks a program fails where it would otherwise be skipped.
 export DIBS_TEST_NO_SKIP := 1
 
-.PHONY: test lint chaos sim sim-rules compat fuzz bench dist test-tools lint-tools
+.PHONY: test test-core test-rest quick lint chaos sim sim-rules compat fuzz bench dist test-tools lint-tools
 
-# Most tests wait on a clock or a server, so more run at once than there are cores.
-# Packages take turns, so they are compiled first, on every core.
+# Most tests wait on a clock or a server, so more run at once than there are cores. The core's packages take
+# turns beside those that drive browsers and other languages, and all are compiled first.
+GOTEST := test -race -count 1 -p 1 -parallel 8 -timeout 15m
 test: test-tools
-	@set -e; for module in $(MODULES); do \
-		go -C $$module list -race -export -deps -test ./... >/dev/null; \
-		(set -x; go -C $$module test -race -count 1 -p 1 -parallel 8 ./...); done
+	@set -e; for module in $(MODULES); do go -C $$module list -race -export -deps -test ./... >/dev/null; done
+	@$(MAKE) -k -j 2 --no-print-directory test-core test-rest
+
+test-core:
+	go $(GOTEST) $$(go list ./... | grep -v /clients)
+
+test-rest:
+	go $(GOTEST) ./clients/...
+	@set -e; for module in $(filter-out ./,$(MODULES)); do (set -x; go -C $$module $(GOTEST) ./...); done
+
+# The library, the script against its model, and the simulation, without the race detector.
+quick:
+	@scripts/install.sh redis-server
+	env -u DIBS_TEST_NO_SKIP go test -parallel 16 . ./internal/authority ./internal/script ./internal/store ./internal/tenure ./internal/testing/sim
 
 test-tools:
 	@scripts/install.sh cc redis-server php php-redis php-curl php-symfony-lock php-laravel-framework chromium npm openssl nginx haproxy promtool python3 composer flit zip unzip

@@ -47,7 +47,7 @@ func (c *Client) Break(ctx context.Context, name string, fence int64, reason str
 }
 
 // ForceBreak is [Client.Break] for whatever holds the lock, also a value that dibs
-// did not write. It returns the holds that it ended, unless the first answer of
+// did not write. It returns up to 256 of the holds that it ended, unless the first answer of
 // Redis went missing. It succeeds on a free name. A key that is not a string is
 // left alone, and is [ErrBusy].
 func (c *Client) ForceBreak(ctx context.Context, name, reason string, opts ...Option) ([]Hold, error) {

@@ -41,7 +41,7 @@ type Server struct {
 	// Sentinels is how many are known to name a server that is reached by one address.
 	Sentinels int
 
-	// HeldBack is what is left of the pause of a server that is new to its locks.
+	// HeldBack is what is left of the pause after a start, a flush or a failover.
 	HeldBack time.Duration
 	// Full says that it has reached maxmemory. Cache says that it may evict keys with a
 	// TTL, so dibs keeps expiries in the data.

@@ -24,7 +24,7 @@ const (
 	CauseNotStarted Cause = "not-started" // see [Client.Skip]
 )
 
-// JobRecord has a job's last runs. It outlives the history: Redis keeps those of 10,000 jobs, and
+// JobRecord has a job's last runs. It outlives the history: Redis keeps those of 10,000 jobs in each partition, and
 // first forgets the jobs that have run only once and have no period.
 type JobRecord struct {
 	Name string

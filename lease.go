@@ -42,7 +42,7 @@ func (l *Lease) Holds() []Hold { return holdsOf(l.holds()) }
 
 // Deadline gives the time at which the lease ends unless it is renewed first: when
 // the last replicated request was sent, plus the TTL, less a margin and any [Grace].
-// While a replica is behind, a witness keeps it 2 to 3 s ahead. It is never after
+// While a replica is behind, it stays 2 to 3 s ahead. It is never after
 // the [MaxHold].
 func (l *Lease) Deadline() time.Time {
 	stop, _ := l.deadline()
