@@ -168,3 +168,11 @@ func TestAHandlesSecretIsNeverPrinted(t *testing.T) {
 	fmt.Fprintf(&text, "%v %+v %#v", handle, handle, handle)
 	equal(t, text.String(), strings.Contains(text.String(), handle.Secret), false)
 }
+
+func TestALeaseThatLapsesWhileItsReleaseIsHeldUpWasNotLost(t *testing.T) {
+	server, locks := mature(t)
+	lease := got(locks.Acquire(bg, "job", dibs.TTL(time.Second))).must(t)
+	noError(t, lease.Renew(bg))
+	server.Do("client", "pause", 1200, "write")
+	noError(t, lease.Release(bg))
+}

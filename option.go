@@ -283,8 +283,8 @@ func MinHold(d time.Duration) Option {
 
 // Grace gives the work time to stop: a lease that cannot be renewed ends its
 // context at least d before the lock can pass on, and [MaxHold] releases d after
-// it ends the context. It is at most a third of the TTL. While a replica is behind
-// and the lease rests on a witness, it shrinks to 1 s.
+// it ends the context. It is at most a third of the TTL. While a replica is behind,
+// it shrinks to 1 s.
 func Grace(d time.Duration) Option {
 	return Option{"Grace", useLease | useResume, func(o *options) error {
 		o.Terms.Grace = d

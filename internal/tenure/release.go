@@ -166,6 +166,9 @@ func (l *Lease) releaseCalls(r *release) []*lock.Call {
 
 func (l *Lease) releaseAnswered(r *release, requests []lock.Request, answers []lock.Answer) {
 	defer close(r.done)
+	l.mu.Lock()
+	hasLapsed := time.Until(l.expiry()) < 0
+	l.mu.Unlock()
 	var loss error
 	for i, answer := range answers {
 		l.engine.ended(&requests[i], answer)
@@ -173,9 +176,9 @@ func (l *Lease) releaseAnswered(r *release, requests []lock.Request, answers []l
 		case lock.Failed:
 			r.err, r.unanswered = a.Err, true
 		case lock.Lost:
-			// A hold that is gone after an unanswered try, and that nobody took, went by that
-			// try. A job's success would have been found recorded.
-			if loss == nil && (!a.At.IsZero() || l.ask.Succeeded(r.exit) || !a.Resent && !r.again) {
+			// A hold that nobody took may have gone by an unanswered try, or lapsed after its work had
+			// ended, while the release was held up. A job's success would have been found recorded.
+			if loss == nil && (!a.At.IsZero() || l.ask.Succeeded(r.exit) || !a.Resent && !r.again && !hasLapsed) {
 				loss = &Loss{Lost: a}
 			}
 		}
