@@ -3,21 +3,16 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 # Under make, a test that lacks a program fails where it would otherwise be skipped.
 export DIBS_TEST_NO_SKIP := 1
 
-.PHONY: test test-core test-rest quick lint chaos sim sim-rules compat fuzz bench dist test-tools lint-tools
+.PHONY: test quick lint chaos sim sim-rules compat fuzz bench dist test-tools lint-tools
 
-# Most tests wait on a clock or a server, so more run at once than there are cores. The core's packages take
-# turns beside those that drive browsers and other languages, and all are compiled first.
-GOTEST := test -race -count 1 -p 1 -parallel 8 -timeout 15m
+# Most tests wait on a clock or a server, so more run at once than there are cores. Those that time
+# failovers have the machine to themselves. All packages are compiled first, on every core.
+GOTEST := test -race -count 1 -parallel 8 -timeout 15m
 test: test-tools
 	@set -e; for module in $(MODULES); do go -C $$module list -race -export -deps -test ./... >/dev/null; done
-	@$(MAKE) -k -j 2 --no-print-directory test-core test-rest
-
-test-core:
-	go $(GOTEST) $$(go list ./... | grep -v /clients)
-
-test-rest:
-	go $(GOTEST) ./clients/...
-	@set -e; for module in $(filter-out ./,$(MODULES)); do (set -x; go -C $$module $(GOTEST) ./...); done
+	go $(GOTEST) -p 2 $$(go list ./... | grep -Ev '/(chaos|scenario)$$')
+	@set -e; for module in $(filter-out ./,$(MODULES)); do (set -x; go -C $$module $(GOTEST) -p 2 ./...); done
+	go $(GOTEST) -p 1 ./internal/testing/chaos ./internal/testing/scenario
 
 # The library, the script against its model, and the simulation, without the race detector.
 quick:
