@@ -16,7 +16,7 @@ import (
 
 var (
 	rounds = flag.Int("rounds", 5, "rounds to take the median of")
-	length = flag.Duration("length", time.Second, "length of a round")
+	length = flag.Duration("length", 700*time.Millisecond, "length of a round")
 	only   = flag.String("only", "", "measure only the contenders whose names match this")
 )
 

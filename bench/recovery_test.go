@@ -3,7 +3,6 @@ package bench
 import (
 	"context"
 	"fmt"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -63,14 +62,14 @@ func BenchmarkFailover(b *testing.B) {
 }
 
 func BenchmarkReclaim(b *testing.B) {
-	const n = 100_000
+	const n, ownKeys = 100_000, 3 // the record, the fence counter and the index
 	server := testbed.Start(b).Mature()
 	locks := newDibs(b, server.Client())
 	leases := holdMany(locks, n)
 	server.Do("flushall")
 	flushed := time.Now()
 	testbed.Eventually(b, "all are back, or the pause is over", func() bool {
-		return strings.Contains(server.Info("db0"), fmt.Sprintf("expires=%d,", n)) || time.Since(flushed) > 6*time.Second
+		return server.Admin.DBSize(bg).Val() >= n+ownKeys || time.Since(flushed) > 6*time.Second
 	})
 	took := time.Since(flushed)
 	time.Sleep(6 * time.Second)
