@@ -93,7 +93,7 @@ func (r *run) expire(picks func(grant, *Hold) bool) {
 		}
 		r.remember(g.key, h, "expired", h.Expires, nil)
 		key := sideKey{"lapsed", g.key, ""}
-		if h.Kind == "lease" && !h.Detached && h.Expires+longestPause > r.Now && h.Expires > r.side[key].note.At {
+		if h.Kind == "lease" && h.Expires+longestPause > r.Now && h.Expires > r.side[key].note.At {
 			r.leaveBehind(key, Note{At: h.Expires}, h.Expires+longestPause-r.Now)
 		}
 	}
