@@ -176,3 +176,14 @@ func TestALeaseThatLapsesWhileItsReleaseIsHeldUpWasNotLost(t *testing.T) {
 	server.Do("client", "pause", 1200, "write")
 	noError(t, lease.Release(bg))
 }
+
+func TestAReleaseWhoseAnswerWasLostSurvivesAFlush(t *testing.T) {
+	server, other := mature(t)
+	proxy := testbed.StartProxy(t, server.Addr)
+	locks := withDefaults(t, proxy.Client())
+	got(locks.Claim(bg, "order/9", "ada", dibs.TTL(time.Hour))).must(t)
+	proxy.DropReplyTo("release")
+	noError(t, locks.Release(bg, "order/9", "ada"))
+	server.Do("flushall")
+	got(other.Claim(bg, "order/9", "bob", dibs.Wait(20*time.Second))).must(t)
+}

@@ -124,7 +124,8 @@ func (e *Engine) ended(r *lock.Request, answer lock.Answer) {
 		if !a.Durable && !a.Trust.OnWitness && !isPlain || a.Trust.Sent.Before(s.reopened) {
 			s.deliverLater(n, n.sentAt)
 		}
-		if n.fence != 0 || len(a.Holds) == 0 && n.ask.Succeeded(n.exit) { // then it is known what it was to end
+		// A release that found nothing may be the resend of one that worked, and goes by its holder.
+		if n.fence != 0 || len(a.Holds) == 0 && r.Verb == lock.Release {
 			e.remember(n)
 			break
 		}
