@@ -167,7 +167,7 @@ func (l *Lease) releaseCalls(r *release) []*lock.Call {
 func (l *Lease) releaseAnswered(r *release, requests []lock.Request, answers []lock.Answer) {
 	defer close(r.done)
 	l.mu.Lock()
-	hasLapsed := time.Until(l.expiry()) < 0
+	hasLapsed := !isLoss(l.cause) && time.Until(l.expiry()) < 0
 	l.mu.Unlock()
 	var loss error
 	for i, answer := range answers {
