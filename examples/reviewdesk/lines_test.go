@@ -136,6 +136,7 @@ func switchingAccountFreesOneDevice(t *testing.T, chromium *browser.Browser) {
 		tab.Wait(opened)
 	}
 	phone.Click("[action='/account'] button")
+	phone.Wait("document.querySelector('[value=bo]')")
 	phone.Click("[value=bo]")
 	phone.Wait(opened)
 	desktop.Click("#save")
