@@ -134,7 +134,8 @@ func TestReshardingUnderLoadLosesNoLockAndFailsNoWaiter(t *testing.T) {
 	stop.Store(true)
 	wg.Wait()
 	noError(t, errors.Join(held.Renew(bg), held.Release(bg)))
-	equal(t, "keys left", fmt.Sprint(lockKeys(c.Servers[0])), "[]")
+	// A hand-off that ran out during a move leaves a note of that for some seconds.
+	testbed.Eventually(t, "no lock leaves a key", func() bool { return len(lockKeys(c.Servers[0])) == 0 })
 }
 
 func TestClientWithoutLeasesFollowsAFailoverBehindOneAddress(t *testing.T) {

@@ -79,8 +79,8 @@ func (p Policy) Counts(replicated bool, age time.Duration) bool {
 	return replicated || p.UsesWitness() && age <= FreshWitness
 }
 
-// CountsAfterLapse reports whether a grant on a witness counts, when an earlier lease on
-// the lock expired at lapsed. That lease may have been renewed at a new primary just before,
+// CountsAfterLapse reports whether a grant on a witness counts, when an earlier hold of
+// the lock expired at lapsed. That hold may have been renewed at a new primary just before,
 // so the witness must have had time to hear of any such promotion.
 func (p Policy) CountsAfterLapse(lapsed, witnessed time.Time) bool {
 	return p.NoPause || witnessed.Sub(lapsed) >= WitnessLag

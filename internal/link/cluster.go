@@ -171,6 +171,9 @@ func (c *cluster) adopt(slots []redis.ClusterSlot) {
 		if n == nil {
 			n = c.newNode(addr)
 			nodes[addr] = n
+			if old.primaries != nil { // it takes over from one whose locks the client may have used
+				n.startTicking()
+			}
 		}
 		if _, known := next.ids[n]; !known {
 			next.primaries = append(next.primaries, n)

@@ -36,7 +36,7 @@ type Sender interface {
 	// Attempt sends the operations once, and sets the Err of those that failed.
 	// Several attempts may be under way at once.
 	Attempt(ops []*Op)
-	// Tick is called every TickEvery once the primary has been reached.
+	// Tick is called every TickEvery once the primary has been reached, or has taken over from another.
 	Tick()
 }
 

@@ -30,7 +30,8 @@ type Node struct {
 	facts     atomic.Pointer[Facts]
 	quickest  atomic.Int64 // round trip
 	retired   atomic.Bool
-	ticking   sync.Once
+
+	ticking, seeking sync.Once
 
 	mu   sync.Mutex
 	idle []*Conn
@@ -86,12 +87,10 @@ func (n *Node) Take() (*Conn, error) {
 		c.close()
 		return nil, err
 	}
-	n.ticking.Do(func() {
-		n.link.Go(n.tick)
-		if f, ok := n.appointer.(*failover); ok {
-			n.link.Go(func() { f.seek(n) })
-		}
-	})
+	n.startTicking()
+	if f, ok := n.appointer.(*failover); ok {
+		n.seeking.Do(func() { n.link.Go(func() { f.seek(n) }) })
+	}
 	return c, nil
 }
 
@@ -185,6 +184,8 @@ func (n *Node) retire() {
 	n.retired.Store(true)
 	n.Drop()
 }
+
+func (n *Node) startTicking() { n.ticking.Do(func() { n.link.Go(n.tick) }) }
 
 func (n *Node) tick() {
 	defer n.Drop()

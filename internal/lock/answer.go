@@ -81,8 +81,9 @@ type Lost struct {
 	Displacement
 	// Reclaimable says that a lease may get the hold back.
 	Reclaimable bool
-	// Resent says that an earlier attempt may have run.
+	// Resent says that an earlier attempt may have run. SentAt is then as in Failed.
 	Resent bool
+	SentAt int64
 }
 
 // Ended has the holds that a request ended, as far as they are known, at the server's time At.

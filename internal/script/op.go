@@ -42,7 +42,7 @@ func Count(owner string) Op { return Op{Verb: "count", Holder: owner} }
 // Index enters a lock that the index may lack.
 func Index(l Lock) Op { return Op{Verb: "index", Key: l.Key, Alive: l.Alive} }
 
-// Lapsed asks when a lease on any of the locks last expired.
+// Lapsed asks when a hold on any of the locks last expired.
 func Lapsed(locks []Lock) Op {
 	return Op{Verb: "lapsed", Key: locks[0].Key, Alive: locks[0].Alive, Options: further(nil, locks).end()}
 }

@@ -60,7 +60,7 @@ func (o *Op) answer(r *lock.Request) lock.Answer {
 			return o.early()
 		}
 		displacement, _ := script.ReadNote(o.Answer.Text)
-		return lock.Lost{Lock: views[0], Displacement: displacement, Reclaimable: number == 1, Resent: o.Doubt}
+		return lock.Lost{Lock: views[0], Displacement: displacement, Reclaimable: number == 1, Resent: o.Doubt, SentAt: o.sentAt}
 	case "ended":
 		if len(views) > 0 {
 			return o.ended(views[0].Holds)

@@ -58,6 +58,7 @@ func (p *primary) Tick() {
 	p.mu.Lock()
 	if p.heard.IsZero() || len(p.owned()) == 0 {
 		p.mu.Unlock()
+		p.meetSuccessor()
 		return
 	}
 	policy, lagging, idle := p.policy(), p.lagging(), p.idleTrip()
@@ -86,6 +87,20 @@ func (p *primary) Tick() {
 		c.audit.every(l, auditEvery, func() { _, _ = p.audit(auditWait) })
 	} else if mayHide && age > routineCheck {
 		c.audit.every(l, routineCheck, func() { _, _ = p.audit(auditWait) })
+	}
+}
+
+// meetSuccessor makes the first round trip to a primary that has taken over a partition which the client has used.
+// A client that is idle would otherwise never find the new epoch, and so never send its latest endings again.
+func (p *primary) meetSuccessor() {
+	t := &trip{}
+	for _, part := range p.owned() {
+		if p.store.joined[part.Number].Load() {
+			t.visit(part, script.News{})
+		}
+	}
+	if len(t.calls) > 0 {
+		p.chores.ping.every(p.store.link, 0, func() { _ = p.ping(t) })
 	}
 }
 

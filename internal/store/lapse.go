@@ -10,7 +10,7 @@ import (
 )
 
 // holdBackAfterLapses is for calls whose grants rest on a witness. It holds back those that
-// follow an expired lease too closely. They stay in Redis while their callers ask again.
+// follow an expired hold too closely. They stay in Redis while their callers ask again.
 func (p *primary) holdBackAfterLapses(calls []*call) error {
 	var grants, questions []*Op
 	t := &trip{}

@@ -113,6 +113,11 @@ func (e *Engine) ended(r *lock.Request, answer lock.Answer) {
 		}
 	case lock.HeldBack:
 		s.deliverLater(n, a.SentAt)
+	case lock.Lost:
+		// The attempt whose answer went missing may have ended the hold. A job's success would have been found.
+		if a.Resent && a.At.IsZero() && r.Verb == lock.Release && !r.Ask.Succeeded(r.Exit) {
+			s.deliverLater(n, a.SentAt)
+		}
 	case lock.Ended:
 		n.durable, n.trust = a.Durable, a.Trust
 		if n.sentAt == 0 {

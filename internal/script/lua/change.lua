@@ -10,15 +10,14 @@ function Lock.note_key(lock, holder)
   return Side.key(lock, redis.sha1hex(holder) .. ':lost')
 end
 
--- Records a hold that has expired. If it was a lease, its holder may have renewed it at a new
--- primary, which a grant that rests on a witness must rule out (Verbs.lapsed).
+-- Records a hold that has expired. Its holder may have renewed it at a new primary, which a grant
+-- that rests on a witness must rule out (Verbs.lapsed).
 function Lock.record_expiry(lock, hold, at)
   local fields = Hold.parse(hold)
   if fields.kind == 'pool' or Hold.is_finished(fields) then return end
   History.add(lock.key, hold, 'expired', at)
-  if fields.kind == 'claim' then
-    Pending.values[Lock.note_key(lock, Hold.holder(fields))] = false
-  elseif at + LONGEST_PAUSE > now then
+  if fields.kind == 'claim' then Pending.values[Lock.note_key(lock, Hold.holder(fields))] = false end
+  if at + LONGEST_PAUSE > now then
     local key = Side.key(lock, 'lapsed')
     at = math.max(at, tonumber(Side.get(key)) or 0)
     Side.set(key, digits(at), at + LONGEST_PAUSE - now)

@@ -27,10 +27,10 @@ end
 Record = {text = stored[1], changed = false, last_fence = false, floor = 0}
 
 -- "found" is the fence counter as the epoch found it: the data knew of every hold up to that fence. An epoch
--- that made no grant has only counted the holds that came back, and those may not be all, so it passes its own on.
+-- that is still in its pause has only counted the holds that came back, and those may not be all, so it passes its own on.
 local function begin_epoch()
-  local pause, counter = record.epoch and LONGEST_PAUSE or caller.pause, tonumber(stored[2]) or 0
-  if not record.began or counter >= record.began * 1000 then record.found = format('%d', counter) end
+  local pause = record.epoch and LONGEST_PAUSE or caller.pause
+  if not record.answered then record.found = format('%d', tonumber(stored[2]) or 0) end
   record.before = math.max(record.began or 0, record.witnessed or 0)
   record.epoch = format('%d', math.max(now_us, (caller.epoch or 0) + 1))
   record.began, record.opens, record.answered, record.stalled = now, now + pause, now, nil

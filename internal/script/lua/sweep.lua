@@ -121,7 +121,7 @@ function Verbs.index(lock)
   return 0
 end
 
--- Answers when a lease on any of the locks last expired, in ms, or 0 if none did lately.
+-- Answers when a hold on any of the locks last expired, in ms, or 0 if none did lately.
 function Verbs.lapsed(lock, _, _, _, options)
   if Call.unswept == nil then Call.unswept = Call.paused or Sweep.step() end
   local latest = Call.unswept and now or 0

@@ -93,13 +93,13 @@ func (r *run) expire(picks func(grant, *Hold) bool) {
 		}
 		r.remember(g.key, h, "expired", h.Expires, nil)
 		key := sideKey{"lapsed", g.key, ""}
-		if h.Kind == "lease" && h.Expires+longestPause > r.Now && h.Expires > r.side[key].note.At {
+		if h.Expires+longestPause > r.Now && h.Expires > r.side[key].note.At {
 			r.leaveBehind(key, Note{At: h.Expires}, h.Expires+longestPause-r.Now)
 		}
 	}
 }
 
-// lapsed gives when a lease on any of the locks last expired, if that is recent.
+// lapsed gives when a hold on any of the locks last expired, if that is recent.
 func (r *run) lapsed(keys []string) Reply {
 	if r.paused {
 		return short(r.Now)

@@ -77,7 +77,7 @@ func (r *run) beginEpoch() {
 		Epoch: max(r.nowMicro, r.Epoch+1), Found: old.Found, Answered: r.Now, Server: cmp.Or(r.Server, old.Server), Term: r.Term, Floor: old.Floor, Roster: old.Roster,
 		Before: max(old.Began, old.Witnessed), Began: r.Now, Opens: r.Now + pause,
 	}
-	if r.fence >= old.Began*1000 { // the epoch before made a grant
+	if old.Answered == 0 { // the epoch before had got through its pause
 		r.Record.Found = r.fence
 	}
 	r.Wrote = true

@@ -56,6 +56,15 @@ func (s scene) must(err error) {
 	}
 }
 
+// nameOnShard gives the name of a lock that the scene's primary has.
+func (s scene) nameOnShard() string {
+	name := "order"
+	for !s.shard.Has(name) {
+		name += "s"
+	}
+	return name
+}
+
 func (s scene) isFree(locks *dibs.Client, name string) bool {
 	seen, err := locks.Get(s.Context(), name)
 	s.must(err)
@@ -145,6 +154,40 @@ func TestAReleaseThatFollowsASlowAnswerArrives(t *testing.T) {
 		time.Sleep(3 * time.Second)
 		if !s.isFree(other, "order") {
 			s.Error("the release has not arrived")
+		}
+	})
+}
+
+func TestAnIdleClientSendsItsReleaseToTheNextPrimaryOfACluster(t *testing.T) {
+	enact(t, sim.Config{Topology: sim.Cluster, Replicas: 1}, func(s scene) {
+		locks, _ := s.client()
+		name := s.nameOnShard()
+		_, err := locks.Claim(s.Context(), name, "ada", dibs.TTL(time.Hour))
+		s.must(err)
+		set(s.round, &s.heir.Link, sim.Reset)
+		s.must(locks.Release(s.Context(), name, "ada"))
+		s.primary.Kill()
+		s.shard.Promote(s.heir)
+		time.Sleep(10 * time.Second)
+		other, _ := s.client()
+		if !s.isFree(other, name) {
+			s.Error("the release has not arrived")
+		}
+	})
+}
+
+func TestAClaimStaysReleasedThroughAFlushIfTheAnswerWasLost(t *testing.T) {
+	enact(t, sim.Config{Topology: sim.Address, Replicas: 1}, func(s scene) {
+		locks, host := s.client()
+		hold, err := locks.Claim(s.Context(), "order", "ada")
+		s.must(err)
+		s.Change(func() { host.Odds = 1 })
+		time.AfterFunc(50*time.Microsecond, set(s.round, &host.Mishap, sim.NoReply))
+		s.must(locks.Release(s.Context(), "order", "ada", dibs.Fence(hold.Fence)))
+		s.primary.Flush()
+		time.Sleep(10 * time.Second)
+		if !s.isFree(locks, "order") {
+			s.Error("the claim has come back")
 		}
 	})
 }

@@ -135,7 +135,7 @@ func judge(t *testing.T, cfg sim.Config, h *chaos.History, log trace) *chaos.Rep
 	shown := map[chaos.Rule]int{}
 	for _, v := range report.Violations {
 		if shown[v.Rule]++; shown[v.Rule] == 1 {
-			t.Errorf("%v\n%s%s", v, surroundings(h, v.At), log.before(v))
+			t.Errorf("%v\n%s%s", v, surroundings(h, v.At), log.before(h, v))
 		}
 	}
 	return report

@@ -48,18 +48,35 @@ func (t *trace) add(server string, call *model.Call, result *model.Result) {
 	}
 }
 
-// before gives the last operations on the violation's lock. A recovery may be stuck on any lock,
-// so for that it gives the last of all while it lasted.
-func (t trace) before(v chaos.Violation) string {
+var fenceInText = regexp.MustCompile(`fence (\d+)`)
+
+// before gives the last operations on the violation's lock by the owners of the holds that it names, or by anyone if it
+// names none. A recovery may be stuck on any lock, so for that it gives the last of all while it lasted.
+func (t trace) before(h *chaos.History, v chaos.Violation) string {
+	owners := map[string]bool{}
+	for _, match := range fenceInText.FindAllStringSubmatch(v.Detail, -1) {
+		for _, hold := range h.Holds {
+			if fmt.Sprint(hold.Fence) == match[1] {
+				owners[hold.Owner] = true
+			}
+		}
+	}
 	var lines []string
 	for _, l := range t {
-		concerned := l.at <= v.At && slices.ContainsFunc(l.op.Keys, func(key string) bool { return strings.HasSuffix(key, ":lock:"+v.Name) })
+		who := &l.op.Who
+		if owners[who.Owner] && who.UID != "" { // a lease's later requests have only its uid
+			owners[string(who.UID)] = true
+		}
+		isOnLock := slices.ContainsFunc(l.op.Keys, func(key string) bool { return strings.HasSuffix(key, ":lock:"+v.Name) })
+		isRaid := l.op.Verb == "break" || l.op.Verb == "takeover"
+		concerned := l.at <= v.At && isOnLock && (len(owners) == 0 || owners[who.Owner] || isRaid)
 		if v.Rule == chaos.Recovery {
 			concerned = l.at <= v.At+15*time.Second && l.op.Keys != nil
 		}
 		if concerned && l.op.Verb != "get" {
 			reply, _ := json.Marshal(l.reply)
 			asked := emptyField.ReplaceAllString(fmt.Sprintf("%+v %+v", l.op.Who, l.op.More), "")
+			asked = strings.ReplaceAll(asked, "\n", "") // between a claim's owner and tab
 			lines = append(lines, fmt.Sprintf("\t%v %s, pause %d: %s %s %s = %s\n", l.at-v.At, l.server, l.pause, l.op.Verb, l.op.Keys, asked, reply))
 		}
 	}
