@@ -59,12 +59,17 @@ type Sight struct {
 // Proven is the same argument for a new epoch. A deposed primary that restarts empty has no roster to
 // say that a replica is missing, so it needs a witness from WitnessLag after the epoch began before
 // "no replicas" may mean that it is alone.
+//
+// A promoted server that has no replica left is about to get one, since its former primary comes back as
+// that. Clients take a moment to see it, and a second failover in that moment would leave this server
+// granting, sure that it is alone. So it stays unproven until that replica has come, or would be forgotten.
 func (r Roster) After(s Sight) Roster {
 	if r.Epoch != s.Epoch {
 		r = r.inherit(s)
 	}
 	lag := WitnessLag.Milliseconds()
-	r.Proven = r.Proven || s.Witnessed >= s.Began+lag
+	awaitsReplica := s.Term > 0 && max(r.Quorum, s.Online) == 0 && s.Now-s.Began < ForgetAfter.Milliseconds()
+	r.Proven = r.Proven || s.Witnessed >= s.Began+lag && !awaitsReplica
 
 	for _, addr := range s.Listed {
 		if !slices.Contains(r.Members, addr) {

@@ -137,7 +137,9 @@ func (c *custody) restored(ch *charge, answer lock.Answer) {
 	id := holdID{ch.hold.Name, ch.hold.Fence}
 	switch a := answer.(type) {
 	case lock.Kept:
-		if a.Trust.Expiry.After(ch.expiry.Add(lock.Probe)) { // it has been renewed elsewhere
+		// It may have been renewed elsewhere, or have seemed to last longer while the server's clock was set back.
+		moved := a.Trust.Expiry.Sub(ch.expiry)
+		if moved > lock.Probe || moved < -lock.Probe && a.Trust.Replicated {
 			ch.expiry = a.Trust.Expiry
 		}
 	case lock.Lost:

@@ -2,6 +2,7 @@ package chaos
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/dibs/dibs"
@@ -90,7 +91,9 @@ func (t *tenure) releaseClaim(locks *dibs.Client, holds []dibs.Hold, p plan) {
 	if p.byOwner && p.secret == "" {
 		t.release(OpReleaseOwner, func() error {
 			freed, err := locks.ReleaseOwner(ctx, mine.Owner)
-			t.update(func(h *Hold) { h.Overlooked = len(freed) < len(holds) })
+			t.update(func(h *Hold) {
+				h.Overlooked = !slices.ContainsFunc(freed, func(f dibs.Hold) bool { return f.Fence == h.Fence })
+			})
 			if err == nil { // or it may not have found what to release
 				t.letGo(p.releaser)
 			}

@@ -191,3 +191,39 @@ func TestAClaimStaysReleasedThroughAFlushIfTheAnswerWasLost(t *testing.T) {
 		}
 	})
 }
+
+func TestAPrimaryWhoseReplicaWasPromotedUnseenGrantsNothing(t *testing.T) {
+	enact(t, sim.Config{Topology: sim.Address, Replicas: 1}, func(s scene) {
+		locks, host := s.client()
+		s.primary.Kill()
+		s.shard.Promote(s.heir)
+		time.Sleep(20 * time.Second)
+
+		s.primary.Start(0)
+		set(s.round, &s.Rift, sim.Reset)
+		s.Change(func() { s.heir.Host.Apart, host.Apart = true, true })
+		s.shard.Promote(s.primary)
+		time.Sleep(5 * time.Second)
+		_, err := locks.TryAcquire(s.Context(), "order")
+		if !errors.Is(err, dibs.ErrUnavailable) {
+			s.Errorf("got %v, want it unavailable", err)
+		}
+	})
+}
+
+func TestAClaimIsNotPutBackForAsLongAsTheClockWasOnceBehind(t *testing.T) {
+	enact(t, sim.Config{Topology: sim.Address, Replicas: 1}, func(s scene) {
+		locks, _ := s.client()
+		_, err := locks.Claim(s.Context(), "order", "ada", dibs.TTL(30*time.Second))
+		s.must(err)
+		right := set(s.round, &s.primary.Skew, -time.Hour)
+		time.Sleep(4 * time.Second)
+		right()
+		time.Sleep(4 * time.Second)
+		s.primary.Flush()
+		time.Sleep(25 * time.Second)
+		if !s.isFree(locks, "order") {
+			s.Error("the claim has outlasted its TTL")
+		}
+	})
+}

@@ -61,7 +61,7 @@ func (t trace) before(h *chaos.History, v chaos.Violation) string {
 			}
 		}
 	}
-	var lines []string
+	var lines, kinds []string
 	for _, l := range t {
 		who := &l.op.Who
 		if owners[who.Owner] && who.UID != "" { // a lease's later requests have only its uid
@@ -77,7 +77,13 @@ func (t trace) before(h *chaos.History, v chaos.Violation) string {
 			reply, _ := json.Marshal(l.reply)
 			asked := emptyField.ReplaceAllString(fmt.Sprintf("%+v %+v", l.op.Who, l.op.More), "")
 			asked = strings.ReplaceAll(asked, "\n", "") // between a claim's owner and tab
-			lines = append(lines, fmt.Sprintf("\t%v %s, pause %d: %s %s %s = %s\n", l.at-v.At, l.server, l.pause, l.op.Verb, l.op.Keys, asked, reply))
+			line := fmt.Sprintf("\t%v %s, pause %d: %s %s %s = %s\n", l.at-v.At, l.server, l.pause, l.op.Verb, l.op.Keys, asked, reply)
+			// Of a run of like operations, the first and the last are enough.
+			kinds = append(kinds, fmt.Sprint(l.server, l.op.Verb, who.Req, l.reply.Status))
+			if n := len(kinds); n >= 3 && kinds[n-1] == kinds[n-2] && kinds[n-1] == kinds[n-3] {
+				lines = lines[:len(lines)-1]
+			}
+			lines = append(lines, line)
 		}
 	}
 	return strings.Join(lines[max(len(lines)-40, 0):], "")
