@@ -94,7 +94,7 @@ function Verbs.release(lock, holder, fence, _, options)
   -- A note about an earlier claim would be taken for one about this.
   if is_claim then Pending.values[Lock.note_key(lock, Hold.holder(fields))] = false end
   if needs_receipt then Receipt.leave(lock, options.req) end
-  if not has_process then Bar.set(lock, Hold.holder(fields), fields.fence) end
+  if Call.paused then Bar.set(lock, holder, Hold.parse(hold).fence) end
   Queue.hand_off(lock)
   return has_process and 0 or {tonumber(fields.fence) or 0, fields.since}
 end

@@ -15,7 +15,8 @@ function Receipt.leave(lock, req)
 end
 
 -- A hold that ends during the pause is barred from coming back, since a client that looks after it may
--- not have heard yet. A holder can bar only its own fence, whatever its tab, and a break, whose holder is "", any.
+-- not have heard yet, and a reclaim may arrive late. A holder can bar only its own fence, whatever its tab,
+-- and a break, whose holder is "", any.
 Bar = {}
 
 function Bar.key(lock, holder, fence)

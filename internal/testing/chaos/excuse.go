@@ -104,6 +104,7 @@ func (c *checker) inDoubt(raid *Call) (until Instant, doubt bool) {
 	until, doubt = raid.To, raid.Outcome == Unavailable || raid.Outcome == Unknown
 	// Resent, a take-over may find its own claim gone, and a forced break names nothing.
 	mayHide := raid.Op == OpTakeOver && raid.Outcome == Lost || raid.Op == OpForceBreak && len(raid.Fences) == 0
+	doubt = doubt || mayHide && c.lagged(raid.Worker, raid.Span) // it is sent again until it has its witness
 	for _, f := range c.Faults {
 		if f.strikes(raid.Worker) && f.meets(raid.Span) {
 			doubt = doubt || mayHide || f.Loss != nil && f.Loss.meets(raid.Span)

@@ -134,9 +134,7 @@ func (r *run) release(op *Op, l *lockState) Reply {
 	if needsReceipt {
 		r.leaveBehind(receiptKey(l, who), Note{}, receiptTTL)
 	}
-	if !hasProcess {
-		r.bar(l, &h.Who, h.Fence)
-	}
+	r.bar(l, who, h.Fence)
 	r.handOff(l, "")
 	if hasProcess {
 		return short(0)
