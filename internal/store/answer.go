@@ -40,7 +40,7 @@ func (o *Op) answer(r *lock.Request) lock.Answer {
 		removal, _ := script.ReadNote(o.Answer.Text)
 		return lock.Refused{Why: lock.Removed, Locks: views, Removal: removal}
 	case "cancelled":
-		return lock.Cancelled{Waiters: views[0].Waiters, Next: o.Answer.Text}
+		return o.ifConfirmed(lock.Cancelled{Waiters: views[0].Waiters, Next: o.Answer.Text})
 	case "quota":
 		return lock.Refused{Why: lock.OverQuota}
 	case "queued":
@@ -119,6 +119,14 @@ func (o *Op) ended(holds []lock.Hold) lock.Answer {
 	return lock.Ended{Holds: holds, At: script.Instant(c.Now), Resent: o.Answer.Status != "" && o.Answer.Number == 1, Durable: counts, Trust: c.trust}
 }
 
+// ifConfirmed gives the answer, unless it may be that of a former primary.
+func (o *Op) ifConfirmed(answer lock.Answer) lock.Answer {
+	if err := o.whyNot(); err != nil {
+		return lock.Failed{Err: err, Wrote: true}
+	}
+	return answer
+}
+
 // whyNot says why the operation's success does not count.
 func (o *Op) whyNot() error {
 	switch {
@@ -143,7 +151,7 @@ func (o *Op) numericAnswer(r *lock.Request) lock.Answer {
 		}
 		return o.ended([]lock.Hold{{Name: o.names[0], Kind: r.Ask.Kind, Owner: r.Ask.Owner, Fence: n, Since: script.Instant(o.Answer.Second)}})
 	case lock.Skip, lock.Forget:
-		return lock.Noted{Found: n == 1}
+		return o.ifConfirmed(lock.Noted{Found: n == 1})
 	case lock.Check, lock.Renew, lock.Reclaim, lock.Restore:
 		left := lock.MaxTTL
 		if n >= 0 {

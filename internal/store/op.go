@@ -94,7 +94,7 @@ func effectOf(r *lock.Request) effect {
 	switch r.Verb {
 	case lock.Try, lock.Any, lock.Wait, lock.TakeOver:
 		return grant
-	case lock.Renew, lock.Reclaim:
+	case lock.Renew, lock.Reclaim, lock.Cancel, lock.Forget:
 		return renewal
 	case lock.Break:
 		return ending
@@ -151,7 +151,7 @@ func classify(l *link.Link, err error) error {
 // succeeded reports whether the operation did what its effect says.
 func (o *Op) succeeded() bool {
 	status := o.Answer.Status
-	return o.Err == nil && (status == "" || status == "granted" || status == "kept" || status == "ended")
+	return o.Err == nil && (status == "" || status == "granted" || status == "kept" || status == "ended" || status == "cancelled")
 }
 
 // misses reports whether the server knows nothing of a hold that roams. A former primary would say so too.

@@ -88,6 +88,10 @@ func TestAFormerPrimaryCallsNoClaimLostAndLosesNoRelease(t *testing.T) {
 				if !errors.Is(err, dibs.ErrUnavailable) {
 					s.Errorf("a renewal at the former primary: got %v, want it unavailable", err)
 				}
+				_, err = far.Cancel(s.Context(), "order", "bo", "")
+				if !errors.Is(err, dibs.ErrUnavailable) {
+					s.Errorf("a cancellation at the former primary: got %v, want it unavailable", err)
+				}
 				err = far.Release(s.Context(), "order", "ada")
 				if !errors.Is(err, dibs.ErrUnavailable) {
 					s.Errorf("a release at the former primary: got %v, want it unavailable", err)

@@ -23,7 +23,7 @@ func (c *conn) serve() {
 	var replies []byte
 	for in := bufio.NewReader(serverEnd{c}); ; {
 		args, err := readCommand(in)
-		if err != nil || len(args) == 0 || c.to.process() != c.process {
+		if err != nil || len(args) == 0 || c.process == "" || c.to.process() != c.process {
 			return
 		}
 		args[0] = strings.ToLower(args[0])

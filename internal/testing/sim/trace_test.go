@@ -38,13 +38,13 @@ type traceLine struct {
 	server string
 	op     *model.Op
 	reply  *model.Reply
-	// pause is how much is left of the server's, in ms.
-	pause int64
+	// pause is how much is left of the server's, in ms, and found the fence counter as its epoch found it.
+	pause, found int64
 }
 
 func (t *trace) add(server string, call *model.Call, result *model.Result) {
 	for i := range call.Ops {
-		*t = append(*t, traceLine{chaos.Now(), server, &call.Ops[i], &result.Replies[i], max(result.After.Opens-result.Now, 0)})
+		*t = append(*t, traceLine{chaos.Now(), server, &call.Ops[i], &result.Replies[i], max(result.After.Opens-result.Now, 0), result.After.Found})
 	}
 }
 
@@ -77,7 +77,7 @@ func (t trace) before(h *chaos.History, v chaos.Violation) string {
 			reply, _ := json.Marshal(l.reply)
 			asked := emptyField.ReplaceAllString(fmt.Sprintf("%+v %+v", l.op.Who, l.op.More), "")
 			asked = strings.ReplaceAll(asked, "\n", "") // between a claim's owner and tab
-			line := fmt.Sprintf("\t%v %s, pause %d: %s %s %s = %s\n", l.at-v.At, l.server, l.pause, l.op.Verb, l.op.Keys, asked, reply)
+			line := fmt.Sprintf("\t%v %s, pause %d, found %d: %s %s %s = %s\n", l.at-v.At, l.server, l.pause, l.found, l.op.Verb, l.op.Keys, asked, reply)
 			// Of a run of like operations, the first and the last are enough.
 			kinds = append(kinds, fmt.Sprint(l.server, l.op.Verb, who.Req, l.reply.Status))
 			if n := len(kinds); n >= 3 && kinds[n-1] == kinds[n-2] && kinds[n-1] == kinds[n-3] {
