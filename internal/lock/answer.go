@@ -124,8 +124,9 @@ type Failed struct {
 	// that it was granted in vain.
 	Wrote bool
 	Stale int64
-	// SentAt is for the copy of a release or a break. It is 0 if Redis has never been reached.
-	SentAt int64
+	// SentAt is for the copy of a release or a break. It is by this host's clock if Redis is still Unreached.
+	SentAt    int64
+	Unreached bool
 }
 
 func (Granted) answer()   {}

@@ -2,6 +2,7 @@ package store
 
 import (
 	"slices"
+	"time"
 
 	"github.com/dibs/dibs/internal/authority"
 	"github.com/dibs/dibs/internal/link"
@@ -20,13 +21,14 @@ func (s *Store) send(here bool, calls []*lock.Call) {
 		s.dispatch(here, calls)
 		return
 	}
+	sent := time.Now()
 	s.Connected(func(err error) {
 		if err == nil {
 			s.dispatch(false, calls)
 			return
 		}
 		for _, c := range calls {
-			c.Done(lock.Failed{Err: err})
+			c.Done(lock.Failed{Err: err, SentAt: sent.UnixMilli(), Unreached: true})
 		}
 	})
 }

@@ -50,8 +50,10 @@ type ending struct {
 	memorable       bool
 	sentAt          int64
 
-	durable bool
-	trust   authority.Trust
+	// unreached says that this client has yet to reach Redis at all.
+	unreached bool
+	durable   bool
+	trust     authority.Trust
 }
 
 type delivery struct {
@@ -109,6 +111,7 @@ func (e *Engine) ended(r *lock.Request, answer lock.Answer) {
 	switch a := answer.(type) {
 	case lock.Failed:
 		if !errors.Is(a.Err, lock.ErrMisconfigured) && a.SentAt != 0 {
+			n.unreached = a.Unreached
 			s.deliverLater(n, a.SentAt)
 		}
 	case lock.HeldBack:
@@ -227,6 +230,8 @@ func (e *Engine) deliverAll() error {
 	for pause := time.Duration(0); ; pause = 2 * lock.RetryPause {
 		s.reopen(func(n *ending) bool { return !n.durable && !n.trust.HasReplicated() })
 		s.mu.Lock()
+		// Their callers have had the error, and the address may simply be wrong.
+		maps.DeleteFunc(s.undelivered, func(_ endingID, d *delivery) bool { return d.unreached })
 		left := len(s.undelivered)
 		s.mu.Unlock()
 		if left == 0 {

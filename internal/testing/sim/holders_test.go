@@ -36,12 +36,18 @@ func enact(t *testing.T, cfg sim.Config, test func(s scene)) {
 	})
 }
 
-// client gives one that has sat out the first pause.
-func (s scene) client() (*dibs.Client, *sim.Host) {
+// open gives a client on a host of its own.
+func (s scene) open() (*dibs.Client, *sim.Host) {
 	host := s.Host()
 	locks, err := dibs.Open(s.URL(), dibs.Logger(slog.New(slog.DiscardHandler)), dibs.Dialer(host.Dial))
 	s.must(err)
 	s.Cleanup(func() { _ = locks.Close() })
+	return locks, host
+}
+
+// client gives one that has sat out the first pause.
+func (s scene) client() (*dibs.Client, *sim.Host) {
+	locks, host := s.open()
 	l, err := locks.TryAcquire(s.Context(), "first")
 	s.must(err)
 	s.must(l.Release(s.Context()))
@@ -228,6 +234,25 @@ func TestAClaimIsNotPutBackForAsLongAsTheClockWasOnceBehind(t *testing.T) {
 		time.Sleep(25 * time.Second)
 		if !s.isFree(locks, "order") {
 			s.Error("the claim has outlasted its TTL")
+		}
+	})
+}
+
+func TestTheFirstCallOfAClientIsAReleaseThatArrivesAfterAnOutage(t *testing.T) {
+	enact(t, sim.Config{Topology: sim.Address}, func(s scene) {
+		locks, _ := s.client()
+		_, err := locks.Claim(s.Context(), "order", "ada")
+		s.must(err)
+		newcomer, host := s.open()
+		heal := set(s.round, &host.Line, sim.Reset)
+		err = newcomer.Release(s.Context(), "order", "ada")
+		if !errors.Is(err, dibs.ErrUnavailable) {
+			s.Fatalf("got %v, want it unavailable", err)
+		}
+		heal()
+		time.Sleep(2 * time.Second)
+		if !s.isFree(locks, "order") {
+			s.Error("the release has not arrived")
 		}
 	})
 }
