@@ -14,7 +14,7 @@ import (
 	"github.com/dibs/dibs/internal/store"
 )
 
-// Classes are the parts of the history, as the script's history.lua has them.
+// Classes are the parts of the history, as the script's streams.lua has them.
 var Classes = []string{"claims", "leases", "jobs", "breaks", "floods"}
 
 // historyStep entries of each class are read at a time.

@@ -19,7 +19,7 @@ const jobsStep = 1000
 
 var runKinds = []string{"success", "failure", "skipped"}
 
-// Job has the last run of each kind, as the script's runs.lua keeps them. Now is the server's time.
+// Job has the last run of each kind, as the script's history.lua keeps them. Now is the server's time.
 type Job struct {
 	Name string
 	Runs map[string]lock.Entry

@@ -14,19 +14,23 @@ import (
 	"github.com/dibs/dibs/internal/lock"
 )
 
-//go:embed lua/*.lua
+//go:embed lua
 var sources embed.FS
 
-var include = regexp.MustCompile(`(?m)^--#include (\S+)$`)
+var include = regexp.MustCompile(`(?m)^ *--#include (\S+)$`)
 
 // Source gives lua/main.lua with the files that it includes, after the constants that Go has too.
 var Source = sync.OnceValue(func() string {
 	constants := fmt.Sprintf("local LIVENESS, LONGEST_PAUSE, HISTORY_AGE, HISTORY_ROOM = %d, %d, %d, %d\n",
 		lock.Liveness.Milliseconds(), authority.LongestPause.Milliseconds(), lock.HistoryAge.Milliseconds(), lock.HistoryRoom)
-	return constants + include.ReplaceAllStringFunc(file("main.lua"), func(line string) string {
-		return "do\n" + file(include.FindStringSubmatch(line)[1]) + "end"
-	})
+	return constants + withIncludes("main.lua")
 })
+
+func withIncludes(name string) string {
+	return include.ReplaceAllStringFunc(file(name), func(line string) string {
+		return "do\n" + withIncludes(include.FindStringSubmatch(line)[1]) + "end"
+	})
+}
 
 // Hash is the script's name for EVALSHA.
 var Hash = sync.OnceValue(func() string { return redis.NewScript(Source()).Hash() })

@@ -98,6 +98,12 @@ func (p *primary) holdBackUnattended(c *call) error {
 	if !heard.Before(from) && time.Since(heard) <= authority.FreshWitness {
 		return nil
 	}
+	p.mu.Lock()
+	isLaterEpoch := c.part.session != c.trust.Session
+	p.mu.Unlock()
+	if isLaterEpoch { // the witness was for that
+		return errResend
+	}
 	isCutOff := time.Since(from) > 0 && time.Since(heard) > authority.WitnessLife
 	for _, o := range c.ops {
 		switch {

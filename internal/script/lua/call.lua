@@ -18,16 +18,10 @@ now = (now_us - now_us % 1000) / 1000
 -- What the partition's keys start with.
 sys = KEYS[1]:sub(1, -#'server' - 1)
 caller = cjson.decode(ARGV[1])
-Verbs = {}
 
 -- "work" counts the members of pools and queues that the call has read. It stops at about MOST_WORK, so
 -- that it stays within a few milliseconds.
 Call = {work = 0, paused = false, full = false, unwritable = false, chosen = false, backlog = false, swept = false}
-
--- 1: the caller is to ask the witness. 2: the server is full. 4: there is more to sweep. 8: the sweep removed something.
-function Call.flags()
-  return (Call.chosen and 1 or 0) + (Call.full and 2 or 0) + (Call.backlog and 4 or 0) + (Call.swept and 8 or 0)
-end
 
 -- Holds that are made together mostly have the same times, so each is formatted once.
 local formatted = {}

@@ -1,7 +1,7 @@
 -- How a lock's holds change: who is admitted, and how a hold is made, extended and ended. These change only
 -- the lock's table, which commit.lua writes, except that a pool's members are written at once.
 
-local function change(lock)
+function Lock.change(lock)
   if not lock.changed then lock.changed, Lock.changed[#Lock.changed + 1] = true, lock end
 end
 
@@ -11,11 +11,11 @@ function Lock.note_key(lock, holder)
 end
 
 -- Records a hold that has expired. Its holder may have renewed it at a new primary, which a grant
--- that rests on a witness must rule out (Verbs.lapsed).
+-- that rests on a witness must rule out (the verb "lapsed").
 function Lock.record_expiry(lock, hold, at)
   local fields = Hold.parse(hold)
   if fields.kind == 'pool' or Hold.is_finished(fields) then return end
-  History.add(lock.key, hold, 'expired', at)
+  History.open().add(lock.key, hold, 'expired', at)
   if fields.kind == 'claim' then Pending.values[Lock.note_key(lock, Hold.holder(fields))] = false end
   if at + LONGEST_PAUSE > now then
     local key = Side.key(lock, 'lapsed')
@@ -35,14 +35,14 @@ function Lock.clear_expired(lock, returning)
   if lock.shared then Ttl.keep_copy(lock, nil) end
   if lock.held == 0 then
     lock.stored, lock.replaced = hold, true
-    change(lock)
+    Lock.change(lock)
   end
 end
 
 -- Makes the hold last ms from now. That is always a real write, since WAIT ignores a script without one.
 function Lock.extend(lock, hold, ms)
   hold.left = ms
-  change(lock)
+  Lock.change(lock)
   if lock.pool then
     Pool.store(lock, lock.pool, hold)
     Pool.stretch(lock.pool)
@@ -75,7 +75,7 @@ local function remove_member(lock, pool, member)
   Pool.forget(lock, pool, Hold.parse(member))
   Pool.count(pool, member.fields, -1)
   if lock.pool then Pool.stretch(pool) else Pool.close(pool) end
-  change(lock)
+  Lock.change(lock)
   Feed.add(lock)
 end
 
@@ -131,7 +131,7 @@ function Lock.grant(lock, ticket, request, ms, origin)
     hold.left, lock.hold, lock.replaced = ms, hold, true
   end
   lock.held, Lock.unentered = lock.held + 1, Lock.unentered + 1
-  change(lock)
+  Lock.change(lock)
   Feed.add(lock, hold)
   return hold, fence
 end
@@ -144,13 +144,6 @@ function Lock.remove(lock, hold)
     return remove_member(lock, pool, hold)
   end
   lock.hold, lock.replaced = false, true
-  change(lock)
+  Lock.change(lock)
   Feed.add(lock)
-end
-
--- Ends a pool at once, however many members it has left. The sweep takes out their entries when those are due.
-function Lock.drop_pool(lock)
-  run('UNLINK', lock.pool.holds, lock.pool.expiries)
-  lock.pool, lock.held = nil, 0
-  change(lock)
 end

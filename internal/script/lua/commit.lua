@@ -33,11 +33,3 @@ function Commit.locks()
   for _, lock in ipairs(Lock.changed) do lock.changed, lock.replaced, lock.stored = false, false, lock.hold end
   Lock.changed, Lock.unentered = {}, 0
 end
-
-function Commit.all()
-  pcall(History.commit) -- neither the history nor the feed may fail a lock
-  Commit.locks()
-  pcall(Feed.commit)
-  local notices = Pending.notices
-  for i = 1, #notices, 2 do redis.pcall('PUBLISH', notices[i], notices[i + 1]) end
-end

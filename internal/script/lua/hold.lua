@@ -26,47 +26,41 @@ function Hold.read(value)
   return {value = value, expires = expires and expires + 0, fields = false, left = false}
 end
 
-local function in_range(n, low, high)
-  return type(n) == 'number' and n >= low and n <= high
-end
-
-local function is_ours(json)
+-- Gives the fields of a hold that dibs wrote. On a value that is no JSON, or has no number where one is compared, it fails.
+local function own_fields(value)
+  local json = cjson.decode(value)
   local kind, fence = json.kind, type(json.fence) == 'string' and tonumber(json.fence)
+  local since, ttl, heard, waited, limit = json.since, json.ttl, json.heard or 0, json.waited or 0, json.limit or kind ~= 'pool' and 0
   return json.dibs == 1 and (kind == 'lease' or kind == 'claim' or kind == 'pool') and type(json.owner) == 'string'
     and (type(json.uid) == 'string' or kind == 'claim' and type(json.uid) == 'number')
     and (json.req == nil or type(json.req) == 'string') and (json.tab == nil or type(json.tab) == 'string')
-    and in_range(fence, 1, 2 ^ 53) and in_range(json.since, 0, 1e14) and in_range(json.ttl, 0, 1e12)
-    and (json.limit == nil and kind ~= 'pool' or in_range(json.limit, -1, 2 ^ 31))
-    and (json.heard == nil or in_range(json.heard, 0, 1e14)) and (json.waited == nil or in_range(json.waited, 0, 1e14))
-end
-
--- Reads a numeric uid from the text, because decoding rounds a long one.
-local function php_owner(value, uid)
-  if type(uid) == 'string' then return uid end
-  for text in value:gmatch('"uid"%s*:%s*([%d.eE+-]+)') do
-    if tonumber(text) == uid then return text end
-  end
+    and fence >= 1 and fence <= 2 ^ 53 and since >= 0 and since <= 1e14 and ttl >= 0 and ttl <= 1e12
+    and limit >= -1 and limit <= 2 ^ 31 and heard >= 0 and heard <= 1e14 and waited >= 0 and waited <= 1e14 and json
 end
 
 -- The fields of a value that dibs did not write. PHP's plain lock is a time. Its owner lock has a uid,
 -- as plenty of data has, so only with PHP's time beside it is that a claim.
-local function foreign_fields(value, json)
+local function foreign_fields(value)
   if #value == 10 and find(value, '^[12]%d+$') then return {kind = 'foreign', since = value * 1000} end
-  if not json or json.dibs ~= nil then return {kind = 'foreign'} end
-  local owner, seconds = php_owner(value, json.uid), tonumber(json.localTime or '')
-  if not owner or owner == '' or not in_range(seconds, 0, 1e11) then return {kind = 'foreign'} end
+  local ok, json = pcall(cjson.decode, value)
+  if not ok or type(json) ~= 'table' or json.dibs ~= nil then return {kind = 'foreign'} end
+  local owner, seconds = type(json.uid) == 'string' and json.uid, tonumber(json.localTime or '')
+  for text in value:gmatch('"uid"%s*:%s*([%d.eE+-]+)') do -- decoding rounds a long number
+    owner = owner or tonumber(text) == json.uid and text
+  end
+  if not owner or owner == '' or not (seconds and seconds >= 0 and seconds <= 1e11) then return {kind = 'foreign'} end
   return {kind = 'claim', uid = json.uid, owner = owner, since = math.floor(seconds * 1000)}
 end
 
 -- Any text has fields. Only dibs's own have a fence.
 function Hold.parse(hold)
   if hold.fields then return hold.fields end
-  local ok, json = pcall(cjson.decode, #hold.value <= 65536 and hold.value or '')
-  json = ok and type(json) == 'table' and json
-  if json and is_ours(json) then
-    hold.fields = json
+  local value = #hold.value <= 65536 and hold.value or ''
+  local ok, fields = pcall(own_fields, value)
+  if ok and fields then
+    hold.fields = fields
   else
-    hold.fields, hold.expires = foreign_fields(hold.value, json), nil
+    hold.fields, hold.expires = foreign_fields(value), nil
   end
   return hold.fields
 end
@@ -88,6 +82,15 @@ end
 -- The "holder" argument of whoever has a hold or a ticket with these fields.
 function Hold.holder(fields)
   return fields.kind == 'lease' and fields.uid or fields.owner .. '\n' .. (fields.tab or '')
+end
+
+-- The requests that were given the hold, other than that one.
+function Hold.other_requests(fields, req)
+  local others = {}
+  for other in fields.req:gmatch('%S+') do
+    if other ~= req then others[#others + 1] = other end
+  end
+  return others
 end
 
 function Hold.is_finished(fields)

@@ -4,6 +4,7 @@
 --             held        how many hold it; and hold, the exclusive one, or pool
 --             waiting     0 if nobody waits; otherwise false until queue.lua has counted
 --             expired     a hold or marker that is over, and has still to be recorded and removed
+--             shared      its key is not under dibs's own prefix, so other programs may use it (ttl.lua)
 --             changed     its key is to be written; replaced, its exclusive hold is not the one in "stored"
 
 -- "unentered" is the most holds whose entries in the index wait for the commit.
@@ -76,7 +77,7 @@ function Lock.load(list, first, width)
       local lock = {
         key = key, alive = list[at + 1], held = 0, waiting = 0, hold = false, changed = false, replaced = false, stored = false,
       }
-      if Ttl.is_shared(key) then lock.shared = true end
+      if find(key, caller.prefix, 1, true) ~= 1 then lock.shared = true end
       count = count + 1
       loaded[key], locks[count], keys[count] = lock, lock, key
     end
@@ -86,17 +87,6 @@ function Lock.load(list, first, width)
     local ok, failure = pcall(read_all, {lock}, {lock.key})
     lock.failure = not ok and failure or nil
   end
-end
-
-function Lock.load_group(first, more)
-  Lock.load(more, 1, 2)
-  local locks = {first}
-  for at = 1, #more, 2 do
-    local lock = loaded[more[at]]
-    if lock.failure then error(lock.failure, 0) end
-    locks[#locks + 1] = lock
-  end
-  return locks
 end
 
 local function live(member)

@@ -5,18 +5,9 @@
 -- score has too few digits for 2,000 such bands, so the others count in ms.
 
 local BAND, LOW_PRIORITIES = 4e12, 4e15
-local PLACE_TTL = 60000 -- for which a request that may be sent again keeps its score
--- Readers beyond this many enter on the calls that the first ones then make.
-local MOST_HANDED, MOST_DROPPED = 64, 500
 
-Queue = {}
-
--- Gives a priority's first score, the one after its last, and the score of an arrival now.
-local function band(priority)
-  if not priority then return 0, LOW_PRIORITIES, now_us end
-  local start = -priority * BAND + (priority < 0 and LOW_PRIORITIES or 0)
-  return start, start + BAND, start + now
-end
+-- Waiters that arrive in one call still arrive in an order.
+Queue = {last_arrival = 0}
 
 -- Gives the time of arrival in ms.
 function Queue.arrival(score)
@@ -24,79 +15,102 @@ function Queue.arrival(score)
   return score >= 0 and score < LOW_PRIORITIES and math.floor(score / 1000) or score % BAND
 end
 
--- Drops the waiters that have been silent too long, and counts the others.
+-- A waiter that is superseded or cancelled has a note here. It says why, and keeps its next heartbeat from bringing it back.
+function Queue.removal_key(lock, waiter)
+  return Side.key(lock, (waiter.req or waiter.uid) .. ':removed')
+end
+
+-- Gives the lock's queue, without the waiters that have been silent too long, and counts the others.
 function Queue.open(lock)
-  if lock.queue then return end
-  lock.queue = Side.key(lock, 'queue')
-  local silent = run('ZRANGEBYSCORE', lock.alive, '-inf', digits(now), 'LIMIT', '0', MOST_DROPPED)
-  run_all('ZREM', lock.queue, silent)
-  run_all('ZREM', lock.alive, silent)
-  lock.waiting = run('ZCARD', lock.queue)
-end
+  if lock.queue then return lock.queue end
+  local MOST_DROPPED = 500
+  local PLACE_TTL = 60000 -- for which a request that may be sent again keeps its score
+  local REMOVAL_TTL = 120000 -- far longer than a client goes on resending
+  local key, alive = Side.key(lock, 'queue'), lock.alive
+  local queue = {key = key}
 
-function Queue.score(lock, ticket)
-  return lock.waiting > 0 and run('ZSCORE', lock.queue, ticket)
-end
-
--- Whether a newcomer with this priority would be first.
-function Queue.is_first(lock, priority)
-  return lock.waiting == 0 or tonumber(run('ZRANGE', lock.queue, '0', '0', 'WITHSCORES')[2]) >= select(2, band(priority))
-end
-
-local function keep_alive(lock, ticket)
-  run('ZADD', lock.alive, digits(now + LIVENESS), ticket)
-  Side.expire(lock.alive, LIVENESS)
-  Side.expire(lock.queue, LIVENESS)
-end
-
--- Joins at the back of the priority's band, or with the score that the ticket had before.
-function Queue.join(lock, ticket, priority, score)
-  if not score then
-    local first, beyond, arrival = band(priority)
-    local last = lock.waiting > 0
-      and run('ZRANGE', lock.queue, format('(%d', beyond), format('%d', first), 'BYSCORE', 'REV', 'LIMIT', 0, 1, 'WITHSCORES')[2]
-    score = format('%d', math.max(last and last + 1 or arrival, arrival))
+  -- Gives a priority's first score, the one after its last, and the score of an arrival now.
+  local function band(priority)
+    if not priority then return 0, LOW_PRIORITIES, now_us end
+    local start = -priority * BAND + (priority < 0 and LOW_PRIORITIES or 0)
+    return start, start + BAND, start + now
   end
-  run('ZADD', lock.queue, score, ticket)
-  lock.waiting = lock.waiting + 1
-  keep_alive(lock, ticket)
-  Feed.add(lock)
-  return score
-end
 
-function Queue.heartbeat(lock, ticket)
-  keep_alive(lock, ticket)
-  run('PERSIST', lock.alive) -- a TTL would end the queue under a waiter that is alive
-  run('PERSIST', lock.queue)
-end
+  local function keep_alive(ticket)
+    run('ZADD', alive, digits(now + LIVENESS), ticket)
+    Side.expire(alive, LIVENESS)
+    Side.expire(key, LIVENESS)
+  end
 
-function Queue.leave(lock, ticket)
-  if lock.waiting == 0 or run('ZREM', lock.queue, ticket) == 0 then return end
-  lock.waiting = lock.waiting - 1
-  run('ZREM', lock.alive, ticket)
-  Feed.add(lock)
-end
+  function queue.score(ticket)
+    return lock.waiting > 0 and run('ZSCORE', key, ticket)
+  end
 
--- A request with an id of its caller's choosing may be sent again from any process. A side key has its
--- score, its first arrival, and the address of whichever process sent it last.
-function Queue.recall_place(lock, waiter)
-  local place = waiter.resumable and Side.get(Side.key(lock, waiter.req .. ':place')) or ''
-  local score, arrival, address = place:match('^(%S+) (%d+) (%S+)$')
-  return score, arrival, address
-end
+  -- Whether a newcomer with this priority would be first.
+  function queue.is_first(priority)
+    return lock.waiting == 0 or tonumber(run('ZRANGE', key, '0', '0', 'WITHSCORES')[2]) >= select(2, band(priority))
+  end
 
-function Queue.remember_place(lock, waiter, score, arrival, address)
-  Side.set(Side.key(lock, waiter.req .. ':place'), format('%d %d %s', score, arrival, address), PLACE_TTL)
-end
+  -- Joins at the back of the priority's band, or with the score that the ticket had before.
+  function queue.join(ticket, priority, score)
+    if not score then
+      local first, beyond, arrival = band(priority)
+      local last = lock.waiting > 0
+        and run('ZRANGE', key, format('(%d', beyond), format('%d', first), 'BYSCORE', 'REV', 'LIMIT', '0', '1', 'WITHSCORES')[2]
+      score = format('%d', math.max(last and last + 1 or arrival, arrival))
+    end
+    run('ZADD', key, score, ticket)
+    lock.waiting = lock.waiting + 1
+    keep_alive(ticket)
+    Feed.add(lock)
+    return score
+  end
 
-function Queue.notify(lock, waiter, message)
-  local _, _, address = Queue.recall_place(lock, waiter)
-  Pending.notify(address or waiter.req or waiter.uid, message)
-end
+  function queue.heartbeat(ticket)
+    keep_alive(ticket)
+    run('PERSIST', alive) -- a TTL would end the queue under a waiter that is alive
+    run('PERSIST', key)
+  end
 
--- A waiter whose job has been done meanwhile, or whose owner has filled its quota, is told to ask again.
-local function is_refused(lock, waiter)
-  return waiter.job and Job.success(lock, waiter.job) or waiter.quota and Sweep.exceeds_quota(waiter.owner, waiter.quota, 1)
+  function queue.leave(ticket)
+    if lock.waiting == 0 or run('ZREM', key, ticket) == 0 then return end
+    lock.waiting = lock.waiting - 1
+    run('ZREM', alive, ticket)
+    Feed.add(lock)
+  end
+
+  -- A request with an id of its caller's choosing may be sent again from any process. A side key has its
+  -- score, its first arrival, and the address of whichever process sent it last.
+  function queue.recall_place(waiter)
+    local place = waiter.resumable and Side.get(Side.key(lock, waiter.req .. ':place')) or ''
+    local score, arrival, address = place:match('^(%S+) (%d+) (%S+)$')
+    return score, arrival, address
+  end
+
+  function queue.remember_place(waiter, score, arrival, address)
+    Side.set(Side.key(lock, waiter.req .. ':place'), format('%d %d %s', score, arrival, address), PLACE_TTL)
+  end
+
+  function queue.notify(waiter, message)
+    local _, _, address = queue.recall_place(waiter)
+    Pending.notify(address or waiter.req or waiter.uid, message)
+  end
+
+  -- Takes a waiter out against its will, and gives the note that says so.
+  function queue.remove(ticket, cause, by, reason)
+    local waiter = cjson.decode(ticket)
+    local note = cjson.encode({cause = cause, at = now, by = by.owner, display = by.display, reason = reason or by.note})
+    queue.leave(ticket)
+    Side.set(Queue.removal_key(lock, waiter), note, REMOVAL_TTL)
+    queue.notify(waiter, '')
+    return note
+  end
+
+  local silent = run('ZRANGEBYSCORE', alive, '-inf', digits(now), 'LIMIT', '0', digits(MOST_DROPPED))
+  run_all('ZREM', key, silent)
+  run_all('ZREM', alive, silent)
+  lock.queue, lock.waiting = queue, run('ZCARD', key)
+  return queue
 end
 
 -- Hands the lock to the waiters at the front that it admits. Each gets it only for as long as its place
@@ -104,24 +118,30 @@ end
 -- notice, since it gets the answer.
 function Queue.hand_off(lock, own_ticket)
   if lock.waiting == 0 then return end
-  Queue.open(lock)
+  local MOST_HANDED = 64 -- readers beyond this many enter on the calls that the first ones then make
+  local queue = Queue.open(lock)
   for _ = 1, MOST_HANDED do
-    if lock.waiting == 0 or lock.hold or Call.paused or Ttl.is_others_turn(lock) then return end
-    local front = run('ZRANGE', lock.queue, '0', '0', 'WITHSCORES')
+    -- Other libraries poll, and would never find a key free that always passes from one waiter of dibs's to
+    -- the next. So a free key that they share is not handed on for 0.3 s out of every 2 s.
+    local is_others_turn = lock.shared and lock.held == 0 and now % 2000 < 300
+    if lock.waiting == 0 or lock.hold or Call.paused or is_others_turn then return end
+    local front = run('ZRANGE', queue.key, '0', '0', 'WITHSCORES')
     local ticket = front[1]
     local deadline = tonumber(run('ZSCORE', lock.alive, ticket)) or 0
     local waiter = deadline > now and cjson.decode(ticket)
     if waiter and not Lock.admits(lock, waiter) then return end
-    Queue.leave(lock, ticket)
+    queue.leave(ticket)
     -- A late request may have queued for one who shares the lock by now.
     if waiter and not Lock.hold_of(lock, Hold.holder(waiter)) then
+      -- A waiter whose job has been done meanwhile, or whose owner has filled its quota, is only told to ask again.
+      local is_refused = waiter.job and Job.success(lock, waiter.job) or waiter.quota and Quota.is_exceeded(waiter.owner, waiter.quota, 1)
       local message = ''
-      if not is_refused(lock, waiter) then
+      if not is_refused then
         local waited = math.max(now - Queue.arrival(front[2]), 0)
         local _, fence = Lock.grant(lock, ticket, waiter, deadline - now, {waited = waited})
         message = format(' %d %d %d %d', fence, now, deadline, waited)
       end
-      if ticket ~= own_ticket then Queue.notify(lock, waiter, message) end
+      if ticket ~= own_ticket then queue.notify(waiter, message) end
     end
   end
 end

@@ -26,9 +26,13 @@ end
 
 Record = {text = stored[1], changed = false, last_fence = false, floor = 0}
 
+local news = ARGV[4] ~= '' and cjson.decode(ARGV[4])
+local is_other_process = caller.server and (caller.server ~= record.server or caller.term > (tonumber(record.term) or 0))
+local has_returned = news and news.returned and news.epoch == record.epoch
+
 -- "found" is the fence counter as the epoch found it: the data knew of every hold up to that fence. An epoch
 -- that is still in its pause has only counted the holds that came back, and those may not be all, so it passes its own on.
-local function begin_epoch()
+if not record.epoch or is_other_process or has_returned or (tonumber(record.epoch) or 0) < (caller.epoch or 0) then
   local pause = record.epoch and LONGEST_PAUSE or caller.pause
   if not record.answered then record.found = format('%d', tonumber(stored[2]) or 0) end
   record.before = math.max(record.began or 0, record.witnessed or 0)
@@ -38,48 +42,6 @@ local function begin_epoch()
   record.witnessed, record.witnesses, record.asking, record.watched = nil, nil, nil, nil
   Record.changed = true
 end
-
--- Holders cannot come back while the server is frozen, so the pause counts only time in which it answers.
--- Any live client calls more often than LONGEST_GAP during a pause. "answered" goes when the pause is over.
-local function count_pause()
-  local stall = now - record.answered - LONGEST_GAP
-  if stall > 0 then
-    record.opens, record.stalled = math.min(record.opens + stall, record.began + LATEST_OPENING), (record.stalled or 0) + stall
-  end
-  if now >= record.opens then
-    record.answered, Record.changed = nil, true
-  elseif math.abs(now - record.answered) >= LONGEST_GAP / 4 then
-    record.answered, Record.changed = now, true
-  end
-end
-
--- A client takes only the word of its own kind of witness, since an address may still lead to a
--- server that the sentinels have deposed. Addresses come and go, so old ones are dropped.
-local function note_witness(by, at)
-  local witnesses = record.witnesses or {}
-  for other, last in pairs(witnesses) do
-    if find(other, '[:/]') and last < at - 60000 then witnesses[other] = nil end
-  end
-  witnesses[by] = math.max(witnesses[by] or 0, at)
-  record.witnesses, record.witnessed = witnesses, math.max(record.witnessed or 0, at)
-end
-
-local function take_news(news)
-  Record.changed = true -- a real write, which a WAIT behind the call needs
-  if news.epoch ~= record.epoch then return end
-  if news.returned then return begin_epoch() end
-  if news.witnessed and news.witnessed <= now then
-    note_witness(news.by, news.witnessed)
-    if news.strong then note_witness(news.by .. '+', news.witnessed) end
-  end
-  if news.volunteer and math.abs(now - (record.asking or 0)) > WITNESS_TURN then
-    record.asking, Call.chosen = now, true
-  end
-  if news.roster and news.was == record.roster then record.roster = news.roster end
-end
-
-local is_other_process = caller.server and (caller.server ~= record.server or caller.term > (tonumber(record.term) or 0))
-if not record.epoch or is_other_process or (tonumber(record.epoch) or 0) < (caller.epoch or 0) then begin_epoch() end
 
 -- A step back of the clock must neither freshen a witness nor stretch a pause, and fences must go on
 -- rising. So the record keeps the highest fence that any client has seen, while that is ahead of the clock.
@@ -95,8 +57,36 @@ if seen > now_us and seen > floor then
 end
 
 Record.floor = floor
-if record.answered then count_pause() end
-if ARGV[4] ~= '' then take_news(cjson.decode(ARGV[4])) end
+
+-- Holders cannot come back while the server is frozen, so the pause counts only time in which it answers.
+-- Any live client calls more often than LONGEST_GAP during a pause. "answered" goes when the pause is over.
+if record.answered then
+  local stall = now - record.answered - LONGEST_GAP
+  if stall > 0 then
+    record.opens, record.stalled = math.min(record.opens + stall, record.began + LATEST_OPENING), (record.stalled or 0) + stall
+  end
+  if now >= record.opens then
+    record.answered, Record.changed = nil, true
+  elseif math.abs(now - record.answered) >= LONGEST_GAP / 4 then
+    record.answered, Record.changed = now, true
+  end
+end
+
+if news then Record.changed = true end -- a real write, which a WAIT behind the call needs
+if news and news.epoch == record.epoch then
+  -- A client takes only the word of its own kind of witness, since an address may still lead to a
+  -- server that the sentinels have deposed. Addresses come and go, so old ones are dropped.
+  local at, witnesses = news.witnessed, record.witnesses or {}
+  if at and at <= now then
+    for other, last in pairs(witnesses) do
+      if find(other, '[:/]') and last < at - 60000 then witnesses[other] = nil end
+    end
+    for _, by in ipairs({news.by, news.strong and news.by .. '+' or nil}) do witnesses[by] = math.max(witnesses[by] or 0, at) end
+    record.witnesses, record.witnessed = witnesses, math.max(record.witnessed or 0, at)
+  end
+  if news.volunteer and math.abs(now - (record.asking or 0)) > WITNESS_TURN then record.asking, Call.chosen = now, true end
+  if news.roster and news.was == record.roster then record.roster = news.roster end
+end
 
 -- The one place that decides whether grants are held back.
 Call.paused = not caller.skipPause and now < record.opens
@@ -126,10 +116,4 @@ function Record.commit(values)
     Record.text, Record.changed = cjson.encode(record), false
     values[KEYS[1]] = Record.text
   end
-end
-
--- Only writes, so that its caller sees whether a grant would count.
-function Verbs.rehearse()
-  Record.changed = true
-  return 0
 end

@@ -4,7 +4,7 @@
 Sweep = {}
 
 -- Brings a lock's own key and its entries up to date. In the pause, an expired hold may yet be reclaimed.
-local function visit(lock)
+function Sweep.visit(lock)
   if not Call.paused then Lock.clear_expired(lock) end
   local hold = lock.hold or lock.expired
   if hold and (Hold.parse(hold).fence or hold.expires) then
@@ -13,33 +13,33 @@ local function visit(lock)
   end
 end
 
--- A member may belong to an earlier pool than the lock's, and may have come back into that one.
-local function visit_member(lock, fence, pool_fence)
-  local is_current = lock.pool and lock.pool.fence == pool_fence
-  local pool = is_current and lock.pool or Pool.open(lock, pool_fence)
-  local member, live_member = Pool.with_fence(pool, fence), lock.pool and Lock.with_fence(lock, fence)
-  if member and is_current and not live_member then
-    Lock.expire_member(lock, member)
-  elseif member and not is_current then
-    Pool.forget(lock, pool, Hold.parse(member))
-    if not live_member then Lock.record_expiry(lock, member, now + math.min(member.left, 0)) end
-    Feed.add(lock)
-  end
-  if live_member then
-    Index.set(lock, digits(now + live_member.left), Hold.parse(live_member).owner, fence, lock.pool.fence)
-  end
-end
-
-local function remove_side_key(key)
-  if Pending.due[key] then return end -- this call has set it anew
-  local queue = key:match('^(.*:)queue$') or key:match('^(.*:)alive$')
-  local lasts = queue and tonumber(run('ZRANGE', queue .. 'alive', -1, -1, 'WITHSCORES')[2]) or 0
-  Pending.due[key] = lasts > now and lasts
-  if lasts <= now and find(key, sys, 1, true) == 1 and run('PTTL', key) == -1 then run('UNLINK', key) end
-end
-
 -- Makes one step, and gives whether there is more to do.
 function Sweep.step()
+  -- A member may belong to an earlier pool than the lock's, and may have come back into that one.
+  local function visit_member(lock, fence, pool_fence)
+    local is_current = lock.pool and lock.pool.fence == pool_fence
+    local pool = is_current and lock.pool or Pool.open(lock, pool_fence)
+    local member, live_member = Pool.with_fence(pool, fence), lock.pool and Lock.with_fence(lock, fence)
+    if member and is_current and not live_member then
+      Lock.expire_member(lock, member)
+    elseif member and not is_current then
+      Pool.forget(lock, pool, Hold.parse(member))
+      if not live_member then Lock.record_expiry(lock, member, now + math.min(member.left, 0)) end
+      Feed.add(lock)
+    end
+    if live_member then
+      Index.set(lock, digits(now + live_member.left), Hold.parse(live_member).owner, fence, lock.pool.fence)
+    end
+  end
+
+  local function remove_side_key(key)
+    if Pending.due[key] then return end -- this call has set it anew
+    local queue = key:match('^(.*:)queue$') or key:match('^(.*:)alive$')
+    local lasts = queue and tonumber(run('ZRANGE', queue .. 'alive', -1, -1, 'WITHSCORES')[2]) or 0
+    Pending.due[key] = lasts > now and lasts
+    if lasts <= now and find(key, sys, 1, true) == 1 and run('PTTL', key) == -1 then run('UNLINK', key) end
+  end
+
   if Lock.changed[1] then Commit.locks() end
   local due = Call.paused and {} or run('ZRANGEBYSCORE', DUE_KEY, '-inf', '(' .. digits(now), 'LIMIT', 0, SWEEP_STEP)
   local new, entries, keys = run('SPOP', NEW_KEY, SWEEP_STEP), {}, {}
@@ -62,7 +62,7 @@ function Sweep.step()
         visited[#visited + 1] = lock.alive
       end
       if pool ~= '' then visit_member(lock, fence, pool) end
-      visit(lock)
+      Sweep.visit(lock)
     end
   end
   run_all('SREM', NEW_KEY, visited)
@@ -70,63 +70,4 @@ function Sweep.step()
   Call.swept = Call.swept or #due > 0
   Call.backlog = #due == SWEEP_STEP or #new == SWEEP_STEP
   return Call.backlog
-end
-
-local function count_entries(owner)
-  return run('ZLEXCOUNT', NAMES_KEY, '[o' .. owner .. '\n', '(o' .. owner .. '\11')
-end
-
--- Answers how many holds the owner has here.
-function Verbs.count(_, owner)
-  for _ = 1, 4 do
-    if not Sweep.step() then break end
-  end
-  Commit.locks()
-  return count_entries(owner)
-end
-
--- Whether the owner would have more than quota holds with count more. Any hold that has no entries may be
--- the owner's, and only if that could matter is the index brought up to date.
-function Sweep.exceeds_quota(owner, quota, count)
-  local most = count_entries(owner) + run('SCARD', NEW_KEY) + Lock.unentered
-  return most + count > quota and Verbs.count(nil, owner) + count > quota
-end
-
--- Sweeps for one who is about to read the index or the history. Its text is that of History.retain.
-function Verbs.tidy(_, _, _, _, options)
-  if not Call.unwritable then
-    Sweep.step()
-    run('ZCARD', NAMES_KEY) -- these two replace a key of another type
-    run('HGET', sys .. 'jobs', '')
-  end
-  return {'seen', {}, 0, options.history and History.retain(options)}
-end
-
--- Enters a lock that the index may lack. A hold with a TTL under dibs's own prefix loses it, so that the
--- history gets the hold when it expires.
-function Verbs.index(lock)
-  if Call.work >= MOST_WORK then return {'deferred'} end
-  local stored = lock.pool and lock.pool.marker or lock.hold
-  local has_ttl = stored and (not stored.expires or not lock.shared and Ttl.left(lock.key) >= 0)
-  for _, hold in ipairs(Lock.holders(lock, 1000)) do
-    local fields = Hold.parse(hold)
-    if fields.fence and has_ttl and Lock.left(lock, hold) > 0 then
-      Lock.extend(lock, hold, hold.left)
-    elseif lock.pool then
-      Index.set(lock, digits(now + hold.left), fields.owner, fields.fence, lock.pool.fence)
-    end
-  end
-  run('SREM', NEW_KEY, lock.alive)
-  visit(lock)
-  return 0
-end
-
--- Answers when a hold on any of the locks last expired, in ms, or 0 if none did lately.
-function Verbs.lapsed(lock, _, _, _, options)
-  if Call.unswept == nil then Call.unswept = Call.paused or Sweep.step() end
-  local latest = Call.unswept and now or 0
-  for _, each in ipairs(options.locks or {lock}) do
-    latest = math.max(latest, tonumber(Side.get(Side.key(each, 'lapsed'))) or 0)
-  end
-  return latest
 end

@@ -6,16 +6,6 @@
 
 Ttl = {}
 
-function Ttl.is_shared(key)
-  return find(key, caller.prefix, 1, true) ~= 1
-end
-
--- Other libraries poll, and would never find a key free that always passes from one waiter of dibs's to
--- the next. So a free key that they share is not handed on for 0.3 s out of every 2 s.
-function Ttl.is_others_turn(lock)
-  return lock.shared and lock.held == 0 and now % 2000 < 300
-end
-
 -- PTTL as it was at the call's time, from which expiries are written. Before 7.2, Redis counts it
 -- from the live clock, so this needs the millisecond in which it was read.
 function Ttl.left(key)

@@ -5,27 +5,22 @@
 
 View = {}
 
-local function count_waiters(lock)
-  return lock.waiting or math.min(run('ZCOUNT', lock.alive, '(' .. digits(now), '+inf'), run('ZCARD', Side.key(lock, 'queue')))
-end
+function View.of(lock, holds, most_waiters)
+  local shown, waiting = {}, lock.waiting
+  for i, hold in ipairs(holds) do shown[2 * i - 1], shown[2 * i] = Hold.text(hold), Lock.left(lock, hold) end
+  waiting = waiting or math.min(run('ZCOUNT', lock.alive, '(' .. digits(now), '+inf'), run('ZCARD', Side.key(lock, 'queue')))
+  if waiting == 0 or most_waiters == 0 then return {lock.key, lock.held, waiting, shown} end
 
-local function front_waiters(lock, most)
-  local front, waiters = run('ZRANGE', Side.key(lock, 'queue'), 0, most + 99, 'WITHSCORES'), {}
+  local front, waiters = run('ZRANGE', Side.key(lock, 'queue'), 0, most_waiters + 99, 'WITHSCORES'), {}
   for i = 1, #front, 2 do
-    if #waiters == 2 * most then break end
+    if #waiters == 2 * most_waiters then break end
     if (tonumber(run('ZSCORE', lock.alive, front[i])) or 0) > now then
       waiters[#waiters + 1] = front[i]
       waiters[#waiters + 1] = Queue.arrival(front[i + 1])
     end
   end
   Call.work = Call.work + #front / 2
-  return waiters
-end
-
-function View.of(lock, holds, most_waiters)
-  local shown, waiting = {}, count_waiters(lock)
-  for i, hold in ipairs(holds) do shown[2 * i - 1], shown[2 * i] = Hold.text(hold), Lock.left(lock, hold) end
-  return {lock.key, lock.held, waiting, shown, waiting > 0 and most_waiters > 0 and front_waiters(lock, most_waiters) or nil}
+  return {lock.key, lock.held, waiting, shown, waiters}
 end
 
 -- A refusal shows a few holders only, so its cost does not grow with a pool.
@@ -48,10 +43,4 @@ end
 function View.lost(lock, holder, fence, is_final)
   local note = holder and View.note(lock, holder, fence)
   return {'lost', {View.brief(lock)}, Call.paused and not note and not is_final and 1 or 0, note}
-end
-
--- Answers "deferred" if the call has read enough, and the caller then asks again.
-function Verbs.get(lock)
-  if Call.work >= MOST_WORK then return {'deferred'} end
-  return {'seen', {View.of(lock, Lock.holders(lock, 1000), 1000)}}
 end

@@ -45,7 +45,8 @@ type News struct {
 
 func (r *run) openRecord() {
 	record := &r.Record
-	if record.Epoch == 0 || record.Epoch < r.Epoch || r.Server != "" && (r.Server != record.Server || r.Term > record.Term) {
+	hasReturned := r.News != nil && r.News.Returned && r.News.Epoch == record.Epoch
+	if record.Epoch == 0 || hasReturned || record.Epoch < r.Epoch || r.Server != "" && (r.Server != record.Server || r.Term > record.Term) {
 		r.beginEpoch()
 	}
 	// The clock has stepped back.
@@ -100,10 +101,6 @@ func (r *run) countPause() {
 }
 
 func (r *run) takeNews(news *News) {
-	if news.Returned {
-		r.beginEpoch()
-		return
-	}
 	record := &r.Record
 	if at := news.Witnessed; at != 0 && at <= r.Now {
 		witnesses := map[string]int64{news.By: at}

@@ -239,7 +239,7 @@ func TestAClaimIsNotPutBackForAsLongAsTheClockWasOnceBehind(t *testing.T) {
 }
 
 func TestTheFirstCallOfAClientIsAReleaseThatArrivesAfterAnOutage(t *testing.T) {
-	enact(t, sim.Config{Topology: sim.Address}, func(s scene) {
+	enact(t, sim.Config{Topology: sim.Address, Replicas: 1}, func(s scene) {
 		locks, _ := s.client()
 		_, err := locks.Claim(s.Context(), "order", "ada")
 		s.must(err)

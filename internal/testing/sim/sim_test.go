@@ -146,6 +146,10 @@ const grantsGoOn chaos.Rule = "grants go on"
 // checkGrantsGoOn wants a replica's trouble alone to hold up no lease for long.
 // Only virtual time is exact enough for that.
 func checkGrantsGoOn(h *chaos.History, report *chaos.Report, patience time.Duration) {
+	ttlOf := map[string]time.Duration{}
+	for _, hold := range h.Holds {
+		ttlOf[hold.Name] = hold.TTL
+	}
 	for _, call := range h.Calls {
 		if call.Op != chaos.OpFresh || call.Outcome == chaos.Cancelled {
 			continue
@@ -163,7 +167,12 @@ func checkGrantsGoOn(h *chaos.History, report *chaos.Report, patience time.Durat
 		if !troubled || otherwise {
 			continue
 		}
-		if report.Judged[grantsGoOn]++; call.Outcome != chaos.OK || call.To-call.From > patience {
+		limit := patience
+		if ttlOf[call.Names[0]] < patience { // its grant can expire before the witness answers, and the next then waits for a later one
+			limit += patience
+		}
+		report.Judged[grantsGoOn]++
+		if call.Outcome != chaos.OK || call.To-call.From > limit {
 			detail := fmt.Sprintf("a try ended as %q after %v %s", call.Outcome, call.To-call.From, call.Err)
 			report.Violations = append(report.Violations, chaos.Violation{Rule: grantsGoOn, Name: call.Names[0], At: call.To, Detail: detail})
 		}
