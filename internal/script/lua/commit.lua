@@ -4,8 +4,9 @@ Commit = {}
 
 -- Writes the locks, the side keys and the index. The call may go on after it.
 function Commit.locks()
-  local values, sets, deletes, count = Pending.values, {}, {}, 0
-  for _, lock in ipairs(Lock.changed) do
+  local locks, values, sets, deletes, count = Lock.changed, Pending.values, {}, {}, 0
+  for i = 1, #locks do
+    local lock = locks[i]
     local hold = lock.hold or lock.pool and lock.pool.marker
     if lock.shared then Ttl.keep_copy(lock, lock.hold and lock.hold.expires and lock.hold) end
     if not hold then
@@ -28,8 +29,10 @@ function Commit.locks()
   run_all('MSET', nil, sets)
   run_all('DEL', nil, deletes)
 
-  Index.follow(Lock.changed)
-  Index.commit()
-  for _, lock in ipairs(Lock.changed) do lock.changed, lock.replaced, lock.stored = false, false, lock.hold end
+  Index.commit(locks)
+  for i = 1, #locks do
+    local lock = locks[i]
+    lock.changed, lock.replaced, lock.stored = false, false, lock.hold
+  end
   Lock.changed, Lock.unentered = {}, 0
 end

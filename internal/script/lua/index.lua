@@ -37,22 +37,6 @@ function Index.has_member(lock, owner, fence)
   return run('ZSCORE', NAMES_KEY, entry)
 end
 
--- Follows the locks whose exclusive hold has ended, or been made. Each that ended is in "index:new" or has
--- entries. Redis says only how many were in the set, so unless all were, the entries of all are taken out.
-function Index.follow(locks)
-  local ended, made = {}, {}
-  for _, lock in ipairs(locks) do
-    if lock.replaced and lock.stored then ended[#ended + 1] = lock.alive end
-    if lock.replaced and lock.hold then made[#made + 1] = lock.alive end
-  end
-  if run_all('SREM', NEW_KEY, ended) < #ended then
-    for _, lock in ipairs(locks) do
-      if lock.replaced and lock.stored then Index.set(lock, false, Hold.parse(lock.stored).owner or '') end
-    end
-  end
-  run_all('SADD', NEW_KEY, made)
-end
-
 local function write_entries(key, entries)
   if next(entries) == nil then return end
   local added, removed = {}, {}
@@ -69,7 +53,21 @@ local function write_entries(key, entries)
   run_all('ZREM', key, removed)
 end
 
-function Index.commit()
+-- Writes the entries, and follows the locks whose exclusive hold has ended, or been made. Each that ended is in
+-- "index:new" or has entries. Redis says only how many were in the set, so unless all were, the entries of all are taken out.
+function Index.commit(locks)
+  local ended, made = {}, {}
+  for i = 1, #locks do
+    local lock = locks[i]
+    if lock.replaced and lock.stored then ended[#ended + 1] = lock.alive end
+    if lock.replaced and lock.hold then made[#made + 1] = lock.alive end
+  end
+  if run_all('SREM', NEW_KEY, ended) < #ended then
+    for _, lock in ipairs(locks) do
+      if lock.replaced and lock.stored then Index.set(lock, false, Hold.parse(lock.stored).owner or '') end
+    end
+  end
+  run_all('SADD', NEW_KEY, made)
   write_entries(DUE_KEY, Pending.due)
   write_entries(NAMES_KEY, Pending.names)
 end

@@ -51,15 +51,17 @@ end
 
 -- MGET does not show a queue, or a lock key that is no string. One EXISTS rules both out for all the locks.
 local function read_all(locks, keys)
-  local values, unseen = run('MGET', unpack(keys)), {}
-  for i, lock in ipairs(locks) do
-    unseen[#unseen + 1] = lock.alive
-    if not values[i] then unseen[#unseen + 1] = lock.key end
+  local values, unseen, count = run('MGET', unpack(keys)), {}, 0
+  for i = 1, #locks do
+    count = count + 1
+    unseen[count] = locks[i].alive
+    if not values[i] then unseen[count + 1], count = keys[i], count + 1 end
   end
   local found = run('EXISTS', unpack(unseen))
-  for i, lock in ipairs(locks) do
-    read(lock, values[i])
-    if found > 0 and (#unseen == 1 or run('EXISTS', lock.alive) == 1) then
+  for i = 1, #locks do
+    local lock = locks[i]
+    if values[i] or lock.shared then read(lock, values[i]) end
+    if found > 0 and (count == 1 or run('EXISTS', lock.alive) == 1) then
       lock.waiting, found = false, found - 1
     end
     if found > 0 and not values[i] and run('EXISTS', lock.key) == 1 then
@@ -89,16 +91,13 @@ function Lock.load(list, first, width)
   end
 end
 
-local function live(member)
-  return member and member.left >= 0 and member or nil
-end
-
 -- A lease is known by its uid, and a claim by its owner and tab. A claim without a fence is PHP's,
 -- which knows no tabs.
 function Lock.hold_of(lock, holder, any_tab)
   local hold, split = lock.hold, find(holder, '\n', 1, true)
   if not split then
-    if lock.pool then return live(Pool.member(lock.pool, holder)) end
+    local member = lock.pool and Pool.member(lock.pool, holder)
+    if member then return member.left >= 0 and member or nil end
     return hold and Hold.has(hold, 'kind', 'lease') and Hold.has(hold, 'uid', holder) and hold or nil
   end
   local fields = hold and Hold.parse(hold)
@@ -107,7 +106,8 @@ function Lock.hold_of(lock, holder, any_tab)
 end
 
 function Lock.with_fence(lock, fence)
-  if lock.pool then return live(Pool.with_fence(lock.pool, fence)) end
+  local member = lock.pool and Pool.with_fence(lock.pool, fence)
+  if member then return member.left >= 0 and member or nil end
   return lock.hold and Hold.parse(lock.hold).fence == fence and lock.hold or nil
 end
 

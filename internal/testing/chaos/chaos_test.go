@@ -22,8 +22,9 @@ var (
 var shortKinds = map[Topology][]string{
 	Single:   {"restart-old", "pause-primary", killClient, "clock-step", "deliver-late", "duplicate-late"},
 	Cache:    {"restart-empty", "slow-load", "pause-client", "swallow", "duplicate", "flush-and-restart+withhold"},
-	Address:  {"address-switch", "loading-replica", "pause-replica+flush", "restart-client", "cut", "flush-scripts"},
-	Sentinel: {"lagging-failover", "partition-silent", "kill-replica+drop-replies", "manual-failover", "isolate-primary"},
+	Address:  {"address-switch", "loading-replica", "pause-replica+flush", "restart-client", "cut", "flush-scripts", "deafen-primary"},
+	Sentinel: {"lagging-failover", "partition-silent", "kill-replica+drop-replies", "isolate-primary"},
+	Balancer: {"manual-failover", "return-as-primary", "mute-primary"},
 	Cluster:  {"lag-replica+crash-failover", "reshard+delay", "partition-reset", "lose-host", "cut-replica+deafen"},
 }
 

@@ -23,12 +23,13 @@ const (
 	Cache    Topology = "cache"    // one volatile-lru server, kept full of cache entries
 	Address  Topology = "address"  // a primary and a replica behind one address
 	Sentinel Topology = "sentinel" // a primary, two replicas and three sentinels
+	Balancer Topology = "balancer" // the same behind one address, which leads to each server that says it is a primary
 	Cluster  Topology = "cluster"  // three primaries with a replica each
 )
 
 var (
-	anywhere   = []Topology{Single, Cache, Address, Sentinel, Cluster}
-	replicated = []Topology{Address, Sentinel, Cluster}
+	anywhere   = []Topology{Single, Cache, Address, Sentinel, Cluster, Balancer}
+	replicated = []Topology{Address, Sentinel, Cluster, Balancer}
 )
 
 var partitions = script.Partitioned("dibs")
@@ -56,6 +57,10 @@ func deploy(t testing.TB, topology Topology) *deployment {
 	case Sentinel:
 		d.sentinel = d.net.StartSentinel(2)
 		d.data, d.addrs, d.url = d.sentinel.Servers, d.sentinel.Addrs(), d.sentinel.URL()
+	case Balancer:
+		d.sentinel = d.net.StartSentinel(2)
+		addr := d.net.Balancer(d.sentinel.Servers...)
+		d.data, d.addrs, d.url = d.sentinel.Servers, []string{addr}, "redis://"+addr
 	case Cluster:
 		d.cluster = d.net.StartCluster(1)
 		d.data, d.addrs = d.cluster.Servers, d.cluster.Addrs()
@@ -111,7 +116,7 @@ func (d *deployment) shardOf(name string) shard {
 	switch d.topology {
 	case Address:
 		sh.primary = d.address.Server()
-	case Sentinel:
+	case Sentinel, Balancer:
 		sh.primary = d.sentinel.Primary()
 	case Cluster:
 		sh.primary = d.cluster.PrimaryOf(slotOf(name))
@@ -170,7 +175,7 @@ func (d *deployment) settle() {
 			}
 		}
 		primary.AwaitReplicas(1)
-	case Sentinel:
+	case Sentinel, Balancer:
 		d.sentinel.Settle()
 	case Cluster:
 		d.cluster.Settle()

@@ -39,6 +39,17 @@ func crashFailover(b blow) {
 	b.primary.RestartUnder(b.servers.failOver(b.shard))
 }
 
+// returnAsPrimary brings the former primary back empty, and it takes a while to be told of its successor.
+func returnAsPrimary(b blow) {
+	b.deposes()
+	b.primary.Kill()
+	b.servers.failOver(b.shard)
+	b.linger()
+	b.primary.DropSnapshot()
+	b.primary.RestartUnder(nil)
+	b.linger()
+}
+
 // laggingFailover crashes a primary whose last writes no replica has.
 func laggingFailover(b blow) {
 	lag := between(b.rng, 100*time.Millisecond, 2500*time.Millisecond)
@@ -115,10 +126,10 @@ func partition(b blow, rift testbed.Rift) {
 }
 
 // isolate cuts the primary's host off from all other servers, while every client still reaches it.
-func isolate(b blow) {
+func isolate(b blow, rift testbed.Rift) {
 	b.deposes()
 	b.Loss.InStep = b.servers.address == nil
-	b.servers.net.Isolate(pick(b.rng, []testbed.Rift{testbed.Silent, testbed.Reset}), b.primary.Host)
+	b.servers.net.Isolate(rift, b.primary.Host)
 	if b.servers.address != nil {
 		time.Sleep(awhile(b.rng))
 	}

@@ -31,11 +31,14 @@ var serverFaults = map[string]struct {
 	"clock-step":        {[]Topology{Single, Cache, Address}, stepClock}, // sentinels would stop work for 30 s
 	"crash-failover":    {replicated, crashFailover},
 	"lagging-failover":  {replicated, laggingFailover},
-	"manual-failover":   {[]Topology{Sentinel, Cluster}, manualFailover},
+	"manual-failover":   {[]Topology{Sentinel, Cluster, Balancer}, manualFailover},
+	"return-as-primary": {[]Topology{Sentinel, Balancer}, returnAsPrimary},
 	"address-switch":    {[]Topology{Address}, switchAddress},
 	"partition-silent":  {replicated, func(b blow) { partition(b, testbed.Silent) }},
 	"partition-reset":   {replicated, func(b blow) { partition(b, testbed.Reset) }},
-	"isolate-primary":   {replicated, isolate},
+	"isolate-primary":   {replicated, func(b blow) { isolate(b, pick(b.rng, []testbed.Rift{testbed.Silent, testbed.Reset})) }},
+	"mute-primary":      {replicated, func(b blow) { isolate(b, testbed.Mute) }},
+	"deafen-primary":    {replicated, func(b blow) { isolate(b, testbed.Deaf) }},
 	"lose-host":         {replicated, loseHost},
 	"reshard":           {[]Topology{Cluster}, reshard},
 }

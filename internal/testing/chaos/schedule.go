@@ -75,7 +75,7 @@ func (r *run) take(step Step) bool {
 	defer beside.Wait()
 	rng, began := rand.New(rand.NewPCG(step.Seed, 0)), now()
 	sh := r.servers.shardOf(pick(rng, tenant.names))
-	onReplica := Fault{Kind: step.Replica, Worker: Everyone, Span: Span{From: began}, Lag: true}
+	onReplica := Fault{Kind: step.Replica, Worker: Everyone, Span: Span{From: began}, Lag: true, SlowWitness: r.servers.topology == Balancer}
 	onPrimary := Fault{Kind: step.Server, Worker: Everyone, Span: Span{From: began}}
 	var emptied *testbed.Server
 	if step.Replica != "" {

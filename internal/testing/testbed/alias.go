@@ -17,13 +17,19 @@ func alias(viewer int, of *Host) string { return fmt.Sprint(aliasPrefix(viewer),
 
 func aliasPrefix(viewer int) string { return fmt.Sprintf("127.%d.0.", 100+viewer) }
 
-func showAliases(viewer *Host) func([]byte) []byte {
-	announced, own := []byte(aliasPrefix(0)), []byte(aliasPrefix(viewer.number))
+// showAddresses also has a server give its host's address as its own, which is the one that sentinels know.
+func showAddresses(r route) func([]byte) []byte {
+	changes := [][2][]byte{{[]byte(aliasPrefix(0)), []byte(aliasPrefix(r.from.number))}}
+	if len(r.to.ip) == len("127.0.0.1") {
+		changes = append(changes, [2][]byte{[]byte("laddr=127.0.0.1:"), []byte("laddr=" + r.to.ip + ":")})
+	}
 	return func(reply []byte) []byte {
-		if !bytes.Contains(reply, announced) {
-			return reply
+		for _, change := range changes {
+			if bytes.Contains(reply, change[0]) {
+				reply = bytes.ReplaceAll(reply, change[0], change[1])
+			}
 		}
-		return bytes.ReplaceAll(reply, announced, own)
+		return reply
 	}
 }
 

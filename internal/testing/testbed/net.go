@@ -45,6 +45,9 @@ const (
 	Silent Rift = "silent"
 	// Reset closes connections, also new ones.
 	Reset Rift = "reset"
+	// Mute is Silent for what the hosts that are apart send, and Deaf for what is sent to them.
+	Mute Rift = "mute"
+	Deaf Rift = "deaf"
 )
 
 // NewNet gives a network with no host but Home.
@@ -104,10 +107,16 @@ func (n *Net) riftOn(r route) Rift {
 	if n.sparesClients && !r.from.serves.Load() {
 		return ""
 	}
-	if len(n.apart) == 0 || slices.Contains(n.apart, r.from) != slices.Contains(n.apart, r.to) {
-		return n.rift
+	fromApart := slices.Contains(n.apart, r.from)
+	switch {
+	case len(n.apart) > 0 && fromApart == slices.Contains(n.apart, r.to):
+		return ""
+	case n.rift == Mute && !fromApart: // to a link, those two are about the host that dials
+		return Deaf
+	case n.rift == Deaf && !fromApart:
+		return Mute
 	}
-	return ""
+	return n.rift
 }
 
 func (n *Net) link(r route) *Proxy {
@@ -117,7 +126,7 @@ func (n *Net) link(r route) *Proxy {
 		n.links[r] = newProxy(n.t, net.JoinHostPort(r.to.ip, r.port), net.JoinHostPort("127.0.0.1", r.port))
 		n.links[r].part(n.riftOn(r))
 		if !r.from.serves.Load() {
-			n.links[r].rewrite = showAliases(r.from)
+			n.links[r].rewrite = showAddresses(r)
 		}
 	}
 	return n.links[r]

@@ -44,7 +44,7 @@ func (p *Proxy) serve(client net.Conn) {
 	pipe := &pipe{client: client, server: server}
 	p.set(func(f *faults) {
 		p.pipes[pipe] = true
-		pipe.spoilt = p.rift == Silent // it could not have been opened
+		pipe.spoilt = p.rift != "" // it could not have been opened
 		if f.cut || p.rift == Reset {
 			pipe.close()
 		}
@@ -174,11 +174,11 @@ func (p *Proxy) forward(pipe *pipe, from, to net.Conn, pass func(*pipe, []byte) 
 func (p *Proxy) awaitPassage(pipe *pipe, to net.Conn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	stalled := &p.faults.stallReplies
+	stalled, oneWay := &p.faults.stallReplies, Deaf
 	if to == pipe.server {
-		stalled = &p.faults.stallRequests
+		stalled, oneWay = &p.faults.stallRequests, Mute
 	}
-	for !pipe.closed && (*stalled || p.rift == Silent || pipe.late != nil && !pipe.late.delivered) {
+	for !pipe.closed && (*stalled || p.rift == Silent || p.rift == oneWay || pipe.late != nil && !pipe.late.delivered) {
 		p.changed.Wait()
 	}
 }
