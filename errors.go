@@ -40,7 +40,7 @@ var (
 	// ErrDone says that the job of a [Handle] has succeeded already. It matches none of the four.
 	ErrDone = tenure.ErrDone
 	// ErrFull is the [ErrUnavailable] of a Redis that has reached maxmemory, and ErrPaused that of one which
-	// grants nothing for a few seconds after a start, a flush or a failover.
+	// grants nothing for a few seconds after a start, a flush, a failover or the loss of a replica.
 	ErrFull   = lock.ErrFull
 	ErrPaused = lock.ErrHeldBack
 	// ErrMisconfigured is an [ErrUnavailable] that asking again does not cure,

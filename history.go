@@ -122,7 +122,7 @@ func (c *Client) liveEntries(ctx context.Context, q catalog.Query, after string)
 		listing, err = c.startListing(ctx, catalog.Listing{Prefix: q.Prefix, Owner: q.Owner}, "")
 		for err == nil && !listing.Over() {
 			var some []lock.View
-			some, err = c.listStep(ctx, listing)()
+			some, err = c.listStep(ctx, listing)
 			views = append(views, some...)
 		}
 	}

@@ -78,10 +78,10 @@ func (c *Client) list(ctx context.Context, what catalog.Listing) iter.Seq2[Lock,
 			return
 		}
 		// Redis reads the next step while this one is decoded.
-		for step := c.listStep(ctx, listing); step != nil; {
-			var next listed
+		for step := c.startListStep(ctx, listing); step != nil; {
+			var next func() ([]lock.View, error)
 			if !listing.Over() {
-				next = c.listStep(ctx, listing)
+				next = c.startListStep(ctx, listing)
 			}
 			views, err := step()
 			for _, v := range views {
@@ -106,7 +106,7 @@ func (c *Client) Page(ctx context.Context, filter Filter, cursor string) (locks 
 	listing, err := c.startListing(ctx, catalog.Listing{Prefix: filter.Prefix, Owner: filter.Owner}, cursor)
 	for steps := 0; err == nil && !listing.Over() && steps < pageSteps && len(locks) < pageSize; steps++ {
 		var views []lock.View
-		views, err = c.listStep(ctx, listing)()
+		views, err = c.listStep(ctx, listing)
 		for _, v := range views {
 			locks = append(locks, lockOf(v))
 		}
@@ -127,20 +127,31 @@ func (c *Client) startListing(ctx context.Context, what catalog.Listing, cursor 
 	return listing, explain(err)
 }
 
-// listed waits for the locks of one step of a listing.
-type listed func() ([]lock.View, error)
-
-// listStep finds the next names, and begins to read their locks.
-func (c *Client) listStep(ctx context.Context, listing *catalog.Listing) listed {
+// listStep gives the locks of the listing's next step.
+func (c *Client) listStep(ctx context.Context, listing *catalog.Listing) ([]lock.View, error) {
 	names, err := listing.Step(ctx)
-	if err != nil || len(names) == 0 {
+	if err != nil {
+		return nil, explain(err)
+	}
+	return c.readHeld(ctx, names, listing.Owner)
+}
+
+// startListStep is listStep that finds the names, and gives a function that waits for their locks.
+func (c *Client) startListStep(ctx context.Context, listing *catalog.Listing) func() ([]lock.View, error) {
+	names, err := listing.Step(ctx)
+	if err != nil {
 		return func() ([]lock.View, error) { return nil, explain(err) }
 	}
-	var views []lock.View
-	var reading sync.WaitGroup
-	reading.Go(func() { views, err = c.read(ctx, names) })
-	return func() ([]lock.View, error) {
-		reading.Wait()
-		return slices.DeleteFunc(views, func(v lock.View) bool { return !v.HeldBy(listing.Owner) }), err
+	read := sync.OnceValues(func() ([]lock.View, error) { return c.readHeld(ctx, names, listing.Owner) })
+	go read() //nolint:errcheck // whoever calls it next gets the error
+	return read
+}
+
+// readHeld gives those of the locks that the owner holds, or with "" anyone.
+func (c *Client) readHeld(ctx context.Context, names []string, owner string) ([]lock.View, error) {
+	if len(names) == 0 {
+		return nil, nil
 	}
+	views, err := c.read(ctx, names)
+	return slices.DeleteFunc(views, func(v lock.View) bool { return !v.HeldBy(owner) }), err
 }

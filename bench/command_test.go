@@ -35,10 +35,9 @@ func build(b *testing.B, source string) program {
 }
 
 func buildReleased(b *testing.B) program {
-	unpack := exec.Command("tar", "-x")
-	unpack.Dir, unpack.Stdin = b.TempDir(), bytes.NewReader(must(exec.Command("git", "-C", "..", "archive", released).Output()))
-	must(unpack.Output())
-	return build(b, unpack.Dir)
+	source := b.TempDir()
+	must(0, testbed.Checkout(released, source))
+	return build(b, source)
 }
 
 func (p program) command(args ...string) *exec.Cmd {

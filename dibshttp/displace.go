@@ -35,7 +35,8 @@ func (h *Handler) takeOver(ctx context.Context, c call, r takeOverRequest) (_ wi
 	if err != nil {
 		return wire.Hold{}, err
 	}
-	if seen, err = h.holdWith(ctx, name, fence); err != nil {
+	seen, err = h.holdWith(ctx, name, fence)
+	if err != nil {
 		return wire.Hold{}, err
 	}
 	if c.role() != RoleAdmin {
@@ -72,7 +73,8 @@ func (h *Handler) breakHold(ctx context.Context, c call, r breakRequest) (_ wire
 		ended, err = h.locks.ForceBreak(ctx, name, r.Reason, by...)
 	default:
 		fence = int64(*r.Fence)
-		if ended, err = h.holdWith(ctx, name, fence); err == nil {
+		ended, err = h.holdWith(ctx, name, fence)
+		if err == nil {
 			err = h.locks.Break(ctx, name, fence, r.Reason, by...)
 		}
 	}

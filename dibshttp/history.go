@@ -56,10 +56,12 @@ func (h *Handler) history(ctx context.Context, c call, query url.Values) (histor
 
 func historyQuery(c Caller, query url.Values) (q dibs.Query, err error) {
 	q = dibs.Query{Name: query.Get("name"), Owner: query.Get("owner"), Cursor: query.Get("cursor")}
-	if q.Since, err = parseSince(query.Get("since")); err != nil {
+	q.Since, err = parseSince(query.Get("since"))
+	if err != nil {
 		return q, err
 	}
-	if q.Ended, err = strconv.ParseBool(cmp.Or(query.Get("ended"), "false")); err != nil {
+	q.Ended, err = strconv.ParseBool(cmp.Or(query.Get("ended"), "false"))
+	if err != nil {
 		return q, library.Invalid("ended", "must be true or false, got %.40q", query.Get("ended"))
 	}
 	switch {

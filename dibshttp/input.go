@@ -70,7 +70,8 @@ func (h *Handler) readBody(c call, schema *huma.Schema, into any) error {
 		}
 	}
 	// From what was checked: of a field that is given twice, that is the last.
-	if body, err = json.Marshal(fields); err == nil {
+	body, err = json.Marshal(fields)
+	if err == nil {
 		err = json.Unmarshal(body, into)
 	}
 	if err != nil {

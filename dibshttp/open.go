@@ -30,7 +30,8 @@ func (u *usage) add(n int, names []string) {
 	}
 	u.open += n
 	for _, name := range names {
-		if u.names[name] += n; u.names[name] == 0 {
+		u.names[name] += n
+		if u.names[name] == 0 {
 			delete(u.names, name)
 		}
 	}
@@ -46,7 +47,8 @@ func (o *openRequests) count(n int, c Caller, names []string) error {
 			o.users[c.Owner] = &usage{}
 		}
 		user, most := o.users[c.Owner], max(o.most/10, 1)
-		if user.add(n, names); user.open == 0 {
+		user.add(n, names)
+		if user.open == 0 {
 			delete(o.users, c.Owner)
 		}
 		if user.open > most || len(user.names) > mostOpenNames/10 {

@@ -59,7 +59,8 @@ func (h *Handler) phpLockEx(ctx context.Context, c call, r phpLockExRequest) (wi
 	}
 	hold, err := client.Claim(ctx, name, c.Owner, ttl, dibs.OwnerName(c.Name))
 	if busy, ok := errors.AsType[*dibs.BusyError](err); ok && busy.Elsewhere {
-		if hold, err = client.Renew(ctx, name, c.Owner, ttl, dibs.AnyTab()); errors.Is(err, dibs.ErrLost) {
+		hold, err = client.Renew(ctx, name, c.Owner, ttl, dibs.AnyTab())
+		if errors.Is(err, dibs.ErrLost) {
 			hold, err = client.Claim(ctx, name, c.Owner, ttl, dibs.OwnerName(c.Name)) // the tab has just let go
 		}
 	}

@@ -71,7 +71,8 @@ func (s *shares) reserve(owner string, cost int) (delay time.Duration, ok bool) 
 		s.users[owner] = rate.NewLimiter(rate.Limit(s.rate), burstSeconds*s.rate)
 	}
 	turn := s.users[owner].ReserveN(now, cost)
-	if delay = turn.DelayFrom(now); delay > longestDelay {
+	delay = turn.DelayFrom(now)
+	if delay > longestDelay {
 		turn.CancelAt(now)
 		return 0, false
 	}

@@ -55,7 +55,8 @@ func NewTokens(secret []byte, opts ...TokenOption) (_ *Tokens, err error) {
 	}
 	var methods []string
 	if len(secret) > 0 || t.provider == nil {
-		if t.secrets, err = keysOf("the secret", secret); err != nil {
+		t.secrets, err = keysOf("the secret", secret)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -148,7 +149,8 @@ func (t *Tokens) verify(ctx context.Context, token string) (Caller, error) {
 		return Caller{}, cmp.Or(keyErr, err) // without the parser's words around it
 	}
 	caller, err := t.callerOf(parsed)
-	if err = cmp.Or(t.checkParties(parsed), err); err != nil {
+	err = cmp.Or(t.checkParties(parsed), err)
+	if err != nil {
 		return Caller{}, fmt.Errorf("%w: %w", jwt.ErrTokenInvalidClaims, err)
 	}
 	return caller, nil

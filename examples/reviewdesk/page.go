@@ -84,7 +84,8 @@ func language(r *http.Request) string {
 
 func (v visit) render(status int, name string, p page) error {
 	p.Lang, p.User, p.Tab = language(v.Request), v.user, rand.Text()
-	if p.Here = "/"; v.Method == http.MethodGet || name == "order" {
+	p.Here = "/"
+	if v.Method == http.MethodGet || name == "order" {
 		p.Here = v.URL.Path
 	}
 	var html bytes.Buffer

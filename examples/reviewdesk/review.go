@@ -50,7 +50,8 @@ func (d desk) save(v visit) error {
 
 	fence, _ := strconv.ParseInt(v.FormValue("dibs_fence"), 10, 64) // 0 is refused as invalid
 	claim := []dibs.Option{dibs.Fence(fence), dibs.Tab(v.FormValue("dibs_tab"))}
-	if _, err = d.locks.Check(v.Context(), saved.Lock(), v.user.Owner, claim...); err == nil {
+	_, err = d.locks.Check(v.Context(), saved.Lock(), v.user.Owner, claim...)
+	if err == nil {
 		err = d.orders.save(v.Context(), posted)
 	}
 	lost, _ := errors.AsType[*dibs.LostError](err)

@@ -77,6 +77,9 @@ func (r Roster) After(s Sight) Roster {
 		}
 	}
 	r.Quorum = max(r.Quorum, s.Online)
+	if s.Listed == nil { // a client's count of hidden replicas may be old, so only an acknowledgement shows one to be back
+		s.Live = min(s.Live, max(r.Live, s.Acked))
+	}
 	if s.Live < r.Live || r.Dropped > s.Now {
 		r.Dropped = s.Now
 		if s.Online >= r.Live && s.SilentSince > 0 { // none has gone, so those that fell are silent

@@ -129,7 +129,8 @@ func receive(from *gob.Decoder) <-chan report {
 	go func() {
 		defer close(reports)
 		for r := (report{}); !r.Gone; reports <- r {
-			if r = (report{}); from.Decode(&r) != nil {
+			r = (report{})
+			if from.Decode(&r) != nil {
 				return
 			}
 		}

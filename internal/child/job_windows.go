@@ -57,7 +57,8 @@ func (j *job) start(path string, args, env []string, _ schedule, _ Limits) error
 	}
 	var refused error
 	_ = cmd.Process.WithHandle(func(process uintptr) {
-		if refused = windows.AssignProcessToJobObject(j.object, windows.Handle(process)); refused != nil {
+		refused = windows.AssignProcessToJobObject(j.object, windows.Handle(process))
+		if refused != nil {
 			return
 		}
 		if status, _, _ := resumeProcess.Call(process); status != 0 {

@@ -99,7 +99,8 @@ func (t *terminal) onJobStop(sig syscall.Signal) {
 func (t *terminal) onCommandStop(sig syscall.Signal) {
 	switch {
 	case sig == unix.SIGTTIN || sig == unix.SIGTTOU:
-		if t.wanted = true; !t.inForeground() {
+		t.wanted = true
+		if !t.inForeground() {
 			suspend(-t.own, sig)
 		}
 	case t.foreground() == t.command: // so the rest of the job has seen no Ctrl-Z
@@ -110,7 +111,8 @@ func (t *terminal) onCommandStop(sig syscall.Signal) {
 	default:
 		return // whoever stopped it can continue it
 	}
-	if t.pausing = false; t.wanted && t.foreground() == t.own {
+	t.pausing = false
+	if t.wanted && t.foreground() == t.own {
 		t.giveTo(t.command)
 	}
 	send(t.command, unix.SIGCONT)

@@ -93,7 +93,8 @@ func (a *app) tlsSettings(url string) (*tls.Config, error) {
 	settings := &tls.Config{}
 	if a.tlsCA != "" {
 		pem, err := os.ReadFile(a.tlsCA)
-		if settings.RootCAs = x509.NewCertPool(); err == nil && !settings.RootCAs.AppendCertsFromPEM(pem) {
+		settings.RootCAs = x509.NewCertPool()
+		if err == nil && !settings.RootCAs.AppendCertsFromPEM(pem) {
 			err = fmt.Errorf("%s holds no PEM certificate", a.tlsCA)
 		}
 		if err != nil {

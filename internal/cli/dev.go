@@ -49,7 +49,8 @@ Without $` + secretVariable + ` it makes a secret that lasts until it stops.`,
 		if !s.listening.hasPort() {
 			return invalid("listen", "must include a HOST:PORT, for the page")
 		}
-		if a.logger = slog.New(slog.NewTextHandler(a.stderr, nil)); a.json {
+		a.logger = slog.New(slog.NewTextHandler(a.stderr, nil))
+		if a.json {
 			a.logger = slog.New(slog.NewJSONHandler(a.stderr, nil))
 		}
 		tokens, err := s.tokens(cmd.Context(), a.logger, rand.Text()+rand.Text())
@@ -58,7 +59,8 @@ Without $` + secretVariable + ` it makes a secret that lasts until it stops.`,
 		}
 		var w welcome
 		if !a.redisGiven() || chosen {
-			if w.Store, err = a.startStore(*storeAddress); err != nil {
+			w.Store, err = a.startStore(*storeAddress)
+			if err != nil {
 				return err
 			}
 		}
@@ -71,7 +73,8 @@ Without $` + secretVariable + ` it makes a secret that lasts until it stops.`,
 		} else if err != nil {
 			return err
 		}
-		if w.Token, err = tokens.Sign(dibshttp.Caller{Owner: "dev", Role: dibshttp.RoleAdmin, Expires: time.Now().Add(devTokenLife)}); err != nil {
+		w.Token, err = tokens.Sign(dibshttp.Caller{Owner: "dev", Role: dibshttp.RoleAdmin, Expires: time.Now().Add(devTokenLife)})
+		if err != nil {
 			return err
 		}
 		w.URL = s.endpoints[0].url

@@ -155,7 +155,8 @@ func tryLock(ctx context.Context, locks *dibs.Client, servers []dibs.Server) fin
 	began := time.Now()
 	lease, err := locks.TryAcquire(ctx, trialName(), dibs.Note("dibs doctor"))
 	if err == nil {
-		if err = lease.Renew(ctx); err == nil {
+		err = lease.Renew(ctx)
+		if err == nil {
 			err = lease.Release(ctx)
 		}
 	}

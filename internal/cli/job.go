@@ -142,7 +142,8 @@ func (j *job) runUnder(lease *dibs.Lease) error {
 		Context: lease.Context(),
 		Grace:   j.killAfter,
 		Deadline: func() (deadline, expiry time.Time) {
-			if deadline = lease.Deadline(); j.atMost > 0 && deadline.Sub(began) > j.atMost {
+			deadline = lease.Deadline()
+			if j.atMost > 0 && deadline.Sub(began) > j.atMost {
 				deadline = began.Add(j.atMost)
 			}
 			return deadline, lease.Expiry()

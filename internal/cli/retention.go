@@ -45,7 +45,8 @@ Lowering it discards history for good.`,
 				if f.Changed("mib") {
 					reach.Bytes = size * mebibyte
 				}
-				if err = locks.SetRetention(ctx, reach.Retention); err == nil {
+				err = locks.SetRetention(ctx, reach.Retention)
+				if err == nil {
 					reach, err = locks.Reach(ctx)
 				}
 			}

@@ -162,7 +162,8 @@ func (r *runner) fitKillAfter(f *pflag.FlagSet, ttl time.Duration) error {
 // options gives those of a run under names.
 func (r *runner) options(f *pflag.FlagSet) ([]dibs.Option, error) {
 	opts, err := r.leaseFlags.options(f)
-	if err = cmp.Or(err, r.fitKillAfter(f, r.ttl)); err != nil {
+	err = cmp.Or(err, r.fitKillAfter(f, r.ttl))
+	if err != nil {
 		return nil, err
 	}
 	opts = append(opts, dibs.Grace(r.killAfter), dibs.MinHold(r.atLeast))

@@ -66,7 +66,8 @@ func (s *service) open(a *app, tokens *dibshttp.Tokens, redisURL string) (err er
 	open := func(opts ...dibs.ClientOption) (*dibs.Client, error) {
 		return a.openAt(redisURL, append(opts, dibs.Observe(calls.Observe))...)
 	}
-	if s.locks, err = open(); err != nil {
+	s.locks, err = open()
+	if err != nil {
 		return err
 	}
 	opts, err := s.php.options(a, open)

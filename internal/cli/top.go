@@ -69,7 +69,8 @@ func (a *app) top(ctx context.Context, locks *dibs.Client, q dibs.Query, limit i
 	}
 	r := rank(byName, entries, limit)
 	r.Since, r.Reach = q.Since.UTC(), reachOf(reach)
-	if err = a.print(r, r.String()); !a.json {
+	err = a.print(r, r.String())
+	if !a.json {
 		a.say("counted from %s; %s", localTime(q.Since), describeReach(reach))
 	}
 	return err

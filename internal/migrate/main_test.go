@@ -1,7 +1,6 @@
 package migrate_test
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -31,13 +30,10 @@ var (
 // The commits that were released with format 1. The first has no index, history or jobs.
 const first, second = "265d542", "8258907"
 
-var (
-	errNoHistory = errors.New("this copy of the repository lacks the released commits")
-	binaries     = map[string]func() (string, error){
-		first:  sync.OnceValues(func() (string, error) { return build(first) }),
-		second: sync.OnceValues(func() (string, error) { return build(second) }),
-	}
-)
+var binaries = map[string]func() (string, error){
+	first:  sync.OnceValues(func() (string, error) { return build(first) }),
+	second: sync.OnceValues(func() (string, error) { return build(second) }),
+}
 
 // build makes the command of a commit, unless the user's cache has it.
 func build(commit string) (string, error) {
@@ -49,27 +45,22 @@ func build(commit string) (string, error) {
 	if _, err := os.Stat(binary); err == nil {
 		return binary, nil
 	}
-	archive, err := exec.Command("git", "-C", "../..", "archive", commit).Output()
-	if err != nil {
-		return "", fmt.Errorf("%w: %w", errNoHistory, err)
-	}
 	source, err := os.MkdirTemp("", "dibs-"+commit)
 	if err != nil {
 		return "", err
 	}
 	defer func() { _ = os.RemoveAll(source) }()
+	if err := testbed.Checkout(commit, source); err != nil {
+		return "", err
+	}
 	// With the tests' own setting, the dependencies are in the build cache already.
 	info, _ := debug.ReadBuildInfo()
 	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 	partial := binary + "-" + filepath.Base(source)
-	unpack := exec.Command("tar", "-x")
 	compile := exec.Command("go", "build", fmt.Sprint("-race=", race), "-gcflags=./...=-N -l", "-ldflags=-s -w", "-buildvcs=false", "-o", partial, "./cmd/dibs")
-	unpack.Stdin = bytes.NewReader(archive)
-	for _, cmd := range []*exec.Cmd{unpack, compile} {
-		cmd.Dir = source
-		if out, err := cmd.CombinedOutput(); err != nil {
-			return "", fmt.Errorf("%w: %s", err, out)
-		}
+	compile.Dir = source
+	if out, err := compile.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("%w: %s", err, out)
 	}
 	return binary, os.Rename(partial, binary)
 }
@@ -86,8 +77,8 @@ type site struct {
 func newSite(t *testing.T, commit, kind string) *site {
 	t.Helper()
 	binary, err := binaries[commit]()
-	if errors.Is(err, errNoHistory) {
-		t.Skip(err)
+	if errors.Is(err, testbed.ErrNoHistory) {
+		testbed.Missing(t, testbed.ErrNoHistory.Error())
 	}
 	s := &site{T: t, commit: commit, binary: must(binary, err)(t), checksSlots: kind == "cluster" || kind == "sharded"}
 	switch kind {

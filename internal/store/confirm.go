@@ -39,7 +39,7 @@ func (p *primary) confirmCall(t *trip, c *call) error {
 		return nil
 	}
 	p.mu.Lock()
-	policy, online, need, noWait := p.policy(), p.online(), p.need(), p.noWait
+	policy, online, need, noWait := p.policy(), p.online(), t.need, p.noWait
 	lagging := p.lagging()
 	p.mu.Unlock()
 	// A replica that has gone may have been promoted, and then reads and releases belong there too.
@@ -52,7 +52,7 @@ func (p *primary) confirmCall(t *trip, c *call) error {
 	if policy.UsesWitness() {
 		err = p.witness(callWitness, c.part)
 	}
-	if errors.Is(err, link.ErrDeposed) {
+	if errors.Is(err, link.ErrDeposed) || errors.Is(err, lock.ErrMoving) {
 		return err
 	}
 	if policy.Counts(c.trust.Replicated, time.Since(c.trust.Session.Witnessed())) {

@@ -55,7 +55,12 @@ func (p *primary) need() int { return p.policy().Need(p.roster(), p.online()) }
 // judgeReplication finds whether the replicas have the trip's writes, and those before them.
 func (p *primary) judgeReplication(t *trip, wrote bool, late lateAck) {
 	policy, roster, online := p.policy(), p.roster(), p.online()
+	// A Cluster's layout may have given the trip's partitions to another server meanwhile, which is just when their rosters matter.
+	for _, c := range t.calls {
+		roster = roster.Union(c.part.roster)
+	}
 	need := policy.Need(roster, online)
+	t.need = need
 	replicated := func(part *partition, acked int) bool {
 		roster.Proven = part.roster.Proven // each epoch needs its own proof
 		return policy.Replicated(roster, online, acked)

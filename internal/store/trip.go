@@ -35,7 +35,8 @@ type trip struct {
 
 	sent, answered time.Time
 	server         string
-	acked          int
+	// acked replicas have its writes, and need must.
+	acked, need int
 }
 
 // call is one call of the script, and the plain commands that follow it in its partition.

@@ -128,7 +128,8 @@ func (d *digest) feed() {
 		} else {
 			_, err = d.locks.Reach(d.life) // to learn that the outage is over
 		}
-		if report(err); err == nil {
+		report(err)
+		if err == nil {
 			err = d.follow(from)
 			report(err)
 		}

@@ -47,7 +47,8 @@ type overviewQuery struct {
 // Overview searches the held locks.
 func (c *Console) Overview(ctx context.Context, viewer Viewer, query url.Values) (answer Overview, err error) {
 	q := overviewQuery{only: query.Get("only"), owner: query.Get("owner")}
-	if q.search, err = readSearch(query); err != nil {
+	q.search, err = readSearch(query)
+	if err != nil {
 		return Overview{}, err
 	}
 	if q.only != "" && q.only != "mine" && q.only != "queued" {
@@ -105,7 +106,8 @@ func (o *Overview) count(rows []*row, viewer Viewer, q overviewQuery) []*row {
 func (q overviewQuery) excerpt(r *row) dibs.Lock {
 	var asked, others []dibs.Hold
 	for _, h := range r.lock.Holders {
-		if h.Left -= time.Since(r.read); h.Left < 0 {
+		h.Left -= time.Since(r.read)
+		if h.Left < 0 {
 			h.Left, h.Expires = 0, time.Time{} // it has been renewed since, or is about to leave the list
 		}
 		if q.owner != "" && h.Owner == q.owner || q.owner == "" && q.finds(strings.ToLower(h.Owner+"\n"+h.OwnerName+"\n"+h.Host)) {

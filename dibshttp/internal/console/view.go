@@ -130,7 +130,8 @@ func (v *view) look(ctx context.Context, pick func(rows []*row, confirmed time.T
 	locks, err := v.locks.Get(reading, names...)
 	cancel()
 	v.mu.Lock()
-	if err = cmp.Or(v.trouble(), err); err != nil {
+	err = cmp.Or(v.trouble(), err)
+	if err != nil {
 		return err
 	}
 	for _, lock := range locks {
@@ -230,7 +231,8 @@ func (v *view) feed() {
 
 func (v *view) learn(lock dibs.Lock) {
 	r := v.row(lock.Name)
-	if r.fed = lock; !v.ahead[r] {
+	r.fed = lock
+	if !v.ahead[r] {
 		r.show(lock, time.Now())
 		v.dropIfFree(r)
 	}

@@ -19,7 +19,8 @@ func (r *Router) History(ctx context.Context, q dibs.Query) iter.Seq2[dibs.Entry
 		var more [2]bool
 		advance := func(i int) (ok bool) {
 			var err error
-			if heads[i], err, more[i] = next[i](); err != nil {
+			heads[i], err, more[i] = next[i]()
+			if err != nil {
 				yield(i, dibs.Entry{}, err)
 			}
 			return err == nil

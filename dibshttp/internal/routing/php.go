@@ -30,7 +30,8 @@ func (r *Router) SharePHP(open func(...dibs.ClientOption) (*dibs.Client, error),
 			r.phpPrefixes = append(r.phpPrefixes, prefix)
 		}
 	}
-	if r.php, err = open(dibs.KeyPrefix("")); err == nil {
+	r.php, err = open(dibs.KeyPrefix(""))
+	if err == nil {
 		r.phpNumeric, err = open(dibs.KeyPrefix(""), dibs.NumericOwners())
 	}
 	return err

@@ -63,14 +63,16 @@ func (r *Router) Page(ctx context.Context, filter dibs.Filter, cursor string) (l
 	if cursor != "" {
 		var number string
 		number, next, _ = strings.Cut(cursor, ".")
-		if i, err = strconv.Atoi(number); err != nil || i < 0 || i >= len(areas) {
+		i, err = strconv.Atoi(number)
+		if err != nil || i < 0 || i >= len(areas) {
 			return nil, "", library.Invalid("cursor", "is not from this listing")
 		}
 	}
 	for ; i < len(areas); i++ {
 		var page []dibs.Lock
 		filter.Prefix = areas[i].prefix
-		if page, next, err = areas[i].client.Page(ctx, filter, next); err != nil {
+		page, next, err = areas[i].client.Page(ctx, filter, next)
+		if err != nil {
 			return nil, "", err
 		}
 		for _, lock := range page {
@@ -127,7 +129,8 @@ func (r *Router) WatchPrefix(ctx context.Context, prefix string) iter.Seq2[dibs.
 					return true
 				}
 			default:
-				if awaited[from]--; slices.Max(awaited) > 0 {
+				awaited[from]--
+				if slices.Max(awaited) > 0 {
 					return true
 				}
 				awaited = slices.Repeat([]int{2}, len(areas))

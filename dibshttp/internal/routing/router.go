@@ -184,7 +184,8 @@ func (r *Router) Cancel(ctx context.Context, name, owner, reason string, opts ..
 func (r *Router) ReleaseOwnerUnder(ctx context.Context, owner, prefix string) (freed []dibs.Hold, err error) {
 	for _, area := range r.areas(prefix) {
 		holds, err := area.client.ReleaseOwnerUnder(ctx, owner, area.prefix)
-		if freed = append(freed, holds...); err != nil {
+		freed = append(freed, holds...)
+		if err != nil {
 			return freed, err
 		}
 	}

@@ -22,8 +22,9 @@ function Quota.is_exceeded(owner, quota, count)
   return most + count > quota and Quota.count(owner) + count > quota
 end
 
--- Gives the answer if that many new holds cannot be made just now.
+-- Gives the answer if that many new holds cannot be made just now. The pause leaves the quota until later, since
+-- a claim that the owner asks for again may only be missing.
 function Quota.refusal(ticket, options, count)
   if Call.full then return {'full'} end
-  if options.quota and Quota.is_exceeded(cjson.decode(ticket).owner, options.quota, count) then return {'quota'} end
+  if options.quota and not Call.paused and Quota.is_exceeded(cjson.decode(ticket).owner, options.quota, count) then return {'quota'} end
 end

@@ -18,7 +18,8 @@ func (b blow) linger() { time.Sleep(between(b.rng, time.Second, 7*time.Second)) 
 
 // pausePrimary may last long enough for a failover. The primary then wakes deposed.
 func pausePrimary(b blow) {
-	if b.Outage = true; len(b.replicas) > 0 {
+	b.Outage = true
+	if len(b.replicas) > 0 {
 		b.deposes()
 	}
 	b.primary.Freeze()

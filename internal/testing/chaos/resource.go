@@ -32,7 +32,8 @@ func (r *Resource) Write(inc Increment, accepted *bool) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	inc.To, inc.Accepted = now(), inc.Fence >= r.fences[inc.Name]
-	if *accepted = inc.Accepted; inc.Accepted {
+	*accepted = inc.Accepted
+	if inc.Accepted {
 		r.values[inc.Name] = inc.Read + 1
 	}
 	r.increments = append(r.increments, inc)

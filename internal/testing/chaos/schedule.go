@@ -108,7 +108,8 @@ func (r *run) take(step Step) bool {
 	}
 	recovered := r.recover()
 	for _, f := range []Fault{onReplica, onPrimary} {
-		if f.To = now(); f.Kind != "" {
+		f.To = now()
+		if f.Kind != "" {
 			r.note(f)
 		}
 	}

@@ -36,7 +36,8 @@ type Actor struct {
 func (s *Stage) Enter(number int, open func(steady bool) *dibs.Client) *Actor {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.processes++; s.resource == nil {
+	s.processes++
+	if s.resource == nil {
 		s.resource = &Resource{values: map[string]int{}, fences: map[string]int64{}}
 	}
 	a := &Actor{stage: s, places: map[int]int{}}

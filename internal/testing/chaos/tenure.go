@@ -44,7 +44,8 @@ func (t *tenure) update(change func(*Hold)) {
 	for i := range t.holds {
 		h := &t.holds[i]
 		before := *h
-		if change(h); *h != before {
+		change(h)
+		if *h != before {
 			t.w.journal.write(entry{Hold: h})
 		}
 	}
@@ -83,7 +84,8 @@ func (t *tenure) compareExpiry(stored []dibs.Hold, deadline Instant) {
 			if h.Name != s.Name || h.Fence != s.Fence {
 				return
 			}
-			if h.Looked = at; h.Short == 0 && at+s.Left < deadline {
+			h.Looked = at
+			if h.Short == 0 && at+s.Left < deadline {
 				h.Short = at
 			}
 		})

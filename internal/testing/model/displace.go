@@ -14,7 +14,8 @@ func (r *run) displace(op *Op, l *lockState, h *Hold, outcome string) {
 		return
 	}
 	note := Note{Fence: h.Fence, At: r.Now, By: op.Who.Owner, Display: op.Who.Display, Reason: op.More.Reason}
-	if r.remember(l.key, h, outcome, r.Now, &note); h.Kind != "foreign" {
+	r.remember(l.key, h, outcome, r.Now, &note)
+	if h.Kind != "foreign" {
 		r.leaveBehind(noteKey(l, &h.Who), note, max(r.left(h), noteTTL))
 	}
 }

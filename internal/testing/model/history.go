@@ -123,7 +123,7 @@ func (r *run) count(owner string) (n int) {
 }
 
 func (r *run) exceedsQuota(op *Op, more int) bool {
-	return op.More.Quota != nil && r.count(op.Who.Owner)+more > *op.More.Quota
+	return op.More.Quota != nil && !r.paused && r.count(op.Who.Owner)+more > *op.More.Quota
 }
 
 func (r *run) tidy() Reply {

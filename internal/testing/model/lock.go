@@ -156,7 +156,8 @@ func (r *run) admit(l *lockState, h *Hold, ms int64) {
 
 // extend makes the hold last ms from now.
 func (r *run) extend(l *lockState, h *Hold, ms int64) {
-	if h.Expires, r.Wrote = r.Now+ms, true; h.Fence != 0 {
+	h.Expires, r.Wrote = r.Now+ms, true
+	if h.Fence != 0 {
 		r.index[grant{l.key, h.Fence}] = h
 	}
 }

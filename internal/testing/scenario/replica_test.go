@@ -146,7 +146,7 @@ func TestALongFreezeUnderManyLeasesFailsNoReadAndKeepsTheQueue(t *testing.T) {
 func TestAFleetMakesNoStormOfConnectionsWhileAReplicaIsFrozen(t *testing.T) {
 	s := &site{T: t, primary: testbed.Start(t)} // with no proxy to slow it
 	s.rdb, s.replicas = plain(s.primary.Addr), []*testbed.Server{s.primary.Replica()}
-	const fleet, seconds = 60, 5
+	const fleet, seconds = 200, 5
 	_, leases := s.fleet(fleet, func() *dibs.Client { return s.on(&testbed.Host{Source: "127.0.0.1"}) }, dibs.TTL(6*time.Second))
 	dialled := func() (n int) {
 		n, err := strconv.Atoi(s.primary.Info("total_connections_received"))

@@ -22,6 +22,8 @@ type blow struct {
 	clientsSteady bool
 	// behind says that the primary may have claims that no replica has.
 	behind bool
+	// justJoined says that a former primary may have become a replica too lately for any client to have seen it.
+	justJoined bool
 	// stranded says that all workers are cut off from the new primary until the step ends.
 	stranded bool
 }
@@ -125,7 +127,7 @@ func stepClock(b *blow) {
 func (b *blow) failOver(after time.Duration) {
 	b.Outage = true
 	b.lose(chaos.Unreplicated)
-	b.Loss.InStep, b.Loss.Unseen = b.troubled == nil && !b.behind, b.NoInfo
+	b.Loss.InStep, b.Loss.Unseen = b.troubled == nil && !b.behind && !b.justJoined, b.NoInfo
 	time.Sleep(after)
 	heir := pick(b.dice, append(b.shard.Replicas(), b.troubled, b.troubled)...)
 	if heir == nil || heir == b.primary {

@@ -256,3 +256,24 @@ func TestTheFirstCallOfAClientIsAReleaseThatArrivesAfterAnOutage(t *testing.T) {
 		}
 	})
 }
+
+func TestAGrantThatIsUnderWayWhenAClusterChangesItsLayoutNeedsAWitness(t *testing.T) {
+	enact(t, sim.Config{Topology: sim.Cluster, Replicas: 1}, func(s scene) {
+		locks, _ := s.client()
+		name := s.nameOnShard()
+		s.isFree(locks, name)
+		time.Sleep(10 * time.Second)
+		s.Change(func() { s.primary.Host.Out, s.primary.Host.In = sim.Silent, sim.Silent })
+		s.shard.Promote(s.heir)
+		// The client learns of the promotion while its request waits for the former primary.
+		thaw := set(s.round, &s.primary.Frozen, true)
+		time.Sleep(1500 * time.Millisecond)
+		time.AfterFunc(1900*time.Millisecond, thaw)
+		l, err := locks.TryAcquire(s.Context(), name)
+		s.must(err)
+		other, _ := s.open()
+		if s.isFree(other, name) {
+			s.Errorf("the former primary granted the fence %d", l.Fence())
+		}
+	})
+}

@@ -165,7 +165,8 @@ func (p *pipe) take(buffer []byte, flowing bool) (n int, next time.Time) {
 		return 0, first.due
 	}
 	n = copy(buffer, first.data)
-	if first.data = first.data[n:]; len(first.data) == 0 {
+	first.data = first.data[n:]
+	if len(first.data) == 0 {
 		p.packets = p.packets[1:]
 	}
 	return n, time.Time{}

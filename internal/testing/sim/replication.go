@@ -122,7 +122,8 @@ func (s *Server) wait(c *conn, want int, patience time.Duration) any {
 		}
 		count, next := 0, end
 		for _, r := range s.replicas() {
-			if next = sooner(next, r.receive()); r.acked() >= c.offset {
+			next = sooner(next, r.receive())
+			if r.acked() >= c.offset {
 				count++
 			}
 		}
@@ -145,7 +146,8 @@ func (s *Server) replicationInfo() string {
 	text := fmt.Sprintf("role:master\r\nmaster_repl_offset:%d\r\nsecond_repl_offset:%d\r\nrepl_backlog_active:%d\r\n",
 		s.offset, cmp.Or(s.promotedAt, -1), backlog)
 	for i, r := range s.replicas() {
-		if r.receive(); !s.world.HideReplicas {
+		r.receive()
+		if !s.world.HideReplicas {
 			text += fmt.Sprintf("slave%d:ip=%s,port=6379,state=online,offset=%d,lag=%d\r\n", i, r.name, r.acked(), time.Since(r.acknowledged)/time.Second)
 		}
 	}

@@ -31,7 +31,8 @@ func (c *conn) serve() {
 		if _, refused := reply.(refusal); refused && c.mishap == Twice && args[0] == "evalsha" {
 			c.from.OnRefused()
 		}
-		if replies = appendReply(replies, reply); in.Buffered() > 0 {
+		replies = appendReply(replies, reply)
+		if in.Buffered() > 0 {
 			continue
 		}
 		if c.mishap == NoReply {
@@ -49,7 +50,8 @@ func readCommand(in *bufio.Reader) ([]string, error) {
 	args := make([]string, max(count, 0))
 	for i := 0; i < count && err == nil; i++ {
 		var size int
-		if size, err = readLength(in); err == nil {
+		size, err = readLength(in)
+		if err == nil {
 			args[i], err = readText(in, size)
 		}
 	}

@@ -164,11 +164,13 @@ func (r *round) take(st step) bool {
 	}
 	var stranded chaos.Span
 	for i, kind := range st.primary {
+		next := b
 		if i > 0 {
 			b.shard.Demote()
-			d.wait(0, pick(d, time.Second, 6*time.Second))
+			between := d.between(0, pick(d, time.Second, 6*time.Second))
+			time.Sleep(between)
+			next.justJoined = between < time.Second
 		}
-		next := b
 		next.primary, next.Fault = b.shard.Primary(), chaos.Fault{Kind: kind, Worker: chaos.Everyone, Span: chaos.Span{From: chaos.Now()}}
 		primaryFaults[kind].strike(&next)
 		faults = append(faults, &next.Fault)

@@ -173,7 +173,8 @@ func (s *Server) eval(c *conn, args []string) any {
 	}
 	at := time.Now().Add(s.Skew)
 	result := s.data.Of(keys[0]).Run(call, at)
-	if s.hasScript = true; result.Wrote {
+	s.hasScript = true
+	if result.Wrote {
 		c.offset = s.propagate(write{key: keys[0], call: call, at: at})
 	}
 	if s.world.Trace != nil {

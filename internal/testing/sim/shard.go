@@ -59,7 +59,8 @@ func (sh *Shard) Replicas() []*Server {
 func (sh *Shard) Promote(s *Server) (done bool) {
 	w := sh.world
 	w.Change(func() {
-		if done = s.id != "" && !s.Frozen && !s.loading(); !done {
+		done = s.id != "" && !s.Frozen && !s.loading()
+		if !done {
 			return
 		}
 		sh.primary, s.hasScript = s, false

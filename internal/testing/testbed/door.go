@@ -61,7 +61,8 @@ func (d *door) ignore() {
 		d.t.Error(err)
 	}
 	// If this times out, someone else's connection has filled the backlog.
-	if d.plug, err = net.DialTimeout("tcp", d.addr, 200*time.Millisecond); err != nil {
+	d.plug, err = net.DialTimeout("tcp", d.addr, 200*time.Millisecond)
+	if err != nil {
 		d.plug, _ = net.Pipe()
 	}
 }

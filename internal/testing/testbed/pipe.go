@@ -161,7 +161,8 @@ func (p *Proxy) forward(pipe *pipe, from, to net.Conn, pass func(*pipe, []byte) 
 		var data []byte
 		var delay time.Duration
 		p.mu.Lock()
-		if pipe.spoilt = pipe.spoilt || p.faults.swallow; !pipe.spoilt {
+		pipe.spoilt = pipe.spoilt || p.faults.swallow
+		if !pipe.spoilt {
 			data, delay = pass(pipe, bytes.Clone(buffer[:n]))
 		}
 		p.mu.Unlock()

@@ -65,7 +65,8 @@ func (d *Sentinel) Elected() *Server {
 	votes := map[string]int{}
 	for _, s := range slices.Backward(d.Sentinels) { // tests strike the first
 		if addr, _ := s.Admin.Do(context.Background(), "sentinel", "get-master-addr-by-name", MasterName).StringSlice(); len(addr) == 2 {
-			if votes[addr[1]]++; 2*votes[addr[1]] > len(d.Sentinels) {
+			votes[addr[1]]++
+			if 2*votes[addr[1]] > len(d.Sentinels) {
 				return d.serverAt(addr[1])
 			}
 		}
