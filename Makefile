@@ -65,7 +65,7 @@ fuzz:
 		go test ./internal/store -run '^$$' -fuzz Fuzz$$target -fuzztime 1m -fuzzminimizetime 1s; done
 
 bench:
-	@scripts/install.sh redis-server
+	@scripts/install.sh redis-server python3 npm php php-curl
 	go -C bench test -run '^$$' -bench . -benchtime 1x -timeout 40m -update
 
 dist:

@@ -20,6 +20,8 @@ import (
 // released is the commit that the command and the service are compared with.
 const released = "8258907"
 
+var secret = strings.Repeat("s", 32)
+
 // program is a build of the command, with a Redis of its own.
 type program struct {
 	binary string
@@ -42,7 +44,7 @@ func buildReleased(b *testing.B) program {
 
 func (p program) command(args ...string) *exec.Cmd {
 	cmd := exec.Command(p.binary, args...)
-	cmd.Env = append(os.Environ(), "DIBS_REDIS="+p.server.URL(), "DIBS_SECRET="+strings.Repeat("s", 32))
+	cmd.Env = append(os.Environ(), "DIBS_REDIS="+p.server.URL(), "DIBS_SECRET="+secret)
 	return cmd
 }
 
