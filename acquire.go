@@ -115,7 +115,7 @@ func (c *Client) obtain(ctx context.Context, want *tenure.Want) ([]lock.Hold, *t
 		began = time.Now()
 	}
 	holds, lease, err := c.engine.Acquire(ctx, want)
-	if err != nil && errors.Is(err, ErrDone) {
+	if errors.Is(err, ErrDone) {
 		return nil, nil, err
 	}
 	err = explain(err)

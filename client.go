@@ -1,6 +1,7 @@
 package dibs
 
 import (
+	"errors"
 	"os"
 	"strconv"
 	"strings"
@@ -84,18 +85,18 @@ func newClient(source *link.Source, cfg config) *Client {
 	c.engine = tenure.New(func(listener lock.Listener) lock.Store {
 		cfg.store.Listener = listener
 		cfg.store.Prepare = migrate.Prepare
-		cfg.store.Maintain = func(*store.Store) { c.catalog.Maintain() }
+		cfg.store.Maintain = func() { c.catalog.Maintain() }
 		c.store = store.New(source, cfg.store)
 		c.catalog = catalog.New(c.store)
 		return c.store
 	}, explain)
 	c.watches = watch.New(c.engine.Life(), c.catalog)
 	c.close = sync.OnceValue(func() error {
-		err := explain(c.engine.Close())
-		if err == nil {
+		err := c.engine.Close()
+		if !errors.Is(err, tenure.ErrWorking) { // or the store is still open
 			c.watches.Wait()
 		}
-		return err
+		return explain(err)
 	})
 	return c
 }

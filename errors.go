@@ -42,7 +42,7 @@ var (
 	// ErrFull is the [ErrUnavailable] of a Redis that has reached maxmemory, and ErrPaused that of one which
 	// grants nothing for a few seconds after a start, a flush, a failover or the loss of a replica.
 	ErrFull   = lock.ErrFull
-	ErrPaused = lock.ErrHeldBack
+	ErrPaused = lock.ErrPaused
 	// ErrMisconfigured is an [ErrUnavailable] that asking again does not cure,
 	// such as a wrong password or a server that may evict locks.
 	ErrMisconfigured = lock.ErrMisconfigured

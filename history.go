@@ -192,7 +192,8 @@ type Retention struct {
 // longer fits is dropped. Bytes of 0 stands for the default.
 func (c *Client) SetRetention(ctx context.Context, r Retention) error {
 	const least = 64 << 10
-	switch r.Bytes = cmp.Or(r.Bytes, lock.HistoryRoom); {
+	r.Bytes = cmp.Or(r.Bytes, lock.HistoryRoom)
+	switch {
 	case r.Age < 0 || r.Age > longestRemember:
 		return invalid("age", "must be from 0 to 10 years, got %v", r.Age)
 	case r.Bytes < least || r.Bytes > 1<<40:

@@ -74,7 +74,7 @@ func (c *Client) Forget(ctx context.Context, name, key string) (forgotten bool, 
 	if err != nil {
 		return false, explain(err)
 	}
-	noted, _ := answers[0].(lock.Noted)
+	noted, _ := answers[0].(lock.Recorded)
 	return noted.Found, nil
 }
 

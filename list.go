@@ -69,6 +69,8 @@ func (c *Client) List(ctx context.Context, filter Filter) iter.Seq2[Lock, error]
 
 func (c *Client) list(ctx context.Context, what catalog.Listing) iter.Seq2[Lock, error] {
 	return func(yield func(Lock, error) bool) {
+		var readers sync.WaitGroup
+		defer readers.Wait()
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		seen := map[string]bool{}
@@ -78,10 +80,10 @@ func (c *Client) list(ctx context.Context, what catalog.Listing) iter.Seq2[Lock,
 			return
 		}
 		// Redis reads the next step while this one is decoded.
-		for step := c.startListStep(ctx, listing); step != nil; {
+		for step := c.startListStep(ctx, listing, &readers); step != nil; {
 			var next func() ([]lock.View, error)
 			if !listing.Over() {
-				next = c.startListStep(ctx, listing)
+				next = c.startListStep(ctx, listing, &readers)
 			}
 			views, err := step()
 			for _, v := range views {
@@ -137,14 +139,21 @@ func (c *Client) listStep(ctx context.Context, listing *catalog.Listing) ([]lock
 }
 
 // startListStep is listStep that finds the names, and gives a function that waits for their locks.
-func (c *Client) startListStep(ctx context.Context, listing *catalog.Listing) func() ([]lock.View, error) {
+func (c *Client) startListStep(ctx context.Context, listing *catalog.Listing, readers *sync.WaitGroup) func() ([]lock.View, error) {
 	names, err := listing.Step(ctx)
 	if err != nil {
 		return func() ([]lock.View, error) { return nil, explain(err) }
 	}
-	read := sync.OnceValues(func() ([]lock.View, error) { return c.readHeld(ctx, names, listing.Owner) })
-	go read() //nolint:errcheck // whoever calls it next gets the error
-	return read
+	var views []lock.View
+	done := make(chan struct{})
+	readers.Go(func() {
+		defer close(done)
+		views, err = c.readHeld(ctx, names, listing.Owner)
+	})
+	return func() ([]lock.View, error) {
+		<-done
+		return views, err
+	}
 }
 
 // readHeld gives those of the locks that the owner holds, or with "" anyone.

@@ -16,8 +16,8 @@ const (
 	defaultClaimTTL = 60 * time.Second
 )
 
-// An Option changes one call. Each says which calls take it; given to another,
-// it is an [ErrInvalid].
+// An Option changes one call. Each call says which options it takes, and any other
+// is an [ErrInvalid].
 type Option struct {
 	name  string
 	uses  use

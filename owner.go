@@ -88,9 +88,10 @@ func (c *Client) ReleaseOwnerUnder(ctx context.Context, owner, prefix string) (f
 	if err := cmp.Or(checkOwner(owner), checkLabel("prefix", prefix, 0, lock.MaxName), c.usable()); err != nil {
 		return nil, err
 	}
-	deadline, limited := tenure.ReleaseDeadline(ctx)
+	// It has to find the claims before it can leave their releases to the client, so it goes on if ctx has ended.
+	deadline, limited := ctx.Deadline()
 	ctx = context.WithoutCancel(ctx)
-	if limited {
+	if limited && time.Until(deadline) > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithDeadline(ctx, deadline)
 		defer cancel()

@@ -226,6 +226,7 @@ func TestARequestIDKeepsItsPlaceAndFindsItsGrantThroughAnyClient(t *testing.T) {
 	noError(t, locks.ReleaseAll(bg, found.Holds, dibs.Secret(found.Secret)))
 	receive(t, behind).must(t)
 	got(locks.Claim(bg, "job", "ada", dibs.RequestID("short"))).fails(t, dibs.ErrInvalid)
+	got(locks.AcquireAny(bg, []string{"job"}, id)).fails(t, dibs.ErrInvalid) // two callers would share one lease
 }
 
 func TestADetachedJobRunsOnceForItsKey(t *testing.T) {

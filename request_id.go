@@ -13,12 +13,12 @@ const shortestRequestID = 22
 // RequestID lets a claim or a [Handle] be asked for again, through any client, as the same request.
 // That keeps its place in the queue, and finds a grant whose answer was lost. The id must be random,
 // with 22 to 256 characters, and is as secret as the lease. It counts only for the same owner, names
-// and options, but for [Wait] and [OnWait].
+// and options, but for [Wait], [OnWait] and [MaxQueue].
 //
 // Such a call is not undone when its context ends: its place stops counting after 3 s. Then, and also after
 // a wait that has run out, the place is given back if it is asked for again within a minute.
 func RequestID(id string) Option {
-	return Option{"RequestID", useDetached | useClaimWait, func(o *options) error {
+	return Option{"RequestID", useDetached | useClaim, func(o *options) error {
 		o.requestID = id
 		if len(id) < shortestRequestID || len(id) > lock.MaxOwner {
 			return invalid("request id", "must have from %d to %d random characters, got %d", shortestRequestID, lock.MaxOwner, len(id))

@@ -31,12 +31,12 @@ type Locker struct {
 	locks  *dibs.Client
 	period time.Duration
 	opts   []dibs.Option
-	// blind warns once that a run counts as done unseen. It is nil under a [Monitor].
-	blind *sync.Once
+	// warnUnmonitored warns once that a run counts as done unseen. It is nil under a [Monitor].
+	warnUnmonitored *sync.Once
 }
 
 // NewLocker makes a locker for jobs that are due once in each period. The options
-// are those of [dibs.Client.Once]. A standby waits for one period, unless [dibs.Wait]
+// are those of [dibs.Client.OncePer]. A standby waits for one period, unless [dibs.Wait]
 // says otherwise.
 func NewLocker(locks *dibs.Client, period time.Duration, opts ...dibs.Option) (*Locker, error) {
 	if period < time.Second {
@@ -44,7 +44,7 @@ func NewLocker(locks *dibs.Client, period time.Duration, opts ...dibs.Option) (*
 	}
 	// A record must outlast its period, however far apart the clocks are.
 	defaults := []dibs.Option{dibs.Wait(period), dibs.Remember(2*period + time.Hour)}
-	return &Locker{time.Now, locks, period, append(defaults, opts...), new(sync.Once)}, nil
+	return &Locker{Now: time.Now, locks: locks, period: period, opts: append(defaults, opts...), warnUnmonitored: new(sync.Once)}, nil
 }
 
 // Task makes a task that runs work once in each period, under the lock with this name.
@@ -65,7 +65,8 @@ func (l *Locker) Lock(ctx context.Context, job string) (gocron.Lock, error) {
 	if job == unnamedTask {
 		return noLock{}, nil
 	}
-	r := &run{locker: l, job: ctx, name: job, period: l.present(), verdict: make(chan error, 1), ended: make(chan struct{})}
+	at := l.present()
+	r := &run{locker: l, job: ctx, name: job, period: dibs.Period(at, l.period), finish: make(chan error, 1), ended: make(chan struct{})}
 	if jobs.sharesName(r) {
 		err := &dibs.InvalidError{Field: "name", Problem: "is that of several jobs, and only one of them runs: give each its own with gocron.WithName"}
 		slog.ErrorContext(ctx, "a scheduled job was skipped", "job", job, "period", r.period, "error", err)
@@ -74,11 +75,11 @@ func (l *Locker) Lock(ctx context.Context, job string) (gocron.Lock, error) {
 	started := make(chan struct{})
 	go func() {
 		defer close(r.ended)
-		r.err = l.once(ctx, job, r.period, func(held context.Context, fence int64) error {
+		r.err = l.once(ctx, job, at, func(held context.Context, fence int64) error {
 			r.held, r.fence = held, fence
 			jobs.addRun(r)
 			close(started)
-			return <-r.verdict // the lock stays until the job returns, also if ctx ends
+			return <-r.finish // the lock stays until the job returns, also if ctx ends
 		})
 	}()
 	select {
@@ -89,21 +90,21 @@ func (l *Locker) Lock(ctx context.Context, job string) (gocron.Lock, error) {
 	}
 }
 
-// present gives the key of the present period.
-func (l *Locker) present() string {
+// present gives a time in the present period.
+func (l *Locker) present() time.Time {
 	// A timer can fire a little early by the wall clock, which must not name the period before.
-	return dibs.Period(l.Now().Add(min(l.period/20, time.Second)), l.period)
+	return l.Now().Add(min(l.period/20, time.Second))
 }
 
-// once runs work for a period. A run that is another process's is no error.
-func (l *Locker) once(ctx context.Context, job, period string, work func(context.Context, int64) error) error {
-	ran, err := l.locks.Once(ctx, job, period, work, l.opts...)
+// once runs work for the period of that time. A run that is another process's is no error.
+func (l *Locker) once(ctx context.Context, job string, at time.Time, work func(context.Context, int64) error) error {
+	ran, err := l.locks.OncePer(ctx, job, l.period, work, append([]dibs.Option{dibs.At(at)}, l.opts...)...)
 	if !ran && errors.Is(err, dibs.ErrBusy) {
 		return nil
 	}
 	// Without a listener gocron drops the error, and an outage would pass in silence.
 	if err != nil && !errors.Is(err, context.Canceled) {
-		slog.WarnContext(ctx, "a scheduled job was skipped, failed, or lost its lock", "job", job, "period", period, "error", err)
+		slog.WarnContext(ctx, "a scheduled job was skipped, failed, or lost its lock", "job", job, "period", dibs.Period(at, l.period), "error", err)
 	}
 	return err
 }

@@ -13,7 +13,7 @@ import (
 // A scheduler has one [gocron.SchedulerMonitor]. If you have your own, call
 // [Monitor.JobFailed] from it.
 type Monitor struct {
-	deaf
+	noopMonitor
 	lockers []*Locker
 }
 
@@ -21,7 +21,7 @@ type Monitor struct {
 // lockers before they are in use.
 func NewMonitor(lockers ...*Locker) *Monitor {
 	for _, l := range lockers {
-		l.blind = nil
+		l.warnUnmonitored = nil
 	}
 	return &Monitor{lockers: lockers}
 }
@@ -30,21 +30,21 @@ func NewMonitor(lockers ...*Locker) *Monitor {
 func (m *Monitor) JobFailed(job gocron.Job, err error) {
 	r := jobs.findRun(func(r *run) bool { return r.name == job.Name() && slices.Contains(m.lockers, r.locker) })
 	if r != nil {
-		r.outcome.Store(&err)
+		r.reported.Store(&err)
 	}
 }
 
-// deaf ignores the rest of what a monitor is told.
-type deaf struct{}
+// noopMonitor ignores the rest of what a monitor is told.
+type noopMonitor struct{}
 
-func (deaf) SchedulerStarted()                                   {}
-func (deaf) SchedulerStopped()                                   {}
-func (deaf) SchedulerShutdown()                                  {}
-func (deaf) JobRegistered(gocron.Job)                            {}
-func (deaf) JobUnregistered(gocron.Job)                          {}
-func (deaf) JobStarted(gocron.Job)                               {}
-func (deaf) JobRunning(gocron.Job)                               {}
-func (deaf) JobCompleted(gocron.Job)                             {}
-func (deaf) JobExecutionTime(gocron.Job, time.Duration)          {}
-func (deaf) JobSchedulingDelay(gocron.Job, time.Time, time.Time) {}
-func (deaf) ConcurrencyLimitReached(string, gocron.Job)          {}
+func (noopMonitor) SchedulerStarted()                                   {}
+func (noopMonitor) SchedulerStopped()                                   {}
+func (noopMonitor) SchedulerShutdown()                                  {}
+func (noopMonitor) JobRegistered(gocron.Job)                            {}
+func (noopMonitor) JobUnregistered(gocron.Job)                          {}
+func (noopMonitor) JobStarted(gocron.Job)                               {}
+func (noopMonitor) JobRunning(gocron.Job)                               {}
+func (noopMonitor) JobCompleted(gocron.Job)                             {}
+func (noopMonitor) JobExecutionTime(gocron.Job, time.Duration)          {}
+func (noopMonitor) JobSchedulingDelay(gocron.Job, time.Time, time.Time) {}
+func (noopMonitor) ConcurrencyLimitReached(string, gocron.Job)          {}

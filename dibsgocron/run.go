@@ -18,31 +18,31 @@ type run struct {
 	held  context.Context
 	fence int64
 
-	outcome atomic.Pointer[error] // of the job, if a task or a monitor has told it
-	verdict chan error            // ends the call of Once
-	ended   chan struct{}         // closed once err is set
-	err     error
+	reported atomic.Pointer[error] // the job's error, if a task or a monitor has told it
+	finish   chan error            // ends the call of Once
+	ended    chan struct{}         // closed once err is set
+	err      error
 }
 
 var errPanicked = errors.New("the job panicked")
 
 // Unlock frees the lock, and records the period as done unless the job is known to have failed.
 func (r *run) Unlock(ctx context.Context) error {
-	var verdict error
-	switch outcome := r.outcome.Load(); {
+	var jobErr error
+	switch reported := r.reported.Load(); {
 	case panicking():
-		verdict = errPanicked
-	case outcome != nil:
-		verdict = *outcome
-	case r.locker.blind != nil:
-		r.locker.blind.Do(func() {
+		jobErr = errPanicked
+	case reported != nil:
+		jobErr = *reported
+	case r.locker.warnUnmonitored != nil:
+		r.locker.warnUnmonitored.Do(func() {
 			slog.WarnContext(ctx, "gocron does not tell this locker how runs go, so one that fails or that a hook skips counts as done: "+
 				"use Locker.Task, or give the scheduler a dibsgocron.NewMonitor", "job", r.name)
 		})
 	}
 	jobs.dropRun(r)
 	select {
-	case r.verdict <- verdict:
+	case r.finish <- jobErr:
 	case <-r.ended:
 	}
 	<-r.ended

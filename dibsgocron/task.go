@@ -28,7 +28,7 @@ func (t task) run(ctx context.Context) error {
 		return t.locker.once(ctx, t.name, t.locker.present(), t.work)
 	}
 	err := errPanicked // unless the work returns
-	defer func() { outer.outcome.Store(&err) }()
+	defer func() { outer.reported.Store(&err) }()
 	if outer.name == t.name && outer.locker.period == t.locker.period {
 		err = t.work(outer.held, outer.fence)
 	} else {

@@ -33,7 +33,7 @@ func (h *Handler) add(method, name, summary string, params []*huma.Param, serve 
 		if err != nil {
 			return err
 		}
-		if err := h.shares.spend(r.Context(), c.Caller, costOf(r, name, query)); err != nil {
+		if err := h.rateLimits.spend(r.Context(), c.Caller, costOf(r, name, query)); err != nil {
 			return err
 		}
 		return serve(r.Context(), c, query)

@@ -28,7 +28,7 @@ type Handler struct {
 	maxWait      time.Duration
 	maxTTL       time.Duration
 	maxClaims    int
-	shares       shares
+	rateLimits   rateLimits
 
 	routes    map[string]route
 	spec      *huma.OpenAPI
@@ -63,7 +63,7 @@ func New(locks *dibs.Client, authenticate func(*http.Request) (Caller, error), o
 		maxWait: DefaultMaxWait, routes: map[string]route{}, spec: newSpec(),
 	}
 	h.open.most, h.open.users = DefaultMaxOpen, map[string]*usage{}
-	h.shares.rate, h.shares.users = DefaultMaxRate, map[string]*rate.Limiter{}
+	h.rateLimits.rate, h.rateLimits.users = DefaultMaxRate, map[string]*rate.Limiter{}
 	h.maxTTL, h.maxClaims, h.originLog = DefaultMaxTTL, DefaultMaxClaims, rate.NewLimiter(1, 100)
 	for _, opt := range opts {
 		if err := opt(h); err != nil {

@@ -64,7 +64,7 @@ func (h *Handler) resolveHeld(c call, r heldRequest) (held, error) {
 	if r.Fence != nil {
 		holds[0].Fence = int64(*r.Fence)
 	}
-	return held{names, holds, opts}, h.shares.spend(c.r.Context(), c.Caller, costOfName*(len(names)-1))
+	return held{names, holds, opts}, h.rateLimits.spend(c.r.Context(), c.Caller, costOfName*(len(names)-1))
 }
 
 func (h *Handler) renew(ctx context.Context, c call, r renewRequest) (wire.Checked, error) {

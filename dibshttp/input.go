@@ -43,7 +43,7 @@ func (h *Handler) readBody(c call, schema *huma.Schema, into any) error {
 		return library.Invalid("body", "did not arrive whole: %v", err)
 	}
 	if c.r.ContentLength < 0 { // and so not yet paid for
-		if err := h.shares.spend(c.r.Context(), c.Caller, len(body)/bytesPerCost); err != nil {
+		if err := h.rateLimits.spend(c.r.Context(), c.Caller, len(body)/bytesPerCost); err != nil {
 			return err
 		}
 	}

@@ -105,7 +105,7 @@ func MaxRate(n int) Option {
 		if n < 1 || n > 1e9 {
 			return fmt.Errorf("a user's requests a second must be from 1 to 1000000000, got %d", n)
 		}
-		h.shares.rate = n
+		h.rateLimits.rate = n
 		return nil
 	}
 }

@@ -29,7 +29,7 @@ func (h *Handler) releaseOwner(ctx context.Context, c call, r releaseOwnerReques
 		return wire.Holds{}, err
 	}
 	// It may walk through Redis's keys, as a list does.
-	if err := h.shares.spend(ctx, c.Caller, costOfList*len(prefixes)); err != nil {
+	if err := h.rateLimits.spend(ctx, c.Caller, costOfList*len(prefixes)); err != nil {
 		return wire.Holds{}, err
 	}
 	for _, prefix := range prefixes {

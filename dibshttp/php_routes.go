@@ -105,7 +105,8 @@ func (h *Handler) phpExpire(ctx context.Context, c call, r phpExpireRequest) (wi
 	}
 	hold, err := h.locks.Renew(ctx, name, c.Owner, where, ttl)
 	if err == nil && hold.Left > r.TTL.millis() {
-		hold, err = h.locks.TakeOver(ctx, name, c.Owner, hold.Fence, "its holder asked for a shorter TTL", tab, ttl, dibs.AsRelease())
+		hold, err = h.locks.TakeOver(ctx, name, c.Owner, hold.Fence, "its holder asked for a shorter TTL",
+			tab, ttl, dibs.OwnerName(hold.OwnerName), dibs.Note(hold.Note), dibs.AsRelease())
 		h.changed(err, name)
 	}
 	return wire.HoldOf(hold), err

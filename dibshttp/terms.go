@@ -79,7 +79,7 @@ func (h *Handler) resolve(c call, t terms, usualTTL time.Duration, names ...stri
 	if owner == c.Owner {
 		opts = append(opts, dibs.OwnerName(c.Name))
 	}
-	return owner, opts, h.shares.spend(c.r.Context(), c.Caller, costOfName*(len(names)-1))
+	return owner, opts, h.rateLimits.spend(c.r.Context(), c.Caller, costOfName*(len(names)-1))
 }
 
 func (h *Handler) resolveClaim(c call, t claimTerms, names ...string) (string, []dibs.Option, error) {

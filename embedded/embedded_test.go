@@ -117,6 +117,7 @@ func TestExpireEndsALeaseAndWakesItsWaiter(t *testing.T) {
 		go func() { next <- must(locks.Acquire(ctx, "job")) }()
 		synctest.Wait()
 		began := time.Now()
+		must(locks.Claim(ctx, "old:lock:other", "ada"))
 		if !store.Expire("job") || store.Expire("other") {
 			t.Fatal("Expire does not say what was held")
 		}
@@ -125,7 +126,7 @@ func TestExpireEndsALeaseAndWakesItsWaiter(t *testing.T) {
 			t.Fatalf("%v after %v", context.Cause(lease.Context()), time.Since(began))
 		}
 		var outcomes []dibs.Outcome
-		for e, err := range locks.History(ctx, dibs.Query{}) {
+		for e, err := range locks.History(ctx, dibs.Query{Name: "job"}) {
 			outcomes = append(outcomes, must(e, err).Outcome)
 		}
 		if fmt.Sprint(outcomes) != "[ expired]" {

@@ -21,7 +21,8 @@ func (s *Store) Expire(name string) (held bool) {
 	s.tick()
 	keys, past := s.redis.Keys(), time.Now().UnixMilli()-1
 	for _, key := range keys {
-		if key != name && !strings.HasSuffix(key, ":lock:"+name) {
+		_, keyName, isLock := strings.Cut(key, ":lock:")
+		if key != name && (!isLock || keyName != name) {
 			continue
 		}
 		value, _ := s.redis.Get(key) // a key of another type names nobody

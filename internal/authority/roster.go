@@ -116,7 +116,7 @@ func (r Roster) Union(o Roster) Roster {
 	return r
 }
 
-// Equal reports whether the rosters are the same.
+// Equal reports whether the rosters say the same. It leaves out the times of changes, which each client sees a little differently.
 func (r Roster) Equal(o Roster) bool {
 	return r.Epoch == o.Epoch && r.Quorum == o.Quorum && r.Missing == o.Missing && r.Proven == o.Proven && r.Live == o.Live &&
 		slices.Equal(r.Members, o.Members)

@@ -9,8 +9,8 @@ import (
 // last written there share it, so one witness or acknowledgement serves them all.
 // Times are the client's.
 type Session struct {
-	mu                               sync.Mutex
-	named, heard, intact, replicated time.Time
+	mu                                       sync.Mutex
+	named, stronglyNamed, intact, replicated time.Time
 }
 
 func (s *Session) advance(field *time.Time, to time.Time) {
@@ -22,8 +22,8 @@ func (s *Session) advance(field *time.Time, to time.Time) {
 // Named records that a witness that was asked then named the server.
 func (s *Session) Named(asked time.Time) { s.advance(&s.named, asked) }
 
-// Heard records that a witness that was asked then had itself just heard from the server.
-func (s *Session) Heard(asked time.Time) { s.advance(&s.heard, asked) }
+// StronglyNamed records that a witness that was asked then had itself just heard from the server.
+func (s *Session) StronglyNamed(asked time.Time) { s.advance(&s.stronglyNamed, asked) }
 
 // Intact records that the server still had its data for a call sent then.
 func (s *Session) Intact(sent time.Time) { s.advance(&s.intact, sent) }
@@ -43,7 +43,7 @@ func (s *Session) Witnessed() time.Time {
 func (s *Session) StronglyWitnessed() time.Time {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return earlier(s.heard, s.intact)
+	return earlier(s.stronglyNamed, s.intact)
 }
 
 func (s *Session) hasReplicated(answered time.Time) bool {

@@ -53,11 +53,14 @@ func (c *Catalog) Retain(ctx context.Context, set *Retention) (Retention, error)
 		r.Age, r.Room, r.now = min(r.Age, script.Span(answer.Age)), min(r.Room, answer.Room), min(r.now, o.Now())
 		for _, class := range Classes {
 			from := script.Instant(max(number("began"), number(class+"_from"), o.Now()-answer.Age))
-			if class == "floods" { // those are claims too
-				class = "claims"
+			concerned := []string{class}
+			if class == "floods" {
+				concerned = []string{"claims", "breaks"}
 			}
-			if from.After(r.Reach[class]) {
-				r.Reach[class] = from
+			for _, class := range concerned {
+				if from.After(r.Reach[class]) {
+					r.Reach[class] = from
+				}
 			}
 		}
 		serial, _ := strconv.ParseInt(fmt.Sprint(answer.State["serial"]), 10, 64) // an empty history has none

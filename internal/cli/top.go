@@ -111,7 +111,8 @@ func (t tally) withQueue(lock dibs.Lock, owner string) tally {
 		}
 	}
 	if owner == "" {
-		t.Waiting = lock.Waiting // Waiters has only the first of them
+		t.Waits += lock.Waiting - len(lock.Waiters) // Waiters has only the first of them
+		t.Waiting = lock.Waiting
 	}
 	return t
 }

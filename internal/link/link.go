@@ -52,8 +52,8 @@ type Op struct {
 	Body interface{ Finish() }
 
 	Err error
-	// Doubt says that an attempt may have run without an answer that counts.
-	Doubt bool
+	// MayHaveRun says that an attempt may have run without an answer that counts.
+	MayHaveRun bool
 
 	patience patience
 }
@@ -202,7 +202,7 @@ func (l *Link) settle(ops []*Op) {
 			op.Body.Finish()
 		case errors.Is(op.Err, ErrDeferred):
 			deferred = append(deferred, op)
-		case l.worthResending(op.Err, op.Doubt, &op.patience):
+		case l.worthResending(op.Err, op.MayHaveRun, &op.patience):
 			again, pause = append(again, op), max(pause, op.patience.next())
 		default:
 			op.Body.Finish()

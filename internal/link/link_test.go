@@ -55,7 +55,7 @@ func (c counter) Attempt(ops []*Op) {
 			op.Err, op.Body.(*increment).server = cmds[i].Err(), conn.Facts.ID
 		}
 		if op.Err != nil {
-			op.Err, op.Doubt = (*c.link).Classify(op.Err), op.Doubt || conn != nil && err != nil
+			op.Err, op.MayHaveRun = (*c.link).Classify(op.Err), op.MayHaveRun || conn != nil && err != nil
 		}
 	}
 }
@@ -137,11 +137,11 @@ func TestOperationWithoutAnAnswerIsResentAndInDoubt(t *testing.T) {
 	proxy := testbed.StartProxy(t, server.Addr)
 	r := open(t, proxy.URL())
 	proxy.DropReplyTo("incr")
-	if i := r.incr("n", 0); i.Err != nil || !i.Doubt || server.Do("get", "n") != "2" {
-		t.Fatalf("%v, doubt %t, %v runs", i.Err, i.Doubt, server.Do("get", "n"))
+	if i := r.incr("n", 0); i.Err != nil || !i.MayHaveRun || server.Do("get", "n") != "2" {
+		t.Fatalf("%v, doubt %t, %v runs", i.Err, i.MayHaveRun, server.Do("get", "n"))
 	}
 	server.Do("set", "text", "a")
-	if before, i := r.batches.Load(), r.incr("text", 0); i.Err == nil || i.Doubt || r.batches.Load() != before+1 {
+	if before, i := r.batches.Load(), r.incr("text", 0); i.Err == nil || i.MayHaveRun || r.batches.Load() != before+1 {
 		t.Fatalf("a refusal gives %v after %d attempts", i.Err, r.batches.Load()-before)
 	}
 }

@@ -33,14 +33,14 @@ func (p *patience) next() time.Duration {
 }
 
 // worthResending reports whether the same request may soon fare better.
-func (l *Link) worthResending(err error, doubt bool, p *patience) bool {
+func (l *Link) worthResending(err error, mayHaveRun bool, p *patience) bool {
 	switch {
 	case errors.Is(err, lock.ErrClosed), errors.Is(err, lock.ErrMisconfigured), p.over():
 		return false
 	case errors.Is(err, errNotDialled):
 		// Where primaries are appointed, another may be about to take over.
 		appointed := l.Shape() == Cluster || l.Shape() != Unknown && l.source.underSentinel()
-		return doubt || appointed || time.Since(p.began) < refusedPatience
+		return mayHaveRun || appointed || time.Since(p.began) < refusedPatience
 	case IsAnswer(err):
 		return errors.Is(err, lock.ErrMoving) || redis.IsLoadingError(err) || redis.IsReadOnlyError(err) ||
 			redis.IsClusterDownError(err) || redis.IsMasterDownError(err) || redis.HasErrorPrefix(err, "NOSCRIPT") ||

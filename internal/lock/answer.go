@@ -102,8 +102,8 @@ type Cancelled struct {
 	Next    string
 }
 
-// Noted says whether there was anything to change.
-type Noted struct{ Found bool }
+// Recorded says whether there was anything to change.
+type Recorded struct{ Found bool }
 
 // Glimpsed has a Glimpse of each name, in the order asked for.
 type Glimpsed struct{ Holds []Glimpse }
@@ -138,7 +138,7 @@ func (Kept) answer()      {}
 func (Lost) answer()      {}
 func (Ended) answer()     {}
 func (Cancelled) answer() {}
-func (Noted) answer()     {}
+func (Recorded) answer()  {}
 func (Glimpsed) answer()  {}
 func (Seen) answer()      {}
 func (Failed) answer()    {}

@@ -17,7 +17,7 @@ var (
 	ErrUnconfirmed = errors.New("not confirmed by the replicas")
 
 	ErrNoAnswer = errors.New("no answer from Redis")
-	ErrHeldBack = errors.New("Redis grants nothing for a few seconds after a start, a flush, a failover or the loss of a replica, to rule out earlier holders") //nolint:staticcheck // it starts with a name
+	ErrPaused   = errors.New("Redis grants nothing for a few seconds after a start, a flush, a failover or the loss of a replica, to rule out earlier holders") //nolint:staticcheck // it starts with a name
 )
 
 // Misconfigured makes an [ErrMisconfigured].

@@ -39,6 +39,9 @@ const (
 	Forever time.Duration = math.MaxInt64
 )
 
+// Memorable is how long a lease must have lasted, or been waited for, to be in the history.
+const Memorable = time.Second
+
 // The history's defaults.
 const (
 	HistoryAge  = 7 * 24 * time.Hour

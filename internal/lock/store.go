@@ -58,8 +58,8 @@ const (
 	Break    Verb = "break"    // Ended, Lost, Refused
 	TakeOver Verb = "takeover" // Kept, Lost, Refused
 	Cancel   Verb = "cancel"   // removes an owner's waiters: Cancelled
-	Skip     Verb = "skip"     // records a run that did not take place: Noted
-	Forget   Verb = "forget"   // lets the ask's Job run again: Noted
+	Skip     Verb = "skip"     // records a run that did not take place: Recorded
+	Forget   Verb = "forget"   // lets the ask's Job run again: Recorded
 	Get      Verb = "get"      // Seen
 	Glance   Verb = "glance"   // the cheapest look at exclusive holds: Glimpsed
 )

@@ -30,7 +30,7 @@ type homeSet struct {
 	name      string
 }
 
-func (m *mover) copies(snap snapshot, r remains) []*store.Direct {
+func (m *mover) copies(snap snapshot, r counters) []*store.Direct {
 	c := &copying{mover: m, scores: map[homeSet]map[string]int64{}}
 	for _, it := range snap {
 		for member, score := range it.members {

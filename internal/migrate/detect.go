@@ -130,7 +130,7 @@ func search(ctx context.Context, s *store.Store) error {
 	}
 	// These few keys stop a client of the second release, which would find every lock free. They
 	// cannot be written where one has come just now, and the next search then finds that.
-	for _, key := range old.entrances(s) {
+	for _, key := range old.firstKeys(s) {
 		notes = append(notes, command("sadd", key, 0))
 	}
 	if note(ctx, s, notes) {
@@ -172,7 +172,7 @@ func readMarkers(ctx context.Context, s *store.Store) (states []string, err erro
 // isPresent costs the same on a database of any size. One step of SCAN settles it for a small one,
 // and otherwise each counter is looked at.
 func (l layout) isPresent(ctx context.Context, s *store.Store) (bool, error) {
-	found, err := anyString(ctx, s, l.entrances(s))
+	found, err := anyString(ctx, s, l.firstKeys(s))
 	if found || err != nil {
 		return found, err
 	}

@@ -65,8 +65,8 @@ func (l layout) counters() []string {
 	return []string{l.sys + "fence"}
 }
 
-// entrances gives the key on each primary that a client of the second release reads before any other.
-func (l layout) entrances(s *store.Store) (keys []string) {
+// firstKeys gives the key on each primary that a client of the second release reads before any other.
+func (l layout) firstKeys(s *store.Store) (keys []string) {
 	if !l.cluster {
 		return []string{l.sys + "server"}
 	}

@@ -63,11 +63,11 @@ func (m *mover) move(ctx context.Context) (moved int, err error) {
 	if err := m.begin(ctx, snap); err != nil {
 		return 0, err
 	}
-	barred, err := m.bar(ctx, snap)
+	last, err := m.blockOldClients(ctx, snap)
 	if err != nil {
 		return 0, err
 	}
-	moved, err = m.transfer(ctx, barred)
+	moved, err = m.transfer(ctx, last)
 	if err != nil {
 		return 0, err
 	}
@@ -103,14 +103,14 @@ func (m *mover) write(p *script.Partition, args ...any) *store.Direct {
 	return eval("write", marker(p), append([]any{m.mark}, args...)...)
 }
 
-// remains is what the counters and the records have said.
-type remains struct{ fence, began int64 }
+// counters is what the counters and the records have said.
+type counters struct{ fence, began int64 }
 
 var recordField = regexp.MustCompile(`"(floor|began)":"?([\d.e+]+)`)
 
-// bar gives the keys that released clients cannot do without a type that they cannot read.
-func (m *mover) bar(ctx context.Context, snap snapshot) (r remains, err error) {
-	keys := m.old.entrances(m.store)
+// blockOldClients gives the keys that released clients cannot do without a type that they cannot read, and gives what those keys last said.
+func (m *mover) blockOldClients(ctx context.Context, snap snapshot) (r counters, err error) {
+	keys := m.old.firstKeys(m.store)
 	for key, it := range snap {
 		if it.home != "" && (it.name == "server" || it.name == "home") {
 			keys = append(keys, key)
@@ -141,7 +141,7 @@ func (m *mover) bar(ctx context.Context, snap snapshot) (r remains, err error) {
 }
 
 // transfer copies everything, and removes the originals.
-func (m *mover) transfer(ctx context.Context, r remains) (moved int, err error) {
+func (m *mover) transfer(ctx context.Context, r counters) (moved int, err error) {
 	snap, err := m.read(ctx, true)
 	if err != nil {
 		return 0, err

@@ -14,6 +14,9 @@ import (
 	"github.com/dibs/dibs/internal/lock"
 )
 
+// SweepStep is how many entries of the index one step of the sweep takes.
+const SweepStep = 256
+
 //go:embed lua
 var sources embed.FS
 
@@ -21,8 +24,9 @@ var include = regexp.MustCompile(`(?m)^ *--#include (\S+)$`)
 
 // Source gives lua/main.lua with the files that it includes, after the constants that Go has too.
 var Source = sync.OnceValue(func() string {
-	constants := fmt.Sprintf("local LIVENESS, LONGEST_PAUSE, HISTORY_AGE, HISTORY_ROOM = %d, %d, %d, %d\n",
-		lock.Liveness.Milliseconds(), authority.LongestPause.Milliseconds(), lock.HistoryAge.Milliseconds(), lock.HistoryRoom)
+	constants := fmt.Sprintf("local LIVENESS, LONGEST_PAUSE, MEMORABLE, HISTORY_AGE, HISTORY_ROOM, SWEEP_STEP = %d, %d, %d, %d, %d, %d\n",
+		lock.Liveness.Milliseconds(), authority.LongestPause.Milliseconds(), lock.Memorable.Milliseconds(),
+		lock.HistoryAge.Milliseconds(), lock.HistoryRoom, SweepStep)
 	return constants + withIncludes("main.lua")
 })
 

@@ -13,7 +13,7 @@ import (
 // answer reads a finished operation of the request.
 func (o *Op) answer(r *lock.Request) lock.Answer {
 	if o.Err != nil {
-		return lock.Failed{Err: o.Err, Wrote: o.Doubt, SentAt: o.sentAt}
+		return lock.Failed{Err: o.Err, Wrote: o.MayHaveRun, SentAt: o.sentAt}
 	}
 	if o.Answer.Status == "" {
 		return o.numericAnswer(r)
@@ -48,19 +48,19 @@ func (o *Op) answer(r *lock.Request) lock.Answer {
 		q.Trust.Replicated, q.Arrival = c.alone, o.Answer.Text
 		return q
 	case "early":
-		return o.early()
+		return o.heldBackAnswer()
 	case "full":
-		return lock.Failed{Err: lock.ErrFull, Wrote: o.Doubt}
+		return lock.Failed{Err: lock.ErrFull, Wrote: o.MayHaveRun}
 	case "done":
 		return lock.Done{}
 	case "kept":
 		return o.kept(views[0])
 	case "lost":
 		if number == 1 && !r.Ask.HasProcess() { // whoever looks after the hold may yet put it back
-			return o.early()
+			return o.heldBackAnswer()
 		}
 		displacement, _ := script.ReadNote(o.Answer.Text)
-		return lock.Lost{Lock: views[0], Displacement: displacement, Reclaimable: number == 1, Resent: o.Doubt, SentAt: o.sentAt}
+		return lock.Lost{Lock: views[0], Displacement: displacement, Reclaimable: number == 1, Resent: o.MayHaveRun, SentAt: o.sentAt}
 	case "ended":
 		if len(views) > 0 {
 			return o.ended(views[0].Holds)
@@ -72,7 +72,7 @@ func (o *Op) answer(r *lock.Request) lock.Answer {
 	return lock.Failed{Err: fmt.Errorf("unexpected answer %q", o.Answer.Status), Wrote: true}
 }
 
-func (o *Op) early() lock.Answer {
+func (o *Op) heldBackAnswer() lock.Answer {
 	early := lock.HeldBack{For: script.Span(o.call.record.Opens - o.call.Now), SentAt: o.call.Now}
 	if o.effect == grant {
 		early.Arrival = o.Answer.Text
@@ -151,7 +151,7 @@ func (o *Op) numericAnswer(r *lock.Request) lock.Answer {
 		}
 		return o.ended([]lock.Hold{{Name: o.names[0], Kind: r.Ask.Kind, Owner: r.Ask.Owner, Fence: n, Since: script.Instant(o.Answer.Second)}})
 	case lock.Skip, lock.Forget:
-		return o.ifConfirmed(lock.Noted{Found: n == 1})
+		return o.ifConfirmed(lock.Recorded{Found: n == 1})
 	case lock.Check, lock.Renew, lock.Reclaim, lock.Restore:
 		left := lock.MaxTTL
 		if n >= 0 {

@@ -32,9 +32,9 @@ type chores struct {
 	born                 time.Time
 	ping, witness, audit chore
 
-	// These two are under the primary's mutex. unheard is when a strong witness last failed.
-	published, unheard time.Time
-	refusal            refusal // of the witness, under witnessing
+	// These two are under the primary's mutex. strongFailed is when a strong witness last failed.
+	published, strongFailed time.Time
+	refusal                 refusal // of the witness, under witnessing
 }
 
 // chore runs in the background, one at a time, so that one that is stuck holds up no other.
@@ -56,7 +56,7 @@ func (c *chore) every(l *link.Link, period time.Duration, work func()) {
 // Tick implements [link.Sender]. A chore that fails is tried again at its next turn.
 func (p *primary) Tick() {
 	p.mu.Lock()
-	if p.heard.IsZero() || len(p.owned()) == 0 {
+	if p.lastAnswered.IsZero() || len(p.owned()) == 0 {
 		p.mu.Unlock()
 		p.meetSuccessor()
 		return
@@ -118,7 +118,7 @@ func (p *primary) idleTrip() *trip {
 	longestUntried := slices.MinFunc(owned, func(a, b *partition) int { return a.tried.Compare(b.tried) })
 	for _, part := range owned {
 		due := part.sweeps.backlog || part.outdated || time.Since(part.tried) > idleVisit || part.paused && time.Since(part.tried) > pausedVisit
-		if due || part == longestUntried && time.Since(p.heard) > idlePing {
+		if due || part == longestUntried && time.Since(p.lastAnswered) > idlePing {
 			t.visit(part, script.News{})
 		}
 	}
@@ -144,11 +144,7 @@ func (p *primary) audit(within time.Duration) (acked int, err error) {
 	return t.acked, nil
 }
 
-const (
-	sweepEvery = 250 * time.Millisecond
-	// sweepStep is as in the script.
-	sweepStep = 256
-)
+const sweepEvery = 250 * time.Millisecond
 
 // sweeps has a client's calls to a partition sweep it faster than they fill it.
 type sweeps struct {
@@ -160,7 +156,7 @@ type sweeps struct {
 
 // due reports whether a call with these operations is to make a step of the sweep.
 func (s *sweeps) due(ops []*Op, now time.Time) bool {
-	due := len(ops) == 0 || s.backlog || s.added > sweepStep || now.Sub(s.last) > sweepEvery
+	due := len(ops) == 0 || s.backlog || s.added > script.SweepStep || now.Sub(s.last) > sweepEvery
 	if due {
 		s.added, s.last = 0, now
 	}

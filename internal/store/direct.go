@@ -103,39 +103,3 @@ func (s *Store) execOn(node *link.Node, cmds []*redis.Cmd) error {
 	}
 	return nil
 }
-
-// TopSlots gives the highest slot of each primary.
-func (s *Store) TopSlots() (tops []int) {
-	seen := map[*link.Node]bool{}
-	for slot := link.Slots - 1; slot >= 0; slot-- {
-		node := s.link.PrimaryOf(slot)
-		if !seen[node] {
-			seen[node], tops = true, append(tops, slot)
-		}
-	}
-	return tops
-}
-
-// IsCluster reports whether the primaries are found through a map of slots.
-func (s *Store) IsCluster() bool { return s.link.Shape() == link.Cluster }
-
-// Go runs f in a goroutine that Close waits for, unless the store is closed.
-func (s *Store) Go(f func()) bool { return s.link.Go(f) }
-
-// RefuseGrants has every grant fail with the reason, until it is called with nil.
-func (s *Store) RefuseGrants(reason error) { s.refusal.Store(&reason) }
-
-// refuseBarred fails the trip's grants as RefuseGrants has said.
-func (s *Store) refuseBarred(t *trip) {
-	reason := s.refusal.Load()
-	if reason == nil || *reason == nil {
-		return
-	}
-	for _, c := range t.calls {
-		for _, o := range c.ops {
-			if o.effect == grant {
-				o.Err = *reason
-			}
-		}
-	}
-}

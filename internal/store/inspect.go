@@ -85,7 +85,7 @@ func (p *primary) trouble(state readiness) error {
 	case state.full:
 		return lock.ErrFull
 	case state.heldBack > 0:
-		return lock.ErrHeldBack
+		return lock.ErrPaused
 	}
 	return nil
 }

@@ -37,10 +37,10 @@ func (p *primary) learn(t *trip, present int) {
 	if !answered {
 		return
 	}
-	p.heard = t.sent
+	p.lastAnswered = t.sent
 	late := p.lateAcks()
 	for _, c := range t.calls {
-		if c.err == nil && c.record == c.part.record && !t.sent.Before(c.part.heard) {
+		if c.err == nil && c.record == c.part.record && !t.sent.Before(c.part.lastAnswered) {
 			c.part.roster = c.part.roster.After(p.sight(c, max(t.acked, late.acked)))
 		}
 	}
@@ -71,10 +71,10 @@ func (p *primary) learnRecord(t *trip, c *call) (err error) {
 		part.session.Named(t.sent.Add(-script.Span(c.Now - witnessed + 1)))
 	}
 	if heard := r.Witnesses[p.node.Appointer()+"+"]; heard > 0 {
-		part.session.Heard(t.sent.Add(-script.Span(c.Now - heard + 1)))
+		part.session.StronglyNamed(t.sent.Add(-script.Span(c.Now - heard + 1)))
 	}
-	if !t.sent.Before(part.heard) {
-		part.record, part.heard, part.paused = r, t.sent, c.Now < r.Opens && !p.skipsPause()
+	if !t.sent.Before(part.lastAnswered) {
+		part.record, part.lastAnswered, part.paused = r, t.sent, c.Now < r.Opens && !p.skipsPause()
 		p.store.readClock(part.Partition, c.Now, t.sent, t.answered)
 		if r.RosterText != "" { // after a flush, this client's own is the best there is
 			part.roster = r.Roster
@@ -87,7 +87,7 @@ func (p *primary) learnRecord(t *trip, c *call) (err error) {
 // join starts a session with an epoch.
 func (p *primary) join(t *trip, part *partition, r *script.Record) {
 	part.record, part.server, part.session, part.joined = r, t.server, &authority.Session{}, t.answered
-	part.heard, p.marks, p.behind = time.Time{}, nil, false
+	part.lastAnswered, p.marks, p.behind = time.Time{}, nil, false
 	if len(part.epochs) >= mostEpochs || part.epochs == nil {
 		part.epochs = map[string]string{}
 	}
@@ -105,7 +105,7 @@ func (p *primary) join(t *trip, part *partition, r *script.Record) {
 // outdateOthers has the next round trip reach the partitions that this one has not.
 func (p *primary) outdateOthers(t *trip) {
 	for _, part := range p.owned() {
-		if part.heard.Before(t.sent) {
+		if part.lastAnswered.Before(t.sent) {
 			part.outdated, part.tried = true, time.Time{}
 		}
 	}

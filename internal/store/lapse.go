@@ -37,7 +37,7 @@ func (p *primary) holdBackAfterLapses(calls []*call) error {
 			err = errResend
 		}
 		if err != nil {
-			o.Err, o.Doubt = err, true
+			o.Err, o.MayHaveRun = err, true
 			continue
 		}
 		expiry := question.Answer.Number

@@ -18,7 +18,7 @@ import (
 type effect int
 
 const (
-	plain   effect = iota // a read, or the release of a process's lease, which never waits for replicas
+	plain   effect = iota // never waits for replicas: a read, a leave, a restore, a skip, or the release of a process's lease
 	ending                // waits for them, and is sent again later if they lack it
 	renewal               // counts once it is replicated or witnessed
 	grant                 // the same, and is refused by a server that may evict it
@@ -135,7 +135,7 @@ func (o *Op) take(raw any, l *link.Link) {
 	o.Answer, o.heldBack, o.unheard = script.ReadAnswer(raw), 0, false
 	switch o.Answer.Status {
 	case "error":
-		o.Err, o.Doubt = classify(l, script.Error(o.Answer.Text)), true
+		o.Err, o.MayHaveRun = classify(l, script.Error(o.Answer.Text)), true
 	case "deferred":
 		o.Err = link.ErrDeferred
 	}

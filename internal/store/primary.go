@@ -24,7 +24,7 @@ type primary struct {
 
 	mu sync.Mutex // also guards the partitions
 	replication
-	heard time.Time // when the last round trip that worked was sent
+	lastAnswered time.Time // when the last round trip that worked was sent
 
 	// These have an element while the witness is being asked, and while a strong one is.
 	witnessing, hearing chan struct{}
@@ -37,8 +37,8 @@ type partition struct {
 	record *script.Record
 	// roster is the record's, with what this client has seen since.
 	roster authority.Roster
-	// heard is when the record was last asked for with success, and tried when at all.
-	heard, tried time.Time
+	// lastAnswered is when the record was last asked for with success, and tried when at all.
+	lastAnswered, tried time.Time
 	// outdated says that the next round trip should come here too.
 	outdated bool
 	paused   bool

@@ -29,7 +29,7 @@ type Config struct {
 	// Prepare, if it is set, must succeed once before any request is sent. It may use Run.
 	Prepare func(s *Store) error
 	// Maintain, if it is set, is called in the background every MaintainEvery, from the first answer on.
-	Maintain func(s *Store)
+	Maintain func()
 }
 
 // MaintainEvery is how often [Config.Maintain] is called.
@@ -176,7 +176,7 @@ func (s *Store) admit(err error) {
 	if err == nil && s.cfg.Maintain != nil {
 		s.link.Go(func() {
 			for pause := time.Second; s.link.Sleep(pause); pause = MaintainEvery {
-				s.cfg.Maintain(s)
+				s.cfg.Maintain()
 			}
 		})
 	}
@@ -243,3 +243,21 @@ func (s *Store) primaries(ctx context.Context) ([]*primary, error) {
 		return all, err
 	})
 }
+
+// TopSlots gives the highest slot of each primary.
+func (s *Store) TopSlots() (tops []int) {
+	seen := map[*link.Node]bool{}
+	for slot := link.Slots - 1; slot >= 0; slot-- {
+		node := s.link.PrimaryOf(slot)
+		if !seen[node] {
+			seen[node], tops = true, append(tops, slot)
+		}
+	}
+	return tops
+}
+
+// IsCluster reports whether the primaries are found through a map of slots.
+func (s *Store) IsCluster() bool { return s.link.Shape() == link.Cluster }
+
+// Go runs f in a goroutine that Close waits for, unless the store is closed.
+func (s *Store) Go(f func()) bool { return s.link.Go(f) }

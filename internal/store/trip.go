@@ -91,7 +91,7 @@ func (c *call) fail(err error) {
 	c.err = cmp.Or(c.err, err)
 	for _, o := range c.ops {
 		if c.err != nil && o.Err == nil {
-			o.Err, o.Doubt = c.err, o.Doubt || c.ran
+			o.Err, o.MayHaveRun = c.err, o.MayHaveRun || c.ran
 		}
 	}
 }
@@ -168,7 +168,9 @@ func (p *primary) prepare(conn *link.Conn, t *trip) error {
 		if err := p.refuseEvictable(conn, t); err != nil {
 			return err
 		}
-		p.store.refuseBarred(t)
+		if reason := p.store.refusal.Load(); reason != nil {
+			t.failGrants(*reason)
+		}
 	}
 	if err := p.countHidden(conn); err != nil {
 		return err
@@ -201,7 +203,7 @@ func (p *primary) commands(t *trip, facts *link.Facts) []*redis.Cmd {
 		args = c.header.AppendTo(args, c.part.Partition)
 		for _, o := range c.ops {
 			if o.Err == nil && o.command == nil {
-				if o.Doubt {
+				if o.MayHaveRun {
 					o.script.MarkResent()
 				}
 				args = o.script.AppendTo(args)

@@ -91,7 +91,7 @@ func (p *primary) askInTurn(oldest time.Time, part *partition) error {
 // strong one, unless that has just failed: waiting for it again would cost the leases their witness. So would
 // waiting for the next hellos of sentinels.
 func (p *primary) askWitness(t *trip) error {
-	if p.isOnWitness() && p.sinceUnheard() > routineCheck && !p.node.HeedsHellos() {
+	if p.isOnWitness() && p.sinceStrongFailed() > routineCheck && !p.node.HeedsHellos() {
 		err := p.consult(t, true)
 		if err == nil || errors.Is(err, link.ErrDeposed) {
 			return err
@@ -104,7 +104,7 @@ func (p *primary) askWitness(t *trip) error {
 func (p *primary) strongWitness(oldest time.Time, c *call) error {
 	p.hearing <- struct{}{}
 	defer func() { <-p.hearing }()
-	if !c.trust.Session.StronglyWitnessed().Before(oldest) || p.sinceUnheard() < choreWitness {
+	if !c.trust.Session.StronglyWitnessed().Before(oldest) || p.sinceStrongFailed() < choreWitness {
 		return nil
 	}
 	t := p.toAll(func(*partition) script.News { return script.News{} })
@@ -114,10 +114,10 @@ func (p *primary) strongWitness(oldest time.Time, c *call) error {
 	return p.consult(t, true)
 }
 
-func (p *primary) sinceUnheard() time.Duration {
+func (p *primary) sinceStrongFailed() time.Duration {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return time.Since(p.chores.unheard)
+	return time.Since(p.chores.strongFailed)
 }
 
 // consult asks the witness, and stores its answer in the records.
@@ -129,7 +129,7 @@ func (p *primary) consult(t *trip, strong bool) error {
 	if err := ask(t.server); err != nil {
 		if strong {
 			p.mu.Lock()
-			p.chores.unheard = time.Now()
+			p.chores.strongFailed = time.Now()
 			p.mu.Unlock()
 		}
 		return err
@@ -141,7 +141,7 @@ func (p *primary) consult(t *trip, strong bool) error {
 		}
 		c.trust.Session.Named(asked)
 		if strong {
-			c.trust.Session.Heard(asked)
+			c.trust.Session.StronglyNamed(asked)
 		}
 		report.visit(c.part, script.News{Epoch: c.record.Epoch, Witnessed: c.Now, By: p.node.Appointer(), Strong: strong})
 	}

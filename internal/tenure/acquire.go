@@ -77,7 +77,7 @@ func (w *waiter) attempt() (*Lease, error) {
 	}
 	w.ask, w.taken = &ask, nil
 	e.mu.Lock()
-	w.suspect, e.waiters[serial] = false, w
+	w.needsCheck, e.waiters[serial] = false, w
 	e.mu.Unlock()
 
 	var lease *Lease
@@ -91,7 +91,7 @@ func (w *waiter) attempt() (*Lease, error) {
 	if lease != nil {
 		err = e.enlist(lease)
 	}
-	suspect := w.suspect
+	needsCheck := w.needsCheck
 	e.mu.Unlock()
 
 	switch {
@@ -99,12 +99,12 @@ func (w *waiter) attempt() (*Lease, error) {
 		w.undo(err)
 		return nil, err
 	case lease != nil:
-		lease.begin(suspect)
+		lease.begin(needsCheck)
 	default:
 		for i := range w.grant.Holds {
 			e.take(w.ask, &w.grant.Holds[i], &w.grant.Trust[i])
 		}
-		if suspect { // the keeper did not know them yet
+		if needsCheck { // the keeper did not know them yet
 			signal(e.keeper.newEpochForCustody)
 		}
 	}

@@ -52,9 +52,9 @@ func (e *Engine) confirmBorrowed(ctx context.Context, ask *lock.Ask, holds []loc
 		if len(grant.Trust) == len(holds) {
 			return grant, nil
 		}
-		if err := e.Sleep(ctx, 2*lock.RetryPause, lock.ErrHeldBack); err != nil {
+		if err := e.Sleep(ctx, 2*lock.RetryPause, lock.ErrPaused); err != nil {
 			return nil, err
 		}
 	}
-	return nil, lock.ErrHeldBack
+	return nil, lock.ErrPaused
 }

@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// MostInCustody bounds the memory that custody takes. A hold beyond it is not looked after.
-	MostInCustody = 50_000
+	// mostInCustody bounds the memory that custody takes. A hold beyond it is not looked after.
+	mostInCustody = 50_000
 	// lookAfter is the age at which a hold is looked at again. With the keeper's tick, that is within 2 s.
 	lookAfter = 2*time.Second - lock.Probe
 )
@@ -45,7 +45,7 @@ func (e *Engine) take(ask *lock.Ask, hold *lock.Hold, trust *authority.Trust) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	known := c.holds[id]
-	if known != nil && known.expiry.Before(next.expiry) || known == nil && len(c.holds) < MostInCustody {
+	if known != nil && known.expiry.Before(next.expiry) || known == nil && len(c.holds) < mostInCustody {
 		c.holds[id] = next
 	}
 	e.keeper.start(e)

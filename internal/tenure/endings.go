@@ -202,7 +202,7 @@ func (e *Engine) deliver() <-chan []lock.Answer {
 	s := &e.endings
 	var requests []lock.Request
 	s.mu.Lock()
-	for _, d := range slices.Collect(maps.Values(s.undelivered)) {
+	for _, d := range s.undelivered {
 		if !d.underWay {
 			d.underWay, requests = true, append(requests, d.copy())
 		}

@@ -66,7 +66,7 @@ func (e *Engine) addTask() bool {
 func (e *Engine) Notice(n lock.Notice) {
 	e.mu.Lock()
 	if w := e.waiters[n.Serial]; w != nil {
-		w.suspect = w.suspect || n.Fence == 0
+		w.needsCheck = w.needsCheck || n.Fence == 0
 		w.wake(n)
 	}
 	l := e.leases[n.Serial]
@@ -83,14 +83,14 @@ func (e *Engine) Gap() {
 		w.wake(lock.Notice{})
 	}
 	e.mu.Unlock()
-	signal(e.keeper.suspicion)
+	signal(e.keeper.checkAll)
 }
 
 // NewEpoch implements [lock.Listener].
 func (e *Engine) NewEpoch() {
 	e.mu.Lock()
 	for _, w := range e.waiters {
-		w.suspect = true // it may have been granted just before, and the keeper does not know it yet
+		w.needsCheck = true // it may have been granted just before, and the keeper does not know it yet
 	}
 	e.mu.Unlock()
 	signal(e.keeper.newEpoch)

@@ -50,9 +50,9 @@ func (e *Engine) Exchange(ctx context.Context, requests ...lock.Request) ([]lock
 			return answers, nil
 		}
 		if time.Since(began) > longestHoldBack {
-			return nil, lock.ErrHeldBack
+			return nil, lock.ErrPaused
 		}
-		if err := e.Sleep(ctx, pause, lock.ErrHeldBack); err != nil {
+		if err := e.Sleep(ctx, pause, lock.ErrPaused); err != nil {
 			return nil, err
 		}
 	}
@@ -130,13 +130,6 @@ func (e *Engine) releaseOnce(ctx context.Context, requests []lock.Request) ([]lo
 		return nil, err
 	}
 	return answers, nil
-}
-
-// ReleaseDeadline gives the deadline that a release heeds: only one that is still to come.
-// A caller who has just been cancelled still wants to know that the lock is free.
-func ReleaseDeadline(ctx context.Context) (time.Time, bool) {
-	deadline, ok := ctx.Deadline()
-	return deadline, ok && time.Until(deadline) > 0
 }
 
 // releasePatience gives how long the caller of a release waits for its answer.

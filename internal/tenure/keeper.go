@@ -19,7 +19,7 @@ const (
 // keeper finds out between renewals that Redis has lost a lease. When a server is new to its locks, it has
 // the leases reclaim their holds, puts back those in custody, and sends the latest endings again.
 type keeper struct {
-	suspicion chan struct{}
+	checkAll chan struct{}
 	// Each of its two goroutines hears of a new epoch.
 	newEpoch, newEpochForCustody chan struct{}
 	starting                     sync.Once
@@ -29,7 +29,7 @@ type keeper struct {
 
 func newKeeper() *keeper {
 	one := func() chan struct{} { return make(chan struct{}, 1) }
-	return &keeper{suspicion: one(), newEpoch: one(), newEpochForCustody: one(), quit: make(chan struct{})}
+	return &keeper{checkAll: one(), newEpoch: one(), newEpochForCustody: one(), quit: make(chan struct{})}
 }
 
 func (k *keeper) start(e *Engine) {
@@ -73,7 +73,7 @@ func (e *Engine) keep() {
 		select {
 		case <-k.newEpoch:
 			e.visitAll(func(l *Lease, done func()) []*lock.Call { return l.writes(true, done) })
-		case <-k.suspicion:
+		case <-k.checkAll:
 			e.visitAll((*Lease).checks)
 		case <-ticker.C:
 			// It is not waited for: one stuck connection must not stop the next probe.

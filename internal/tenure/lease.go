@@ -114,12 +114,12 @@ func newLease(e *Engine, serial uint64, ask *lock.Ask, terms *Terms, grant *lock
 	return l
 }
 
-func (l *Lease) begin(suspect bool) {
+func (l *Lease) begin(needsCheck bool) {
 	l.mu.Lock()
 	l.schedule()
 	l.mu.Unlock()
 	l.engine.store.Listen()
-	if suspect {
+	if needsCheck {
 		l.engine.send(l.checks(func() {}))
 	}
 }

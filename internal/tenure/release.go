@@ -118,7 +118,7 @@ func (l *Lease) releaseRequests(r *release) []lock.Request {
 	// A group that waited has its first holds before it is granted.
 	last := slices.MaxFunc(l.holds, func(a, b lock.Hold) int { return a.Since.Compare(b.Since) }).Since
 	for i := range requests {
-		requests[i].Memorable = l.ask.Role != "" || max(time.Since(l.granted)+last.Sub(l.holds[i].Since), l.holds[i].Waited) >= time.Second
+		requests[i].Memorable = l.ask.Role != "" || max(time.Since(l.granted)+last.Sub(l.holds[i].Since), l.holds[i].Waited) >= lock.Memorable
 		requests[i].Exit = r.exit
 		if l.ask.MinHold > 0 {
 			requests[i].MinHold = l.ask.MinHold + last.Sub(l.holds[i].Since)

@@ -142,7 +142,7 @@ func (l *Lease) lose(lost lock.Lost) error {
 	if errors.Is(cause, loss) {
 		// If nobody took it, Redis may have lost more than this. And the break of a large pool sends no notices.
 		if lost.At.IsZero() || l.ask.Limit != 0 {
-			signal(l.engine.keeper.suspicion)
+			signal(l.engine.keeper.checkAll)
 		}
 		if len(l.holds) == 1 && !l.terms.Scoped {
 			l.forget()
@@ -169,8 +169,11 @@ func (l *Lease) Renew(ctx context.Context) error {
 		return err
 	case isLoss(cause):
 		return cause
+	case errors.Is(cause, context.Canceled):
+		return l.loss("has been released")
+	default:
+		return l.loss("has ended: " + cause.Error())
 	}
-	return l.loss("has been released")
 }
 
 func (l *Lease) renewOnce(ctx context.Context) error {
@@ -223,7 +226,7 @@ func (l *Lease) checked(answer lock.Answer, promised time.Time) {
 		if promised.Sub(latest) <= authority.Margin(l.ask.TTL) {
 			return
 		}
-		signal(l.engine.keeper.suspicion)
+		signal(l.engine.keeper.checkAll)
 	default:
 		return
 	}

@@ -46,9 +46,9 @@ type waiter struct {
 	// restarts counts the attempts before this one.
 	restarts int
 
-	// These two are under the engine's mutex. suspect has a lease checked as soon as it begins.
-	notices chan lock.Notice
-	suspect bool
+	// These two are under the engine's mutex. needsCheck has a lease checked as soon as it begins.
+	notices    chan lock.Notice
+	needsCheck bool
 
 	// request is the one being pursued, and step the context in which it is sent next.
 	request    lock.Request
@@ -260,7 +260,7 @@ func (w *waiter) heldBack(h lock.HeldBack) error {
 		w.heldSince = time.Now()
 	}
 	if time.Since(w.heldSince) > longestHoldBack && time.Since(w.start) > w.want.Wait {
-		return lock.ErrHeldBack
+		return lock.ErrPaused
 	}
 	w.step, w.request.Arrival = w.answering(), cmp.Or(w.request.Arrival, h.Arrival)
 	_, err := w.await(w.step, holdBackPause(h, w.request.Ask.TTL))

@@ -134,7 +134,7 @@ func TestTryGivesUpOnPausesThatNeverEnd(t *testing.T) {
 			time.Sleep(2 * time.Second)
 			r.server.Flush()
 		}
-		r.is(r.outcome(a), lock.ErrHeldBack)
+		r.is(r.outcome(a), lock.ErrPaused)
 	})
 }
 

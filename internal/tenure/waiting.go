@@ -62,7 +62,7 @@ func (w *waiter) ranOut(ctx context.Context) error {
 	case w.outage != nil:
 		return lock.Interrupted(ctx, w.outage)
 	case !w.heldSince.IsZero():
-		return lock.Interrupted(ctx, lock.ErrHeldBack)
+		return lock.Interrupted(ctx, lock.ErrPaused)
 	case w.refusal == nil:
 		return lock.Interrupted(ctx, lock.ErrNoAnswer)
 	}

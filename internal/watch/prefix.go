@@ -49,7 +49,10 @@ func (h *Hub) keepListed(w *watcher, r catalog.Reading) {
 		if err == nil {
 			p.listedIn = h.round
 			signal(h.wake)
-		} else if p.stale, p.synced, p.listedIn = true, false, 0; h.life.Err() == nil {
+			return
+		}
+		p.stale, p.synced, p.listedIn = true, false, 0
+		if h.life.Err() == nil {
 			w.tell(news{err: err})
 		}
 	})

@@ -89,7 +89,7 @@ type Waiter struct {
 	Supersede bool      `json:"supersede,omitempty"`
 }
 
-// Cancelled is the answer to a cancellation.
+// Cancelled is what the command prints of a cancellation.
 type Cancelled struct {
 	Cancelled []Waiter `json:"cancelled" nullable:"false"`
 }

@@ -11,7 +11,7 @@ import { expiryOf } from "./token.js";
 const LONGEST_QUERY = 4_000;
 const VERDICTS = ["busy", "lost", "invalid", "forbidden", "done", "waiting"]; // every other code is an outage
 /** By route, a field that the service's answer has, and a proxy's would not. Most have a name. @type {Record<string, string>} */
-const PROOFS = { release: "", break: "", "claim-all": "holds", "release-owner": "holds", cancel: "cancelled" };
+const EXPECTED_FIELD = { release: "", break: "holds", "claim-all": "holds", "release-owner": "holds", cancel: "cancelled" };
 
 /** Calls the service. */
 export class Client {
@@ -49,7 +49,7 @@ export class Client {
   post(verb, body, signal) {
     // These have to outlive their page.
     const init = { method: "POST", body: JSON.stringify(body), keepalive: verb === "release" || verb === "take-over" };
-    return this.#send(verb, init, PROOFS[verb] ?? "name", TIMEOUT + Math.min(body.wait_ms ?? 0, body.poll_ms ?? Infinity), signal);
+    return this.#send(verb, init, EXPECTED_FIELD[verb] ?? "name", TIMEOUT + Math.min(body.wait_ms ?? 0, body.poll_ms ?? Infinity), signal);
   }
 
   /**

@@ -28,6 +28,8 @@ export async function runUnderLease(client, name, work, { signal, wait_ms: wait 
   try {
     await lease.begin(signal);
     result = await work(signal ? AbortSignal.any([lease.lost, signal]) : lease.lost, lease.hold);
+    const hasNotRun = /Generator]$/.test(Object.prototype.toString.call(result));
+    if (hasNotRun && grant.key !== undefined) throw DibsError.invalid("work", "it is a generator, and so has not run");
   } catch (error) {
     await lease.end(true);
     throw error;

@@ -3,7 +3,10 @@
 import { attempt } from "./basics.js";
 
 /** @param {string} token */
-const payloadOf = (token) => atob(token.split(".")[1].replaceAll("-", "+").replaceAll("_", "/"));
+function payloadOf(token) {
+  const bytes = atob(token.split(".")[1].replaceAll("-", "+").replaceAll("_", "/"));
+  return new TextDecoder().decode(Uint8Array.from(bytes, (byte) => byte.charCodeAt(0)));
+}
 
 /** @param {string} token */
 export const expiryOf = (token) => attempt(() => JSON.parse(payloadOf(token)).exp * 1000) ?? Infinity;

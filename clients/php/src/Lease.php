@@ -87,7 +87,31 @@ final class Lease
     /** @throws LostException if it has run out, was broken, or is released already */
     public function release(): void
     {
+        if ($this->key !== null) {
+            throw InvalidException::of('lease', "is a job's, which is released with its outcome when the work ends");
+        }
         $this->releaseWith(null);
+    }
+
+    /** @return array<string, mixed> all but the secret */
+    public function __debugInfo(): array
+    {
+        return ['name' => $this->name, 'fence' => $this->fence, 'key' => $this->key, 'holds' => $this->holds];
+    }
+
+    /**
+     * Makes sure that the lease is good before its work starts, and gives it back if it is not.
+     *
+     * @internal
+     */
+    public function begin(): void
+    {
+        try {
+            $this->keepAlive();
+        } catch (DibsException $failure) {
+            Work::quietly(fn () => $this->send('release', [], ''));
+            throw $failure;
+        }
     }
 
     /**
@@ -102,6 +126,9 @@ final class Lease
         return Work::then(
             function () use ($work, &$status): mixed {
                 $result = $work($this);
+                if ($this->key !== null && $result instanceof \Generator) {
+                    throw InvalidException::of('work', 'is a generator, and so has not run');
+                }
                 $status = 0;
                 return $result;
             },

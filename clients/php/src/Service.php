@@ -80,7 +80,7 @@ final class Service
             return new Lease($this, $this->send('acquire', $body + $waiting, 'lease', self::process()), $sent);
         });
         // When a wait was sent says little about when it was granted.
-        $lease->keepAlive();
+        $lease->begin();
         return $lease;
     }
 

@@ -7,7 +7,7 @@ namespace Dibs;
 /** @internal */
 final class Work
 {
-    /** @var array<int, array{int|false, callable}> the process and the release of each work in progress */
+    /** @var array<int, callable> the release of each work in progress */
     private static array $running = [];
     private static bool $watchingExit = false;
 
@@ -22,7 +22,10 @@ final class Work
     public static function then(callable $work, callable $release): mixed
     {
         self::watchExit();
-        self::$running[] = [getmypid(), $release];
+        // A forked child must leave its parent's lock alone, however it leaves the work.
+        $process = getmypid();
+        $release = static fn () => $process === getmypid() ? $release() : null;
+        self::$running[] = $release;
         $entry = array_key_last(self::$running);
         try {
             $result = $work();
@@ -47,15 +50,12 @@ final class Work
 
     private static function releaseAll(): void
     {
-        foreach (array_reverse(self::$running) as [$process, $release]) {
-            // A forked child that exits must leave its parent's lock alone.
-            if ($process === getmypid()) {
-                self::quietly($release);
-            }
+        foreach (array_reverse(self::$running) as $release) {
+            self::quietly($release);
         }
     }
 
-    private static function quietly(callable $release): void
+    public static function quietly(callable $release): void
     {
         try {
             $release();

@@ -57,12 +57,35 @@ $cases['exit and a fatal error free the lock, and fail a job'] = function (Clien
     same(true, $dibs->once('job', fn () => null, key: 'v1'));
 };
 
-$cases["a forked child's exit leaves the lock to its parent"] = function (Client $dibs): void {
-    $dibs->withLock('job', function () use ($dibs): void {
-        $child = pcntl_fork() ?: exit(0);
-        pcntl_waitpid($child, $status);
-        same(1, count($dibs->get('job')->holders));
-    });
+$cases['a forked child leaves the lock to its parent, however it ends'] = function (Client $dibs): void {
+    $parent = getmypid();
+    foreach ([fn () => exit(0), fn () => null, fn () => throw new RuntimeException()] as $end) {
+        try {
+            $dibs->withLock('job', function () use ($dibs, $end): void {
+                $child = pcntl_fork();
+                if ($child === 0) {
+                    $end();
+                    return;
+                }
+                pcntl_waitpid($child, $status);
+                same(1, count($dibs->get('job')->holders));
+            });
+        } finally {
+            if (getmypid() !== $parent) {
+                exit(0);
+            }
+        }
+    }
+};
+
+$cases['a job counts as done only if its work ran to its end'] = function (Client $dibs): void {
+    throws(Dibs\InvalidException::class, fn () => $dibs->once('job', fn () => yield, key: 'v1'));
+    throws(Dibs\InvalidException::class, fn () => $dibs->once('job', fn ($lease) => $lease->release(), key: 'v1'));
+    same(true, $dibs->once('job', fn () => null, key: 'v1'));
+};
+
+$cases['a dump of a lease leaves out its secret'] = function (Client $dibs): void {
+    $dibs->withLock('job', fn ($lease) => same(false, str_contains(print_r($lease, true), 'secret')));
 };
 
 run($cases, $argv[1]);

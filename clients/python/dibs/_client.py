@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from inspect import iscoroutine
+from inspect import isasyncgen, iscoroutine, isgenerator
 from typing import Unpack
 from urllib.parse import urlencode
 
@@ -66,6 +66,8 @@ class Client:
             if iscoroutine(result):  # nothing has run, so it must not count as done
                 result.close()
                 raise TypeError("work is an async function: use AsyncClient")
+            if isgenerator(result) or isasyncgen(result):
+                raise TypeError("work is a generator, and so has not run")
         return True
 
     def claim(

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from datetime import datetime
-from typing import Any, TypedDict
+from typing import TypedDict
 
 from ._errors import Invalid
 from ._state import Json
@@ -73,10 +73,16 @@ def target(names: Names) -> Json:
     return {"names": list(names)} if isinstance(names, list | tuple) else {"name": names}
 
 
-def terms(names: Names, ttl: float, options: Mapping[str, object], known: Any) -> Json:
+def terms(
+    names: Names,
+    ttl: float,
+    options: Mapping[str, object],
+    known: type[LockOptions] | type[ClaimOptions] | type[JobOptions],
+) -> Json:
     """Gives the body of a request, and refuses an option that the call does not have."""
-    for option in options.keys() - known.__optional_keys__:
-        raise TypeError(f"got an unexpected keyword argument {option!r}")
+    unknown = options.keys() - known.__optional_keys__
+    if unknown:
+        raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
     return {**target(names), **options, "ttl_ms": milliseconds("ttl", ttl)}
 
 

@@ -98,6 +98,7 @@ class Threads(unittest.TestCase):
             (TypeError, "timeout", lambda: locks.lock(name, timeout=5).__enter__()),
             (TypeError, "AsyncClient", lambda: locks.once(name, coroutine, key="v1")),
             (TypeError, "AsyncClient", lambda: locks.once(name, lambda lease: coroutine(lease), key="v1")),
+            (TypeError, "generator", lambda: locks.once(name, lambda lease: (yield), key="v1")),
         ]:
             with self.subTest(cause), self.assertRaisesRegex(error, cause) as raised:
                 call()

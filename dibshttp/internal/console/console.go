@@ -19,7 +19,7 @@ var Files embed.FS
 type Console struct {
 	view    *view
 	digest  *digest
-	records *sharedReading[[]dibs.JobRecord]
+	records *cached[[]dibs.JobRecord]
 }
 
 // Viewer is who asks for a list.
@@ -31,8 +31,8 @@ type Viewer struct {
 // New makes a console that works until life ends. From then on it answers with life's cause.
 func New(life context.Context, locks *routing.Router) *Console {
 	v := &view{locks: locks, life: life, turn: make(chan struct{}, 1)}
-	d := &digest{locks: locks, life: life, view: v, reach: share(life, locks.Reach), settled: make(chan struct{})}
-	return &Console{view: v, digest: d, records: share(life, locks.AllJobs)}
+	d := &digest{locks: locks, life: life, view: v, reach: newCached(life, locks.Reach), settled: make(chan struct{})}
+	return &Console{view: v, digest: d, records: newCached(life, locks.AllJobs)}
 }
 
 // Held gives every held lock. Their expiries may be old, and they must not be modified.

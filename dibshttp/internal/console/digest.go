@@ -31,7 +31,7 @@ var errDigestBehind = fmt.Errorf("%w: the history is still being read", dibs.Err
 type digest struct {
 	locks *routing.Router
 	view  *view
-	reach *sharedReading[dibs.Reach]
+	reach *cached[dibs.Reach]
 	life  context.Context
 
 	once    sync.Once

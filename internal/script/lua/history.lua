@@ -12,11 +12,12 @@
 
 History = {opened = false}
 
+-- Gives the history, for adding to it.
 function History.open()
   if History.opened then return History.opened end
   local MOST_FLOODING, MOST_OWNERS, MOST_JOBS = 16, 5000, 10000
   local streams = Streams.open()
-  local history, state = {streams = streams}, streams.state
+  local history, state = {}, streams.state
   local lines_of, owners, owners_bytes = {}, {}, 0 -- what this call adds
 
   local function make_line(key, text, outcome, at, details)
@@ -67,16 +68,13 @@ function History.open()
     local details = {cause = why.cause, reason = why.reason, by = why.by, display = why.display, repeats = folded.repeats}
     local line = make_line(key, ticket:sub(1, -2) .. ',"since":' .. digits(now) .. '}', 'skipped', now, cjson.encode(details))
     if folded.repeats > 1 and last.id then streams.delete('jobs', last.id, last.bytes) end
-    if streams.retention() > 0 then
-      folded.id, folded.bytes = streams.append('jobs', {line})
-      lines_of.jobs = lines_of.jobs or {} -- so that the state is stored
-    end
+    if streams.retention() > 0 and not Call.full then folded.id, folded.bytes = streams.append('jobs', {line}) end
     keep_run(key, cjson.decode(ticket), 'skipped', line, cjson.encode(folded))
   end
 
   function history.commit()
     local age, room = streams.retention()
-    if age == 0 or next(lines_of) == nil then return end
+    if age == 0 then return end
     for class, lines in pairs(lines_of) do streams.append(class, lines) end
     local owners_key = sys .. 'ended:owners'
     if math.abs(now - (state.counting or 0)) > HOUR or (state.counted or 0) > MOST_OWNERS then

@@ -23,7 +23,7 @@
 -- a small call costs. So a function that only one verb needs stands in that verb's file, and those of a
 -- queue and of the history belong to objects that are opened when they are needed.
 
-local HOUR, MOST_WORK, SWEEP_STEP = 3600000, 1000, 256
+local HOUR, MOST_WORK = 3600000, 1000
 local LINES = 16 -- in one entry of a stream
 local Bar, Receipt, Commit, Quota, Job, Feed, Sweep, Ttl, Index, View, Streams, History, Pool, Record, Queue
 local NEW_KEY, DUE_KEY, NAMES_KEY, record, caller, sys, now_us, run_all

@@ -33,7 +33,8 @@ function Side.set(key, value, ms)
 end
 
 -- Tells the client behind an id that ends in CLIENT-SERIAL, once the commit has made the message true.
--- It is only a hint: the user may have no channels, and the client may not be listening.
+-- It is only a hint: the user may have no channels, and the client may not be listening. A hand-off's message has
+-- its fence, start, end and wait, and an empty one says to ask again.
 function Pending.notify(address, message)
   local client, serial = address:match('(%w+)%-(%d+)$')
   if not client then return end

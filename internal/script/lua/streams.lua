@@ -7,9 +7,10 @@
 --                old entries were last dropped; for each class, its bytes in CLASS, and in CLASS_from the
 --                time from which nothing has been dropped; and what history.lua keeps about floods.
 
-Streams = {}
+Streams = {opened = false}
 
 function Streams.open()
+  if Streams.opened then return Streams.opened end
   local KEY, TRIM_STEP = sys .. 'ended', 64
   local SHARES = {claims = 3 / 8, leases = 1 / 8, jobs = 2 / 8, breaks = 1 / 8, floods = 1 / 8}
   local readable, state = pcall(cjson.decode, Side.get(KEY) or '{}')
@@ -90,7 +91,7 @@ function Streams.open()
       if not is_over then break end
       trim(worst, '+', math.min(total - room, worst_excess) + room / 100)
     end
-    if state.serial or state.age then Pending.values[KEY] = cjson.encode(state) end
+    if not drops_old or state.serial or state.age then Pending.values[KEY] = cjson.encode(state) end
     return has_old or is_over
   end
 
@@ -106,5 +107,6 @@ function Streams.open()
     return format('{"age":%d,"room":%d,"state":%s}', age, room, cjson.encode(state))
   end
 
+  Streams.opened = streams
   return streams
 end

@@ -64,7 +64,7 @@ func deploy(t testing.TB, topology Topology) *deployment {
 	case Cluster:
 		d.cluster = d.net.StartCluster(1)
 		d.data, d.addrs = d.cluster.Servers, d.cluster.Addrs()
-		d.url = d.cluster.URL()
+		d.url = d.cluster.URL() + "?addr=" + strings.Join(d.addrs[1:], "&addr=") // so that a client can start while a node is down
 	case Address:
 		primary := d.net.Host().Start()
 		d.address = d.net.Address(primary)

@@ -30,7 +30,7 @@ if verb == 'tidy' then
     run('ZCARD', NAMES_KEY) -- these two replace a key of another type
     run('HGET', sys .. 'jobs', '')
   end
-  return {'seen', {}, 0, options.history and History.open().streams.retain(options.age, options.room)}
+  return {'seen', {}, 0, options.history and Streams.open().retain(options.age, options.room)}
 end
 
 -- Answers how many holds the holder, which is an owner, has here.

@@ -34,7 +34,7 @@ if options.job then Job.record_success(lock, options.job, Hold.parse(hold).fence
 
 local fields = (not has_process or options.keep) and Hold.parse(hold)
 local lasted = fields and now - fields.since
-if is_claim or options.memorable or options.req and (fields.role or math.max(lasted, fields.waited or 0) >= 1000) then
+if is_claim or options.memorable or options.req and (fields.role or math.max(lasted, fields.waited or 0) >= MEMORABLE) then
   History.open().add(lock.key, hold, 'released', now, options.exit and '{"exit":' .. options.exit .. '}')
 end
 if options.keep and options.keep > lasted then

@@ -1,4 +1,5 @@
 -- The rest of acquire.lua for a wait: the lock, or a place in its queue. Sent again, it is the waiter's heartbeat.
+-- It uses "ticket", "take" and "is_open" from there.
 --
 -- A ticket that supersedes names its group. The side key GROUP:ranks has the group's tickets by rank,
 -- which is the start of a job's period, or else the waiter's first arrival.

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/time/rate"
 )
 
-// What a request costs of its user's share: about the time of one name in Redis.
+// What a request costs of its user's allowance: about the time of one name in Redis.
 const (
 	costOfRequest = 1
 	costOfName    = 1
@@ -21,16 +21,16 @@ const (
 )
 
 const (
-	// burstSeconds is how many seconds of its share a user may spend at once.
+	// burstSeconds is how many seconds of its allowance a user may spend at once.
 	burstSeconds = 2
 	// longestDelay is above burstSeconds, so that a user who sends one request at a time
 	// is slowed down and never refused.
 	longestDelay = 3 * time.Second
 )
 
-// shares paces each caller of the role user, so that none can keep Redis or this
+// rateLimits paces each caller of the role user, so that none can keep Redis or this
 // instance from the others.
-type shares struct {
+type rateLimits struct {
 	rate int // of each user, in a second
 
 	mu      sync.Mutex
@@ -39,7 +39,7 @@ type shares struct {
 }
 
 // spend waits for the caller's turn, or refuses if that is too far off.
-func (s *shares) spend(ctx context.Context, c Caller, cost int) error {
+func (s *rateLimits) spend(ctx context.Context, c Caller, cost int) error {
 	if c.role() != RoleUser || cost <= 0 {
 		return nil
 	}
@@ -58,12 +58,12 @@ func (s *shares) spend(ctx context.Context, c Caller, cost int) error {
 	}
 }
 
-func (s *shares) reserve(owner string, cost int) (delay time.Duration, ok bool) {
+func (s *rateLimits) reserve(owner string, cost int) (delay time.Duration, ok bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now := time.Now()
 	if len(s.users) >= s.sweepAt {
-		// A share that is whole again is the same as a new one.
+		// An allowance that is whole again is the same as a new one.
 		maps.DeleteFunc(s.users, func(_ string, l *rate.Limiter) bool { return l.TokensAt(now) >= float64(l.Burst()) })
 		s.sweepAt = 2*len(s.users) + 1000
 	}

@@ -42,13 +42,23 @@ func (p *primary) refuseEvictable(conn *link.Conn, t *trip) error {
 	if err := p.node.Learn(conn, text, sent); err != nil {
 		return err
 	}
-	refusal := p.store.evicts(p.node.Facts())
+	t.failGrants(p.store.evicts(p.node.Facts()))
+	return nil
+}
+
+// RefuseGrants has every grant fail with the reason, until it is called with nil.
+func (s *Store) RefuseGrants(reason error) { s.refusal.Store(&reason) }
+
+// failGrants does nothing without a reason.
+func (t *trip) failGrants(reason error) {
+	if reason == nil {
+		return
+	}
 	for _, c := range t.calls {
 		for _, o := range c.ops {
 			if o.effect == grant {
-				o.Err = refusal
+				o.Err = reason
 			}
 		}
 	}
-	return nil
 }

@@ -12,8 +12,8 @@ const (
 	mostReadingLife  = 2 * time.Second
 )
 
-// sharedReading is for what no feed brings. It is read again only while someone asks.
-type sharedReading[T any] struct {
+// cached is for what no feed brings. It is read again only while someone asks.
+type cached[T any] struct {
 	life context.Context
 	read func(context.Context) (T, error)
 
@@ -23,12 +23,12 @@ type sharedReading[T any] struct {
 	err   error
 }
 
-func share[T any](life context.Context, read func(context.Context) (T, error)) *sharedReading[T] {
-	return &sharedReading[T]{life: life, read: read, turn: make(chan struct{}, 1)}
+func newCached[T any](life context.Context, read func(context.Context) (T, error)) *cached[T] {
+	return &cached[T]{life: life, read: read, turn: make(chan struct{}, 1)}
 }
 
 // get gives a value that must not be modified.
-func (s *sharedReading[T]) get(ctx context.Context) (value T, err error) {
+func (s *cached[T]) get(ctx context.Context) (value T, err error) {
 	select {
 	case s.turn <- struct{}{}:
 		defer func() { <-s.turn }()
