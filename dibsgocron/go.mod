@@ -6,7 +6,7 @@ require (
 	github.com/go-co-op/gocron/v2 v2.23.2
 	github.com/google/uuid v1.6.0
 	github.com/jonboulle/clockwork v0.5.0
-	github.com/dibs/dibs v0.0.0-20270101084440-aca744826096
+	github.com/dibs/dibs v0.0.0-20270102135915-bb5b1dbeb05a
 )
 
 require (

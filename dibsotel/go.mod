@@ -3,7 +3,7 @@ module github.com/dibs/dibs/dibsotel
 go 1.26.0
 
 require (
-	github.com/dibs/dibs v0.0.0-20270101084440-aca744826096
+	github.com/dibs/dibs v0.0.0-20270102135915-bb5b1dbeb05a
 	go.opentelemetry.io/otel v1.48.0
 	go.opentelemetry.io/otel/sdk v1.48.0
 	go.opentelemetry.io/otel/trace v1.48.0
