@@ -70,7 +70,8 @@ func (m memo) after(s sight) memo {
 	case s.heard == 0:
 		return m
 	case s.newest.namesServer:
-		named := memo{Address: s.address, Sentinels: max(m.Sentinels, s.heard), Replicas: s.replicas, Process: s.process}
+		// A new primary counts on its former one as a replica, which may join and be promoted again unseen.
+		named := memo{Address: s.address, Sentinels: max(m.Sentinels, s.heard), Replicas: max(s.replicas, min(m.Replicas, 1)), Process: s.process}
 		if m.Address == s.address {
 			named.Replicas = m.Replicas
 		}

@@ -152,7 +152,8 @@ func (c *checker) checkRecords() {
 // isMemorable reports whether the history must have the hold.
 func (c *checker) isMemorable(h *Hold) bool {
 	// The length of a detached lease goes by the server's clock.
-	isLong := h.length() > 1100*time.Millisecond && c.excuse(h, h.To) == "" && (!h.Claim || !c.met(h.Worker, h.Span, Fault.stepsClock))
+	metStep := h.Claim && c.met(h.Worker, Span{h.From, max(h.To, h.Released)}, Fault.stepsClock)
+	isLong := h.length() > 1100*time.Millisecond && c.excuse(h, h.To) == "" && !metStep
 	return h.Op.isClaim() || h.Op == OpOnce || h.Op == OpElect || isLong || c.displaced(h, h.Deadline) == Displaced
 }
 
