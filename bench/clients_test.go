@@ -50,7 +50,8 @@ func plainRate(addr, token string, names []string) float64 {
 	post := func(verb string, body any) (lease struct{ Lease string }) {
 		request := must(http.NewRequest(http.MethodPost, "http://"+addr+"/v1/"+verb, bytes.NewReader(must(json.Marshal(body)))))
 		request.Header.Set("Authorization", "Bearer "+token)
-		response := must(http.DefaultClient.Do(request))
+		response, err := http.DefaultClient.Do(request)
+		must(0, err)
 		defer func() { _ = response.Body.Close() }()
 		if response.StatusCode != http.StatusOK {
 			panic(verb + ": " + response.Status)

@@ -63,7 +63,9 @@ class AsyncClient:
         self, name: Names, wait: float = 60, ttl: float = 30, **options: Unpack[LockOptions]
     ) -> AsyncIterator[Lease]:
         """Is Client.lock, for an `async with` block."""
-        async with _holding(await self._acquire(terms(name, ttl, options, LockOptions), wait)) as lease:
+        async with _holding(
+            await self._acquire(terms(name, ttl, options, LockOptions.__optional_keys__), wait)
+        ) as lease:
             yield lease
 
     async def once(
@@ -87,7 +89,7 @@ class AsyncClient:
         self, name: str, owner: str | int, wait: float = 0, ttl: float = 60, **options: Unpack[ClaimOptions]
     ) -> Hold:
         """Is Client.claim."""
-        body = terms(name, ttl, options, ClaimOptions)
+        body = terms(name, ttl, options, ClaimOptions.__optional_keys__)
         return await _in_thread(lambda abort: self._client._claim(owner, body, wait, abort))
 
     renew = _awaitable(Client.renew)

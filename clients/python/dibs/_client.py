@@ -40,7 +40,7 @@ class Client:
         the lock outlasts a process that has died. The block raises Lost at its end if the lease
         was lost meanwhile; Lease.check tells of that sooner.
         """
-        with _holding(self._acquire(terms(name, ttl, options, LockOptions), wait, Abort())) as lease:
+        with _holding(self._acquire(terms(name, ttl, options, LockOptions.__optional_keys__), wait, Abort())) as lease:
             yield lease
 
     def once(
@@ -74,7 +74,7 @@ class Client:
         self, name: str, owner: str | int, wait: float = 0, ttl: float = 60, **options: Unpack[ClaimOptions]
     ) -> Hold:
         """Takes a record for a person, or raises Busy. If it is theirs already, the expiry only moves later."""
-        return self._claim(owner, terms(name, ttl, options, ClaimOptions), wait, Abort())
+        return self._claim(owner, terms(name, ttl, options, ClaimOptions.__optional_keys__), wait, Abort())
 
     def renew(
         self, name: str, owner: str | int, *, fence: int | None = None, tab: str = "", ttl: float | None = None

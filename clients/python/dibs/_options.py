@@ -73,21 +73,16 @@ def target(names: Names) -> Json:
     return {"names": list(names)} if isinstance(names, list | tuple) else {"name": names}
 
 
-def terms(
-    names: Names,
-    ttl: float,
-    options: Mapping[str, object],
-    known: type[LockOptions] | type[ClaimOptions] | type[JobOptions],
-) -> Json:
+def terms(names: Names, ttl: float, options: Mapping[str, object], known: frozenset[str]) -> Json:
     """Gives the body of a request, and refuses an option that the call does not have."""
-    unknown = options.keys() - known.__optional_keys__
+    unknown = options.keys() - known
     if unknown:
         raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
     return {**target(names), **options, "ttl_ms": milliseconds("ttl", ttl)}
 
 
 def job_terms(name: str, ttl: float, options: JobOptions) -> Json:
-    body = terms(name, ttl, options, JobOptions)
+    body = terms(name, ttl, options, JobOptions.__optional_keys__)
     if (options.get("key") is None) == (options.get("every") is None):
         raise Invalid("invalid key: give either key or every", {"field": "key"})
     remember = body.pop("remember", None)
