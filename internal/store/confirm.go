@@ -88,8 +88,10 @@ func (p *primary) holdBackUnattended(c *call) error {
 	p.mu.Lock()
 	from := p.policy().UnattendedFrom(p.dropped(c))
 	p.mu.Unlock()
+	pending := false
 	if time.Since(from) > 0 {
-		err := p.strongWitness(time.Now().Add(-min(callWitness, time.Since(from))), c)
+		var err error
+		pending, err = p.strongWitness(time.Now().Add(-min(callWitness, time.Since(from))), c.trust.Session)
 		if errors.Is(err, link.ErrDeposed) {
 			return err
 		}
@@ -104,7 +106,7 @@ func (p *primary) holdBackUnattended(c *call) error {
 	if isLaterEpoch { // the witness was for that
 		return errResend
 	}
-	isCutOff := time.Since(from) > 0 && time.Since(heard) > authority.WitnessLife
+	isCutOff := !pending && time.Since(from) > 0 && time.Since(heard) > authority.WitnessLife
 	for _, o := range c.ops {
 		switch {
 		case !o.unattended || !o.succeeded():

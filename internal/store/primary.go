@@ -24,11 +24,12 @@ type primary struct {
 
 	mu sync.Mutex // also guards the partitions
 	replication
-	lastAnswered time.Time // when the last round trip that worked was sent
+	lastAnswered   time.Time       // when the last round trip that worked was sent
+	strongQuestion *strongQuestion // the one under way
 
-	// These have an element while the witness is being asked, and while a strong one is.
-	witnessing, hearing chan struct{}
-	chores              chores
+	// witnessing has an element while the witness is being asked.
+	witnessing chan struct{}
+	chores     chores
 }
 
 // partition is what a client knows of one partition on one primary.
@@ -59,7 +60,7 @@ type partition struct {
 
 func newPrimary(s *Store, n *link.Node) *primary {
 	return &primary{
-		store: s, node: n, witnessing: make(chan struct{}, 1), hearing: make(chan struct{}, 1), chores: chores{born: time.Now()},
+		store: s, node: n, witnessing: make(chan struct{}, 1), chores: chores{born: time.Now()},
 		partitions: sync.OnceValue(func() (all []*partition) {
 			for _, p := range s.keyspace() {
 				all = append(all, &partition{Partition: p})

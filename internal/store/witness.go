@@ -100,18 +100,50 @@ func (p *primary) askWitness(t *trip) error {
 	return p.consult(t, false)
 }
 
-// strongWitness tries to get a strong witness from that time on, unless the call's partition has one.
-func (p *primary) strongWitness(oldest time.Time, c *call) error {
-	p.hearing <- struct{}{}
-	defer func() { <-p.hearing }()
-	if !c.trust.Session.StronglyWitnessed().Before(oldest) || p.sinceStrongFailed() < choreWitness {
-		return nil
+// strongQuestion is one asking of a strong witness. Its err is set once done is closed.
+type strongQuestion struct {
+	began time.Time
+	done  chan struct{}
+	err   error
+}
+
+// strongWitness tries to get a strong witness from that time on, unless the session has one. That can take
+// seconds, in which leases need the batch's lane for their renewals. So a slow question is left pending.
+func (p *primary) strongWitness(oldest time.Time, session *authority.Session) (pending bool, err error) {
+	isEnough := func() bool { return !session.StronglyWitnessed().Before(oldest) }
+	if isEnough() || p.sinceStrongFailed() < choreWitness {
+		return false, nil
 	}
-	t := p.toAll(func(*partition) script.News { return script.News{} })
-	if err := p.ping(t); err != nil || !c.trust.Session.StronglyWitnessed().Before(oldest) {
-		return err
+	p.mu.Lock()
+	q := p.strongQuestion
+	isNew := q == nil
+	if isNew {
+		q = &strongQuestion{began: time.Now(), done: make(chan struct{})}
+		p.strongQuestion = q
 	}
-	return p.consult(t, true)
+	p.mu.Unlock()
+	ask := func() {
+		t := p.toAll(func(*partition) script.News { return script.News{} })
+		q.err = p.ping(t)
+		if q.err == nil && !isEnough() {
+			q.err = p.consult(t, true)
+		}
+		p.mu.Lock()
+		p.strongQuestion = nil
+		p.mu.Unlock()
+		close(q.done)
+	}
+	if isNew && !p.store.link.Go(ask) {
+		ask() // the link is closed, so this fails without I/O
+	}
+	patience := time.NewTimer(time.Until(q.began.Add(longestWait)))
+	defer patience.Stop()
+	select {
+	case <-q.done:
+		return false, q.err
+	case <-patience.C:
+		return true, nil
+	}
 }
 
 func (p *primary) sinceStrongFailed() time.Duration {
