@@ -88,7 +88,8 @@ func (u *user) TestDoctorNeverSaysOKForWhatItCouldNotCheck() {
 }
 
 func (u *user) TestDoctorSpeaksPlainlyOfOneServer() {
-	s := testbed.Start(u, "--save", "3600 1")
+	s := testbed.Start(u)
+	s.Do("config", "set", "save", "3600 1")
 	u.url = s.URL()
 	confine(s)
 	u.dibs("doctor").exits(0).prints("two primaries", "not a risk").omits("witness", "new to its locks")
@@ -106,7 +107,7 @@ func (u *user) TestDoctorSaysWhetherSentinelsBehindAnAddressAreHeard() {
 	primary := d.Servers[0]
 	u.url = primary.URL()
 	u.doctor(0).has("topology", "ok", "sentinels behind it").has("two primaries", "ok", "hears")
-	confine(primary, "+info")
+	confine(primary, "+info", "+client|info") // which Redis 6.2 counts as dangerous
 	u.doctor(0, "--redis", "app:hunter2@"+primary.Addr).has("two primaries", "warn", "may not listen", "&__sentinel__:hello").has("lock", "ok")
 	confine(primary, "+info", "-pubsub", "+subscribe", "+publish")
 	u.doctor(0, "--redis", "app:hunter2@"+primary.Addr).has("two primaries", "warn", "cannot see", "+pubsub|numsub").has("lock", "ok")

@@ -24,6 +24,7 @@ function Sweep.step()
       Lock.expire_member(lock, member)
     elseif member and not is_current then
       Pool.forget(lock, pool, Hold.parse(member))
+      if run('EXISTS', pool.holds) == 0 then Pending.due[pool.holds], Pending.due[pool.expiries] = false, false end
       if not live_member then Lock.record_expiry(lock, member, now + math.min(member.left, 0)) end
       Feed.add(lock)
     end
