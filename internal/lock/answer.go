@@ -81,7 +81,7 @@ type Lost struct {
 	Displacement
 	// Reclaimable says that a lease may get the hold back.
 	Reclaimable bool
-	// Resent says that an earlier attempt may have run. SentAt is then as in Failed.
+	// Resent says that an earlier attempt may have run. SentAt is as in Failed.
 	Resent bool
 	SentAt int64
 }

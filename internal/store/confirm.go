@@ -40,11 +40,10 @@ func (p *primary) confirmCall(t *trip, c *call) error {
 	}
 	p.mu.Lock()
 	policy, online, need, noWait := p.policy(), p.online(), t.need, p.noWait
-	lagging := p.lagging()
 	p.mu.Unlock()
 	// A replica that has gone may have been promoted, and then reads and releases belong there too.
-	// So may one that is silent, and a hold that is missing here may have been granted there.
-	gone := policy.UsesWitness() && (need > online || lagging && slices.ContainsFunc(c.ops, (*Op).misses))
+	// So may one that is silent or not yet known, and a hold that is missing here may be there.
+	gone := policy.UsesWitness() && (need > online || !c.caughtUp && slices.ContainsFunc(c.ops, (*Op).misses))
 	if !gone && (c.trust.Replicated || !c.wrote) {
 		return nil
 	}

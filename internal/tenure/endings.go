@@ -117,8 +117,9 @@ func (e *Engine) ended(r *lock.Request, answer lock.Answer) {
 	case lock.HeldBack:
 		s.deliverLater(n, a.SentAt)
 	case lock.Lost:
-		// The attempt whose answer went missing may have ended the hold. A job's success would have been found.
-		if a.Resent && a.At.IsZero() && r.Verb == lock.Release && !r.Ask.Succeeded(r.Exit) {
+		// An attempt whose answer went missing may have ended the hold, and one without a process may still be in a
+		// replica's older data. A job's success would have been found.
+		if (a.Resent || !r.Ask.HasProcess()) && a.At.IsZero() && r.Verb == lock.Release && !r.Ask.Succeeded(r.Exit) {
 			s.deliverLater(n, a.SentAt)
 		}
 	case lock.Ended:

@@ -35,7 +35,7 @@ func (c *checker) checkNoRerun(done *Call, calls []*Call) {
 			continue
 		}
 		lost := slices.ContainsFunc(c.losses(name, Span{done.From, later.Job.Began}), func(l *Loss) bool {
-			return l.forgets(done.Job.Succeeded) ||
+			return l.forgets(done.Job.Succeeded) || c.partedInPause(l) ||
 				l.Kind != Expired && l.takes(done.To) && c.outOfReach(done.Worker, own, done.From, Span{l.From, later.Job.Began})
 		})
 		c.judge(Once, lost, name, later.Job.Began, "worker %d ran the key %s, which worker %d had recorded as done at %v", later.Worker, done.Job.Key, done.Worker, done.To)

@@ -36,10 +36,10 @@ func (c *checker) excuse(h *Hold, at Instant) Excuse {
 			return ClockStepped
 		case h.Claim:
 			isTrusted := loss.Kind == Unreplicated && at < h.Trusted
-			if loss.takes(max(h.From, h.Confirmed)) && !isTrusted && !c.hasKeeper(h, Span{loss.From, at}) {
+			if loss.takes(max(h.From, h.Confirmed)) && !isTrusted && (!c.hasKeeper(h, Span{loss.From, at}) || c.partedInPause(loss)) {
 				return ClaimLost
 			}
-		case loss.Kind == Wiped && c.outOfReach(h.Worker, own, h.From, Span{loss.To, at}),
+		case loss.Kind == Wiped && c.outOfReach(h.Worker, own, h.From, Span{loss.To, at}), c.partedInPause(loss),
 			// A later lease has a witness, or an acknowledgement that the replica gave once it had loaded.
 			loss.Kind == Emptied && h.Asked < loss.Since+2*inFlight && c.outOfReach(h.Worker, own, h.From, Span{loss.From, at}):
 			return LeaseLost
@@ -57,6 +57,14 @@ func (l *Loss) takes(written Instant) bool {
 func (c *checker) hasKeeper(h *Hold, span Span) bool {
 	return slices.ContainsFunc([]server{own, colleague}, func(s server) bool {
 		return h.Kept[s] > span.To && !c.outOfReach(h.Worker, s, h.From, span)
+	})
+}
+
+// partedInPause reports whether a partition took a primary that had lost its data out of the other workers' reach,
+// before they had had its pause to put their holds back.
+func (c *checker) partedInPause(l *Loss) bool {
+	return l.Kind == Wiped && slices.ContainsFunc(c.Faults, func(f Fault) bool {
+		return f.Kind == parted && f.meets(Span{l.To, l.To + aftermath})
 	})
 }
 

@@ -277,3 +277,23 @@ func TestAGrantThatIsUnderWayWhenAClusterChangesItsLayoutNeedsAWitness(t *testin
 		}
 	})
 }
+
+func TestAFormerPrimaryThatWasFlushedCallsNoClaimLost(t *testing.T) {
+	enact(t, sim.Config{Topology: sim.Address, Replicas: 1}, func(s scene) {
+		locks, _ := s.client()
+		_, err := locks.Claim(s.Context(), "order", "ada")
+		s.must(err)
+		far, farHost := s.open()
+		set(s.round, &s.heir.Link, sim.Reset)
+		s.primary.Flush()
+		s.isFree(far, "order")
+		set(s.round, &s.Rift, sim.Reset)
+		s.Change(func() { s.primary.Host.Apart, farHost.Apart = true, true })
+		s.shard.Promote(s.heir)
+		time.Sleep(10 * time.Second)
+		_, err = far.Renew(s.Context(), "order", "ada")
+		if !errors.Is(err, dibs.ErrUnavailable) {
+			s.Errorf("got %v, want it unavailable", err)
+		}
+	})
+}
