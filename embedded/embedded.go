@@ -17,6 +17,7 @@ import (
 	"github.com/alicebob/miniredis/v2"
 	"github.com/alicebob/miniredis/v2/server"
 	"github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/maintnotifications"
 )
 
 // info tells dibs that nobody held a lock here before the start, so there is no reason to
@@ -59,7 +60,9 @@ func Start() (*Store, error) {
 		}
 		return command == "INFO"
 	})
-	s.client = redis.NewClient(&redis.Options{Addr: "embedded", Dialer: s.dial})
+	// For its maintenance notifications, go-redis would look the address up in the DNS.
+	quiet := &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
+	s.client = redis.NewClient(&redis.Options{Addr: "embedded", Dialer: s.dial, MaintNotificationsConfig: quiet})
 	s.close = sync.OnceValue(func() error {
 		err := s.client.Close()
 		s.CutOff()

@@ -42,9 +42,11 @@ func (p *primary) ping(t *trip) error {
 	t.timeout = pingTime + t.waitTime
 	broke := func(err error) bool { return !link.IsAnswer(err) && time.Since(t.sent) < pingTime/2 }
 	err := p.travelOnce(t)
-	needsScript := slices.ContainsFunc(t.calls, func(c *call) bool { return redis.HasErrorPrefix(c.err, "NOSCRIPT") })
-	if needsScript || err != nil && (link.IsAnswer(err) || errors.Is(err, errResend) || broke(err)) {
-		err = p.travelOnce(t)
+	for range 2 { // after a restart, the first try finds the connection broken and the second the script gone
+		needsScript := slices.ContainsFunc(t.calls, func(c *call) bool { return redis.HasErrorPrefix(c.err, "NOSCRIPT") })
+		if needsScript || err != nil && (link.IsAnswer(err) || errors.Is(err, errResend) || broke(err)) {
+			err = p.travelOnce(t)
+		}
 	}
 	if err == nil {
 		return nil
