@@ -32,9 +32,10 @@ type chores struct {
 	born                 time.Time
 	ping, witness, audit chore
 
-	// These two are under the primary's mutex. strongFailed is when a strong witness last failed.
-	published, strongFailed time.Time
-	refusal                 refusal // of the witness, under witnessing
+	// These three are under the primary's mutex. strongFailed is when a strong witness last failed, and
+	// strongFailing when that run of failures began.
+	published, strongFailed, strongFailing time.Time
+	refusal                                refusal // of the witness, under witnessing
 }
 
 // chore runs in the background, one at a time, so that one that is stuck holds up no other.

@@ -101,11 +101,13 @@ func (p *primary) holdBackUnattended(c *call) error {
 	}
 	p.mu.Lock()
 	isLaterEpoch := c.part.session != c.trust.Session
+	// One failure may be a sentinel's slow moment.
+	keepsFailing := p.chores.strongFailed.Sub(p.chores.strongFailing) >= authority.FreshWitness
 	p.mu.Unlock()
 	if isLaterEpoch { // the witness was for that
 		return errResend
 	}
-	isCutOff := !pending && time.Since(from) > 0 && time.Since(heard) > authority.WitnessLife
+	isCutOff := keepsFailing && !pending && time.Since(from) > 0 && time.Since(heard) > authority.WitnessLife
 	for _, o := range c.ops {
 		switch {
 		case !o.unattended || !o.succeeded():

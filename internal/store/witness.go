@@ -161,6 +161,9 @@ func (p *primary) consult(t *trip, strong bool) error {
 	if err := ask(t.server); err != nil {
 		if strong {
 			p.mu.Lock()
+			if time.Since(p.chores.strongFailed) > authority.WitnessLife {
+				p.chores.strongFailing = time.Now()
+			}
 			p.chores.strongFailed = time.Now()
 			p.mu.Unlock()
 		}

@@ -89,7 +89,9 @@ func (c *checker) checkFences(holds []*Hold) {
 			rival = highest[i-1]
 		}
 		// A hold that is already gone may reach its holder after its successor's grant.
-		if rival != nil && rival.Fence >= h.Fence && h.isLive() && c.excuse(h, h.From) == "" {
+		// Old data may bring back what a failed call had undone, and its owner's next call is given that.
+		cameBack := h.Repeats && len(c.losses(h.Name, Span{h.Since, h.From})) > 0
+		if rival != nil && rival.Fence >= h.Fence && h.isLive() && c.excuse(h, h.From) == "" && !cameBack {
 			earlier = rival
 		}
 		ok := h.Fence > 0 && h.Fence < 1<<53 && !seen[h.Fence] && (earlier == nil || earlier.Fence < h.Fence)

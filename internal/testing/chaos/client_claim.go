@@ -13,7 +13,7 @@ func (w *worker) claim(ctx context.Context, p plan) {
 	if call.Outcome != OK && p.retries {
 		asked := call.From
 		holds, call = w.askClaim(ctx, p)
-		call.From = asked // it may have been given what the first call created
+		call.From, call.Repeats = asked, true // it may have been given what the first call created
 	}
 	if call.Outcome == OK {
 		w.useClaim(ctx, holds, call, p)()

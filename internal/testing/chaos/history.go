@@ -102,6 +102,8 @@ type Call struct {
 	// Owner is the caller, or for a cancellation its target. Removed says that it took a waiter out.
 	Owner   string `json:",omitempty"`
 	Removed bool   `json:",omitempty"`
+	// Repeats says that the same owner's call for the same claims had just failed.
+	Repeats bool `json:",omitempty"`
 	// Cause is why a queue turned the caller away.
 	Cause dibs.Cause `json:",omitempty"`
 	// Queued is when the caller first heard that it had a place in the queue.
@@ -143,6 +145,7 @@ type Hold struct {
 	Fence  int64
 	TTL    time.Duration
 	Terms
+	Repeats bool `json:",omitempty"` // as its call does
 	// Slots has a bit for each that the hold was given.
 	Slots uint64 `json:",omitempty"`
 	// Since is when the server granted it, or earlier if its clock was set back.

@@ -26,7 +26,7 @@ func (w *worker) begin(call Call, granted []dibs.Hold, ttl time.Duration, deadli
 		t.holds = append(t.holds, Hold{
 			ID: w.journal.nextID(), Worker: w.Worker, Op: call.Op, Name: h.Name, Owner: h.Owner, Claim: h.Kind == dibs.KindClaim || call.Op == OpDetached,
 			Limit: h.Limit, Fence: h.Fence, TTL: ttl, Asked: call.From, Queued: call.Queued, Span: Span{From: call.To},
-			Terms: call.Terms, Slots: slots, Since: onServer(h.Since),
+			Terms: call.Terms, Repeats: call.Repeats, Slots: slots, Since: onServer(h.Since),
 		})
 	}
 	t.promise(deadline)
