@@ -150,10 +150,11 @@ func (l *Lease) releaseCalls(r *release) []*lock.Call {
 			l.engine.send(lock.Calls(func(later []lock.Answer) {
 				for j, i := range missing {
 					// A copy of the first release may be what took the hold away, before it came back or after.
+					// It may have come back whenever the reclaim was not refused, also with no answer.
 					first, _ := answers[i].(lock.Lost)
-					_, cameBack := reclaimed[j].(lock.Kept)
+					_, refused := reclaimed[j].(lock.Lost)
 					if lost, ok := later[j].(lock.Lost); ok {
-						lost.Resent = lost.Resent || first.Resent || cameBack
+						lost.Resent = lost.Resent || first.Resent || !refused
 						later[j] = lost
 					}
 					answers[i] = later[j]
