@@ -297,3 +297,24 @@ func TestAFormerPrimaryThatWasFlushedCallsNoClaimLost(t *testing.T) {
 		}
 	})
 }
+
+func TestAReleaseReportsNoLossIfItsReclaimGetsNoAnswer(t *testing.T) {
+	enact(t, sim.Config{Topology: sim.Address, Replicas: 1}, func(s scene) {
+		locks, _ := s.client()
+		lease, err := locks.TryAcquire(s.Context(), "order", dibs.TTL(12*time.Second))
+		s.must(err)
+		set(s.round, &s.heir.Lag, 1500*time.Millisecond)
+		s.primary.Flush()
+		var fault sync.WaitGroup
+		defer fault.Wait()
+		fault.Go(func() {
+			time.Sleep(20 * time.Millisecond)
+			s.primary.Flush()
+			defer set(s.round, &s.primary.Frozen, true)()
+			time.Sleep(5200 * time.Millisecond)
+		})
+		if err := lease.Release(s.Context()); errors.Is(err, dibs.ErrLost) {
+			s.Errorf("got %v, but nobody can have had the lock before its work ended", err)
+		}
+	})
+}
