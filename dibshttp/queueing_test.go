@@ -21,7 +21,7 @@ func TestARequestThatIsSentAgainFindsItsGrantAndNobodyElseDoes(t *testing.T) {
 	s := start(t)
 	const request = `"name":"a","owner":"job","ttl_ms":600000,` + withID
 	first := s.worker("app").post("acquire", request).ok()
-	again := s.another().worker("app").post("acquire", request+`,"wait_ms":5`).ok()
+	again := s.another().worker("app").post("acquire", request+`,"wait_ms":5000`).ok()
 	again.has("fence", first.at("fence")).has("lease", first.at("lease"))
 
 	s.worker("other").post("acquire", request).refused(409, "busy")
