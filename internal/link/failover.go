@@ -12,8 +12,12 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-// relearnEvery is how often sentinels that could not be found are looked for again.
-const relearnEvery = 30 * time.Second
+const (
+	// relearnEvery is how often sentinels that could not be found are looked for again.
+	relearnEvery = 30 * time.Second
+	// mostRedials is how often one dial has go-redis choose its sentinel anew.
+	mostRedials = 4
+)
 
 // failover appoints through a go-redis failover client, which hides its sentinels and
 // their password. It dials as that client does, and finds the sentinels by listening.
@@ -23,6 +27,8 @@ type failover struct {
 	dialling chan struct{} // has an element during a dial
 	learnt   chan struct{}
 	trouble  atomic.Pointer[string]
+	// deposed is the peer of a server that the sentinels have replaced, until they confirm one.
+	deposed atomic.Pointer[string]
 }
 
 func newFailover(l *Link, data *redis.Options) *failover {
@@ -65,7 +71,7 @@ func (f *failover) dial(ctx context.Context) (net.Conn, error) {
 		own, cancel := context.WithTimeout(f.peers.link.ctx, longestAttempt)
 		defer cancel()
 		var r reply[net.Conn]
-		r.value, r.err = f.dialer(impatient{own})
+		r.value, r.err = f.dialPastDeposed(own)
 		<-f.dialling
 		select {
 		case dialled <- r:
@@ -80,6 +86,25 @@ func (f *failover) dial(ctx context.Context) (net.Conn, error) {
 		return r.value, r.err
 	case <-ctx.Done():
 		return nil, ctx.Err()
+	}
+}
+
+// dialPastDeposed has go-redis leave a sentinel that names a deposed server, as one that is cut off from
+// the others does for good. go-redis keeps its sentinel until a question fails, which one with an ended
+// context does. It then takes whichever answers first, and that may be the same again.
+func (f *failover) dialPastDeposed(ctx context.Context) (net.Conn, error) {
+	ended, end := context.WithCancel(ctx)
+	end()
+	for redials := 0; ; redials++ {
+		conn, err := f.dialer(impatient{ctx})
+		deposed := f.deposed.Load()
+		if err != nil || deposed == nil || conn.RemoteAddr().String() != *deposed || redials == mostRedials {
+			return conn, err
+		}
+		_ = conn.Close()
+		if conn, err := f.dialer(impatient{ended}); err == nil {
+			_ = conn.Close()
+		}
 	}
 }
 
@@ -156,7 +181,13 @@ func (f *failover) witness(_ context.Context, n *Node, q question) error {
 	}
 	ctx, cancel := context.WithTimeout(n.link.ctx, witnessTime)
 	defer cancel()
-	return f.sentinels.witness(ctx, n, q)
+	server, err := n.Facts(), f.sentinels.witness(ctx, n, q)
+	if err == nil {
+		f.deposed.Store(nil)
+	} else if errors.Is(err, ErrDeposed) && server.ID == q.id {
+		f.deposed.Store(&server.peer)
+	}
+	return err
 }
 
 func (f *failover) forbidden() string {

@@ -1,12 +1,17 @@
 package scenario
 
 import (
+	"context"
 	"errors"
+	"net"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/redis/go-redis/v9"
 
 	"github.com/dibs/dibs"
 	"github.com/dibs/dibs/internal/testing/testbed"
@@ -138,4 +143,30 @@ func TestAPrimaryThatNoServerHearsLosesNoClaimAndNoJobsSuccess(t *testing.T) {
 
 func TestAPrimaryThatHearsNoServerLosesNoClaimAndNoJobsSuccess(t *testing.T) {
 	each(t, appointed, func(s *site) { onlyClientsReach(s, func() { s.isolate(false, true) }) })
+}
+
+// go-redis keeps to one sentinel. That on the primary's host goes on naming the primary when the two are cut off together.
+func TestAFailoverClientLeavesASentinelThatIsCutOffWithThePrimary(t *testing.T) {
+	t.Parallel()
+	s := steady(underSentinel(true))(t)
+	var hasChosen atomic.Bool
+	addrs := []string{s.sentinels[0].Addr, s.sentinels[1].Addr, s.sentinels[2].Addr}
+	s.rdb = func(from testbed.Source) redis.UniversalClient {
+		dial := func(ctx context.Context, network, addr string) (net.Conn, error) {
+			if !hasChosen.Load() && slices.Contains(addrs[1:], addr) {
+				return nil, errors.New("not yet")
+			}
+			return from.Dial(ctx, network, addr)
+		}
+		return redis.NewFailoverClient(&redis.FailoverOptions{MasterName: testbed.MasterName, SentinelAddrs: slices.Clone(addrs), Dialer: dial})
+	}
+	keeper, rival := s.on(s.net.Host()), s.client()
+	hasChosen.Store(true)
+	s.cutReplication()
+	claim, err := keeper.Claim(s.Context(), newName(), "ada", dibs.TTL(longTTL), dibs.Wait(30*time.Second))
+	s.must(err)
+	s.net.Isolate(testbed.Silent, s.primary.Host)
+	s.replaceDead()
+	s.follow(rival)
+	s.staysAdas(claim, rival)
 }
