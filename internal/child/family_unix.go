@@ -133,13 +133,15 @@ func (f family) signalOthers(sig syscall.Signal, pids []int) {
 func (f family) wake() { f.signal(unix.SIGCONT) }
 
 // killAfter sends KILL after d, and again until gone is closed, because a member
-// may start a new group between the look and the signal.
+// may start a new group between the look and the signal. The command's group does not
+// wait for the look, which on a busy host can take longer than the lock has left.
 func (f family) killAfter(d time.Duration, gone <-chan struct{}) {
 	for pause := firstPoll; ; d, pause = pause, min(2*pause, longestPoll) {
 		select {
 		case <-gone:
 			return
 		case <-time.After(d):
+			send(f.group, unix.SIGKILL)
 			f.signal(unix.SIGKILL)
 		}
 	}

@@ -103,7 +103,7 @@ func guard(socket *os.File) {
 
 	f := family{os.Getpid(), pid}
 	commandGone, gone := make(chan struct{}), make(chan struct{})
-	go func() { // both end with this process
+	go func() { // all end with this process
 		for sig := range signals {
 			if asksToEnd(sig) {
 				f.askToEnd(sig.(syscall.Signal), l.Order.Grace/2, commandGone)
@@ -114,9 +114,9 @@ func guard(socket *os.File) {
 	}()
 	go func() {
 		o := lastOrder(socket, l.Order)
+		go f.killAfter(o.Kill-clock(), gone) // on time, however long the other signals take
 		f.askToEnd(unix.SIGTERM, (o.Kill-clock())/2, commandGone)
 		f.wake()
-		f.killAfter(o.Kill-clock(), gone)
 	}()
 	f.wait(true, func(child int, status unix.WaitStatus) {
 		switch {
