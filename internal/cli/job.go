@@ -54,7 +54,7 @@ func (j *job) do(ctx context.Context, locks *dibs.Client, opts []dibs.Option) er
 	ran, err := j.attempt(waiting, locks, work, opts)
 	for !j.started && hostLoad().explains(err, time.Since(began)) {
 		// Spread out, since the attempts of a crowd are themselves a load.
-		pause := rand.N(time.Since(began))
+		pause := rand.N(min(time.Since(began), longestSpread))
 		if j.wait > 0 {
 			left := j.wait - time.Since(began) - pause
 			if left <= 0 {

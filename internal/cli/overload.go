@@ -11,8 +11,12 @@ import (
 	"github.com/dibs/dibs"
 )
 
-// longestOverload is the most time that an overloaded host gives Redis.
-const longestOverload = 2 * time.Minute
+const (
+	// longestOverload is the most time that an overloaded host gives Redis.
+	longestOverload = 2 * time.Minute
+	// longestSpread is the most time between two attempts.
+	longestSpread = 20 * time.Second
+)
 
 // load says how overloaded this host is, as when cron starts hundreds of jobs at once.
 // Calls then run out of time although Redis is up.

@@ -66,6 +66,13 @@ func isDialFailure(err error) bool {
 	return ok && op.Op == "dial"
 }
 
+// isBadCertificate reports whether either end of a TLS connection has refused the other's certificate, or its lack of one.
+func isBadCertificate(err error) bool {
+	_, ours := errors.AsType[*tls.CertificateVerificationError](err)
+	alert, ok := errors.AsType[*net.OpError](err) // crypto/tls has no type for an alert that it receives
+	return ours || ok && alert.Op == "remote error" && strings.Contains(alert.Err.Error(), "certificate")
+}
+
 func isRedirect(err error) bool {
 	_, moved := redis.IsMovedError(err)
 	_, ask := redis.IsAskError(err)
@@ -74,13 +81,12 @@ func isRedirect(err error) bool {
 
 // Classify turns an error of go-redis, or of a script, into one that callers can act on.
 func (l *Link) Classify(err error) error {
-	var certificate *tls.CertificateVerificationError
 	switch {
 	case l.ctx.Err() != nil:
 		return lock.ErrClosed
 	case errors.Is(err, lock.ErrMisconfigured):
 		return err
-	case redis.IsAuthError(err), IsDenied(err), errors.As(err, &certificate), redis.HasErrorPrefix(err, "AUTH"),
+	case redis.IsAuthError(err), IsDenied(err), isBadCertificate(err), redis.HasErrorPrefix(err, "AUTH"),
 		redis.HasErrorPrefix(err, "DB index"), redis.HasErrorPrefix(err, "SELECT is not allowed"):
 		return lock.Misconfigured("%w", err)
 	case isRedirect(err):
