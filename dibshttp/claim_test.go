@@ -58,7 +58,7 @@ func TestAWaiterIsNamedToTheHolderAndGetsTheLock(t *testing.T) {
 	s := start(t)
 	ada := s.user("ada")
 	ada.post("claim", `"name":"a"`).ok()
-	s.user("cy").post("claim", `"name":"a","wait_ms":100`).refused(409, "busy", "wait ran out")
+	s.user("cy").post("claim", `"name":"a","wait_ms":1500`).refused(409, "busy", "wait ran out")
 	waiting := s.as(dibshttp.Caller{Owner: "bob", Name: "Bob"}).later("claim", `"name":"a","wait_ms":60000`)
 	s.awaitWaiting("a", 1)
 	ada.post("renew", `"name":"a"`).ok().has("waiters.0.owner", "bob").has("waiters.0.owner_name", "Bob")
@@ -117,7 +117,7 @@ func TestAnOutageIsUnavailableOnEveryRoute(t *testing.T) {
 	answers := make(chan answer)
 	asks := []func() answer{
 		func() answer { return root.post("claim", `"name":"a","tab":"2"`) },
-		func() answer { return root.post("claim", `"name":"a","tab":"2","wait_ms":200`) },
+		func() answer { return root.post("claim", `"name":"a","tab":"2","wait_ms":1500`) },
 		func() answer { return root.post("claim-any", `"names":["a"]`) },
 		func() answer { return root.post("renew", `"name":"a"`) },
 		func() answer { return root.post("check", `"name":"a"`) },

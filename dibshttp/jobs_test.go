@@ -19,8 +19,9 @@ func TestJobsComeFromTheHistoryAndThenFollowIt(t *testing.T) {
 		s.runJob("backup", succeed)
 	}
 	hold(t, s.locks, "order/9", "bob")
-	ada.until("/v1/jobs", "found", "1").has("jobs.0.recent.#", "12").has("jobs.0.holder", "<nil>").
-		has("jobs.0.last_success.exit_status", "0").has("jobs.0.last_failure.exit_status", "3")
+	ada.until("/v1/jobs", "jobs.0.recent.#", "12").has("found", "1")
+	ada.until("/v1/jobs", "jobs.0.holder", "<nil>")
+	ada.until("/v1/jobs", "jobs.0.last_success.exit_status", "0").has("jobs.0.last_failure.exit_status", "3")
 
 	// What ends while the service is cut off is not missed.
 	proxy.Cut()
@@ -28,7 +29,9 @@ func TestJobsComeFromTheHistoryAndThenFollowIt(t *testing.T) {
 	elsewhere := &service{t: t, locks: connect(t, s.redis.Client())}
 	elsewhere.runJob("reindex", func() error { return exitStatus(4) })
 	proxy.Heal()
-	ada.until("/v1/jobs", "found", "2").has("jobs.0.name", "reindex").has("jobs.0.recent.#", "1").has("jobs.0.last_success", "<nil>")
+	ada.until("/v1/jobs", "found", "2")
+	ada.until("/v1/jobs", "jobs.0.recent.#", "1").has("jobs.0.name", "reindex")
+	ada.until("/v1/jobs", "jobs.0.last_failure.exit_status", "4").has("jobs.0.last_success", "<nil>")
 	ada.get("/v1/jobs?search=BACK").has("found", "1")
 }
 

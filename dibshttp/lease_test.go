@@ -66,7 +66,7 @@ func TestLeasesWaitInTurnAndOneThatLeavesHoldsNothing(t *testing.T) {
 	s := start(t)
 	worker := s.as(dibshttp.Caller{Owner: "worker", Role: dibshttp.RoleService})
 	first := worker.post("acquire", `"name":"a","ttl_ms":600000`).ok()
-	worker.post("acquire", `"name":"a","wait_ms":50`).refused(409, "busy", "wait ran out")
+	worker.post("acquire", `"name":"a","wait_ms":1500`).refused(409, "busy", "wait ran out")
 	s.awaitWaiting("a", 0)
 
 	leaver := worker

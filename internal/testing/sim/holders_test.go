@@ -71,6 +71,20 @@ func (s scene) nameOnShard() string {
 	return name
 }
 
+// releaseArrivesAfterAnOutage releases Ada's order through a client whose host is cut off meanwhile.
+func (s scene) releaseArrivesAfterAnOutage(locks *dibs.Client, host *sim.Host, observer *dibs.Client) {
+	s.Helper()
+	heal := set(s.round, &host.Line, sim.Reset)
+	if err := locks.Release(s.Context(), "order", "ada"); !errors.Is(err, dibs.ErrUnavailable) {
+		s.Fatalf("got %v, want it unavailable", err)
+	}
+	heal()
+	time.Sleep(2 * time.Second)
+	if !s.isFree(observer, "order") {
+		s.Error("the release has not arrived")
+	}
+}
+
 func (s scene) isFree(locks *dibs.Client, name string) bool {
 	seen, err := locks.Get(s.Context(), name)
 	s.must(err)
@@ -155,16 +169,7 @@ func TestAReleaseThatFollowsASlowAnswerArrives(t *testing.T) {
 		hear()
 		slow.Wait()
 
-		heal := set(s.round, &host.Line, sim.Reset)
-		err = locks.Release(s.Context(), "order", "ada")
-		if !errors.Is(err, dibs.ErrUnavailable) {
-			s.Fatalf("got %v, want it unavailable", err)
-		}
-		heal()
-		time.Sleep(3 * time.Second)
-		if !s.isFree(other, "order") {
-			s.Error("the release has not arrived")
-		}
+		s.releaseArrivesAfterAnOutage(locks, host, other)
 	})
 }
 
@@ -244,16 +249,7 @@ func TestTheFirstCallOfAClientIsAReleaseThatArrivesAfterAnOutage(t *testing.T) {
 		_, err := locks.Claim(s.Context(), "order", "ada")
 		s.must(err)
 		newcomer, host := s.open()
-		heal := set(s.round, &host.Line, sim.Reset)
-		err = newcomer.Release(s.Context(), "order", "ada")
-		if !errors.Is(err, dibs.ErrUnavailable) {
-			s.Fatalf("got %v, want it unavailable", err)
-		}
-		heal()
-		time.Sleep(2 * time.Second)
-		if !s.isFree(locks, "order") {
-			s.Error("the release has not arrived")
-		}
+		s.releaseArrivesAfterAnOutage(newcomer, host, locks)
 	})
 }
 
