@@ -44,7 +44,7 @@ lint: lint-tools
 
 chaos:
 	@scripts/install.sh redis-server
-	go test ./internal/testing/chaos -run PromisesHold -count 1 -v -parallel 6 -timeout 40m -chaos.long
+	go test ./internal/testing/chaos -run PromisesHold -count 1 -v -parallel 6 -timeout 90m -chaos.long
 
 # A round uses one core, so four processes share the work, each with seeds of its own.
 SEED := $(shell date +%s)

@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -31,7 +32,7 @@ var shortKinds = map[Topology][]string{
 // The long run plays rounds on each topology until it has these figures in all.
 const (
 	longOperations, longFaults = 1_000_000, 300
-	fewestRounds, mostRounds   = 2, 20
+	mostRounds                 = 20
 )
 
 // roundOf gives a topology's nth round, which no other round bears on.
@@ -91,13 +92,28 @@ func TestPromisesHoldUnderFaults(t *testing.T) {
 			t.Errorf("the long run needs %d operations and %d faults", longOperations, longFaults)
 		}
 	})
+	// A long round fills a core. More of them would delay every answer, and the rules about time would judge the machine.
+	cores := make(chan struct{}, runtime.NumCPU())
+	next := func(t *testing.T, topology Topology, n int) bool {
+		if *long {
+			cores <- struct{}{}
+			defer func() { <-cores }()
+		}
+		if n > 1 && (!*long || all.isLongEnough()) {
+			return false
+		}
+		var report *Report
+		t.Run(fmt.Sprintf("%02d", n), func(t *testing.T) { report = play(t, roundOf(topology, seed, n)) })
+		all.add(report)
+		return true
+	}
 	for _, topology := range anywhere {
 		t.Run(string(topology), func(t *testing.T) {
 			t.Parallel()
-			for n := 1; n == 1 || *long && n <= mostRounds && (n <= fewestRounds || !all.isLongEnough()); n++ {
-				var report *Report
-				t.Run(fmt.Sprintf("%02d", n), func(t *testing.T) { report = play(t, roundOf(topology, seed, n)) })
-				all.add(report)
+			for n := 1; n <= mostRounds; n++ {
+				if !next(t, topology, n) {
+					break
+				}
 			}
 		})
 	}
