@@ -6,8 +6,8 @@ export DIBS_TEST_NO_SKIP := 1
 .PHONY: test quick lint chaos sim sim-rules compat fuzz bench dist test-tools lint-tools
 
 # Most tests wait on a clock or a server, so more run at once than there are cores. Those that time
-# failovers have the machine to themselves. All packages are compiled first, on every core.
-GOTEST := test -race -count 1 -parallel 8 -timeout 15m
+# failovers have the machine to themselves. All packages are compiled first, on every core. The linter does the vetting.
+GOTEST := test -race -vet off -count 1 -parallel 8 -timeout 15m
 test: test-tools
 	@set -e; for module in $(MODULES); do go -C $$module list -race -export -deps -test ./... >/dev/null; done
 	go $(GOTEST) -p 2 $$(go list ./... | grep -Ev '/(chaos|scenario)$$')
@@ -35,7 +35,7 @@ lint-tools:
 # With -race the linter finds the packages that the tests have compiled.
 lint: lint-tools
 	@set -e; for module in $(MODULES); do (set -x; cd $$module; GOFLAGS="$$GOFLAGS -race" golangci-lint run ./...); done
-	go run ./internal/script/print | luacheck --no-color -q - internal/script/lua/permissions.lua internal/script/testdata internal/catalog internal/migrate
+	go run -race ./internal/script/print | luacheck --no-color -q - internal/script/lua/permissions.lua internal/script/testdata internal/catalog internal/migrate
 	shellcheck .ci/run scripts/*.sh
 	cd clients/js && npm run lint
 	phpcs -q testdata/*.php examples/editpage/*.php --standard=PSR12 -n

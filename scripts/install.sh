@@ -7,14 +7,17 @@ PATH="$PWD/.tools/bin:$PATH"
 
 on_path() { command -v "$1" >/dev/null; }
 
+is_system() { grep -qsx "ID=$1" /etc/os-release; }
+
 present() {
   case $1 in
     php-symfony-lock) [ -f /usr/share/php/Symfony/Component/Lock/autoload.php ] ;;
     php-laravel-framework) [ -f /usr/share/php/Illuminate/autoload.php ] ;;
     php-*) on_path php && php -r "exit(extension_loaded('${1#php-}') ? 0 : 1);" ;;
     chromium)
-      on_path chromium || on_path chromium-browser || on_path google-chrome ||
-        [ -d "/Applications/Google Chrome.app" ] ;;
+      on_path chromium-headless-shell && return # Debian has it, and the tests run much faster in it
+      ! is_system debian && { on_path chromium || on_path chromium-browser || on_path google-chrome ||
+        [ -d "/Applications/Google Chrome.app" ]; } ;;
     firefox) on_path firefox-esr || on_path firefox || [ -d /Applications/Firefox.app ] ;;
     golangci-lint) on_path golangci-lint && golangci-lint fmt --help >/dev/null 2>&1 ;; # new in version 2
     *) on_path "$1" ;;
@@ -31,11 +34,11 @@ with_apt() {
       php) packages+=(php-cli) ;;
       luacheck) packages+=(lua-check) ;;
       phpcs) packages+=(php-codesniffer) ;;
-      firefox) if grep -qx 'ID=ubuntu' /etc/os-release; then packages+=(firefox); else packages+=(firefox-esr); fi ;;
+      firefox) if is_system ubuntu; then packages+=(firefox); else packages+=(firefox-esr); fi ;;
       WebKitWebDriver) packages+=(webkit2gtk-driver) ;;
       xvfb-run) packages+=(xvfb) ;;
       shasum) packages+=(perl) ;;
-      chromium) if grep -qx 'ID=ubuntu' /etc/os-release; then packages+=(chromium-browser); else packages+=(chromium); fi ;;
+      chromium) if is_system ubuntu; then packages+=(chromium-browser); else packages+=(chromium-headless-shell); fi ;;
       *) packages+=("$program") ;;
     esac
   done

@@ -36,12 +36,13 @@ type Browser struct {
 // Start starts Chromium on a new profile.
 func Start(t testing.TB) *Browser {
 	t.Helper()
-	program := testbed.Need(t, "chromium", "chromium-browser", "google-chrome",
+	// The shell is the same engine without windows and toolbars, which take two thirds of a test's processor time.
+	program := testbed.Need(t, "chromium-headless-shell", "chromium", "chromium-browser", "google-chrome",
 		"/Applications/Google Chrome.app/Contents/MacOS/Google Chrome", "/Applications/Chromium.app/Contents/MacOS/Chromium")
 	// chromedp makes the user-data-dir, and removes it.
 	opts := []chromedp.ExecAllocatorOption{chromedp.ExecPath(program), chromedp.WindowSize(1200, 800), chromedp.Flag("no-sandbox", os.Geteuid() == 0)}
 	for _, flag := range []string{
-		"headless", "disable-gpu", "disable-quic", "no-first-run",
+		"headless", "disable-gpu", "disable-quic", "no-first-run", "enable-bfcache",
 		"disable-background-networking", "disable-component-update", "disable-sync",
 	} {
 		opts = append(opts, chromedp.Flag(flag, true))
