@@ -16,7 +16,7 @@ const (
 	// relearnEvery is how often sentinels that could not be found are looked for again.
 	relearnEvery = 30 * time.Second
 	// mostRedials is how often one dial has go-redis choose its sentinel anew.
-	mostRedials = 4
+	mostRedials = 3
 )
 
 // failover appoints through a go-redis failover client, which hides its sentinels and
@@ -27,7 +27,7 @@ type failover struct {
 	dialling chan struct{} // has an element during a dial
 	learnt   chan struct{}
 	trouble  atomic.Pointer[string]
-	// deposed is the peer of a server that the sentinels have replaced, until they confirm one.
+	// deposed is the peer of a server that the sentinels have replaced, until the next dial.
 	deposed atomic.Pointer[string]
 }
 
@@ -95,9 +95,9 @@ func (f *failover) dial(ctx context.Context) (net.Conn, error) {
 func (f *failover) dialPastDeposed(ctx context.Context) (net.Conn, error) {
 	ended, end := context.WithCancel(ctx)
 	end()
+	deposed := f.deposed.Swap(nil)
 	for redials := 0; ; redials++ {
 		conn, err := f.dialer(impatient{ctx})
-		deposed := f.deposed.Load()
 		if err != nil || deposed == nil || conn.RemoteAddr().String() != *deposed || redials == mostRedials {
 			return conn, err
 		}
@@ -182,9 +182,7 @@ func (f *failover) witness(_ context.Context, n *Node, q question) error {
 	ctx, cancel := context.WithTimeout(n.link.ctx, witnessTime)
 	defer cancel()
 	server, err := n.Facts(), f.sentinels.witness(ctx, n, q)
-	if err == nil {
-		f.deposed.Store(nil)
-	} else if errors.Is(err, ErrDeposed) && server.ID == q.id {
+	if errors.Is(err, ErrDeposed) && server.ID == q.id {
 		f.deposed.Store(&server.peer)
 	}
 	return err
