@@ -22,9 +22,7 @@ func isOnlyNamed(t *testing.T, node *Node, id string) {
 func TestStrongWitnessWantsSentinelsThatHearThePrimary(t *testing.T) {
 	t.Parallel()
 	d := testbed.NewNet(t).StartSentinel(1)
-	for _, s := range d.Sentinels {
-		s.Do("sentinel", "set", testbed.MasterName, "down-after-milliseconds", 60000)
-	}
+	d.GiveUpAfter(time.Minute)
 	r, primary := open(t, d.URL()), d.Servers[0]
 	id := primary.Info("run_id")
 	d.Sentinels[2].Host.Link(primary).Stall()

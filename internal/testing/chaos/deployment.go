@@ -73,6 +73,7 @@ func deploy(t testing.TB, topology Topology) *deployment {
 		server := d.net.Host().Start(map[Topology][]string{Cache: {"--maxmemory", "48mb", "--maxmemory-policy", "volatile-lru"}}[topology]...)
 		d.data, d.addrs, d.url = []*testbed.Server{server}, []string{server.Addr}, server.URL()
 	}
+	d.holdSteady()
 	if topology == Cache {
 		go fill(t.Context(), d.data[0])
 	}
@@ -94,6 +95,17 @@ func (d *deployment) everyServer() []*testbed.Server {
 		return d.data
 	}
 	return slices.Concat(d.data, d.sentinel.Sentinels)
+}
+
+// holdSteady keeps the sentinels from a failover of their own. On a busy machine they would make one,
+// and the checker would not know of it.
+func (d *deployment) holdSteady() { d.giveUpAfter(time.Minute) }
+
+// giveUpAfter sets how long sentinels wait for a primary before they replace it.
+func (d *deployment) giveUpAfter(silence time.Duration) {
+	if d.sentinel != nil {
+		d.sentinel.GiveUpAfter(silence)
+	}
 }
 
 func isPrimary(s *testbed.Server) bool { return s.Info("role") == "master" }

@@ -10,6 +10,7 @@ import (
 // deposes records that a replica may take the primary's place. The Loss lasts
 // until the step ends, because the old primary may serve until it is demoted.
 func (b blow) deposes() {
+	b.servers.giveUpAfter(time.Second)
 	b.Outage, b.Loss = true, &Loss{Kind: Unreplicated, Span: Span{From: now()}, InStep: true, Covers: b.has}
 }
 

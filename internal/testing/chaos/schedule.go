@@ -96,6 +96,7 @@ func (r *run) take(step Step) bool {
 	if step.Server != "" {
 		onPrimary.From = now()
 		serverFaults[step.Server].strike(blow{r, sh, &onPrimary, rng})
+		r.servers.holdSteady()
 	}
 	beside.Wait()
 	r.servers.settle()

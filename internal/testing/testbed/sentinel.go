@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 )
@@ -73,6 +74,14 @@ func startSentinel(primary *Server, replicas int) *Sentinel {
 		})
 	}
 	return d
+}
+
+// GiveUpAfter sets how long the sentinels wait for a server before they take it for dead.
+func (d *Sentinel) GiveUpAfter(silence time.Duration) {
+	d.t.Helper()
+	for _, s := range d.Sentinels {
+		s.Do("sentinel", "set", MasterName, "down-after-milliseconds", silence.Milliseconds())
+	}
 }
 
 // Addrs gives the sentinels' addresses.
