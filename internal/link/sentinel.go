@@ -80,12 +80,17 @@ func (s *sentinels) vote(ctx context.Context, client *redis.Client) (v vote, err
 	return v, nil
 }
 
-// hasJustHeard reads a sentinel's record of its primary. The time since the last reply also starts
-// from 0 when the record is made, so the run id must show that there has been one. Any flag but
-// "master" means that the sentinel has lost the primary, or is replacing it.
+// hasJustHeard reads a sentinel's record of its primary. Any flag but "master" means that the
+// sentinel has lost the primary, or is replacing it.
+//
+// The time since the last reply also starts from 0 when the record is made, so something must show that there
+// has been a reply. The run id does, but may come 10 s after a failover. Until the first reply, the wait for
+// a ping's answer is as old as the record, so a younger one shows it too.
 func hasJustHeard(master map[string]string) bool {
 	silence := time.Duration(number(master["last-ok-ping-reply"])) * time.Millisecond
-	return master["runid"] != "" && master["flags"] == "master" && silence < justHeard
+	awaited := time.Duration(number(master["last-ping-sent"])) * time.Millisecond
+	const apart = 100 * time.Millisecond // the two are not read at the same instant
+	return (master["runid"] != "" || silence-awaited > apart) && master["flags"] == "master" && silence < justHeard
 }
 
 // poll asks all the sentinels, and those that they name, until enough says so, all have

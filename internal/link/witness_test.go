@@ -51,3 +51,23 @@ func TestStrongWitnessWantsAClusterThatHearsThePrimary(t *testing.T) {
 	}
 	isOnlyNamed(t, node, "")
 }
+
+func TestASentinelHasHeardOfANewPrimaryBeforeItKnowsItsRunID(t *testing.T) {
+	for name, c := range map[string]struct {
+		runID, flags, replied, sent string
+		want                        bool
+	}{
+		"an old record":                    {"a1", "master", "20", "0", true},
+		"a new record after a reply":       {"", "master", "400", "0", true},
+		"the same with a ping under way":   {"", "master", "1050", "5", true},
+		"a new record with no reply":       {"", "master", "401", "400", false},
+		"a new record that is moments old": {"", "master", "0", "0", false},
+		"a primary that has gone silent":   {"a1", "master", "1900", "850", false},
+		"a primary that is being replaced": {"a1", "master,failover_in_progress", "20", "0", false},
+	} {
+		record := map[string]string{"runid": c.runID, "flags": c.flags, "last-ok-ping-reply": c.replied, "last-ping-sent": c.sent}
+		if got := hasJustHeard(record); got != c.want {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}
