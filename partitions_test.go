@@ -113,6 +113,22 @@ func TestQuotaHoldsForWaitersWhoseTurnsComeTogether(t *testing.T) {
 	}
 }
 
+func TestQuotaCountsAClaimThatWasHandedToACallerWhoHadLeft(t *testing.T) {
+	t.Parallel()
+	locks, quota := connect(t, testbed.StartCluster(t, 0).Client()), dibs.Quota(1)
+	got(locks.Claim(bg, "order/1", "bob")).must(t)
+	ctx, leave := context.WithCancel(bg)
+	left := later(func() (dibs.Hold, error) {
+		return locks.Claim(ctx, "order/1", "ada", quota, dibs.Wait(dibs.Forever), dibs.RequestID("so that it keeps its place"))
+	})
+	awaitWaiting(t, locks, "order/1", 1)
+	leave()
+	receive(t, left)
+	got(locks.Claim(bg, "order/2", "ada", quota)).must(t)
+	noError(t, locks.Release(bg, "order/1", "bob"))
+	got(locks.Claim(bg, "order/1", "ada", quota)).fails(t, dibs.ErrQuota, dibs.ErrInvalid)
+}
+
 func TestDamagedKeysRepairThemselvesOrAreNamed(t *testing.T) {
 	server, locks := start(t)
 	own := regexp.MustCompile(`^dibs:sys:[^{]`)

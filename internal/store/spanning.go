@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/dibs/dibs/internal/lock"
 	"github.com/dibs/dibs/internal/script"
@@ -26,7 +27,8 @@ func (s *Store) exchange(c *lock.Call, r lock.Request) lock.Answer {
 
 // acrossPartitions keeps a quota without a step that sees all the partitions. It counts the owner's
 // holds, asks, and counts again after a new grant. Of two grants that race, at least one sees the
-// other in its second count, and is given back.
+// other in its second count, and is given back. A claim is new until it is renewed, since
+// the request that made it may have lost its caller before the second count.
 func (s *Store) acrossPartitions(c *lock.Call) lock.Answer {
 	r := c.Request
 	quota, wanted := r.Ask.Quota, len(r.Names)
@@ -45,7 +47,7 @@ func (s *Store) acrossPartitions(c *lock.Call) lock.Answer {
 	}
 	answer := s.exchange(c, r)
 	granted, ok := answer.(lock.Granted)
-	if !ok || !slices.ContainsFunc(granted.Holds, func(h lock.Hold) bool { return h.Requests == r.Ask.ID }) {
+	if !ok || !slices.ContainsFunc(granted.Holds, func(h lock.Hold) bool { return slices.Contains(strings.Fields(h.Requests), r.Ask.ID) }) {
 		return answer
 	}
 	switch after, err := s.countOwned(r.Ask); {
