@@ -132,8 +132,8 @@ func (o *Op) whyNot() error {
 	switch {
 	case o.effect == plain:
 		return o.call.unwitnessed
-	case o.unheard:
-		return errUnheard
+	case o.unheard != nil:
+		return o.unheard
 	}
 	return o.call.unconfirmed
 }

@@ -32,9 +32,10 @@ type chores struct {
 	born                 time.Time
 	ping, witness, audit chore
 
-	// These three are under the primary's mutex. strongFailed is when a strong witness last failed, and
-	// strongFailing when that run of failures began.
+	// These four are under the primary's mutex. strongFailed is when a strong witness last failed, with
+	// strongFailure, and strongFailing when that run of failures began.
 	published, strongFailed, strongFailing time.Time
+	strongFailure                          error
 	refusal                                refusal // of the witness, under witnessing
 }
 

@@ -87,8 +87,8 @@ func (p *primary) holdBackUnattended(c *call) error {
 	p.mu.Lock()
 	from := p.policy().UnattendedFrom(p.dropped(c))
 	p.mu.Unlock()
-	pending := false
-	if time.Since(from) > 0 {
+	isDue, pending := time.Since(from) > 0, false
+	if isDue {
 		var err error
 		pending, err = p.strongWitness(time.Now().Add(-min(callWitness, time.Since(from))), c.trust.Session)
 		if errors.Is(err, link.ErrDeposed) {
@@ -103,16 +103,17 @@ func (p *primary) holdBackUnattended(c *call) error {
 	isLaterEpoch := c.part.session != c.trust.Session
 	// One failure may be a sentinel's slow moment.
 	keepsFailing := p.chores.strongFailed.Sub(p.chores.strongFailing) >= authority.FreshWitness
+	failure := p.chores.strongFailure
 	p.mu.Unlock()
 	if isLaterEpoch { // the witness was for that
 		return errResend
 	}
-	isCutOff := keepsFailing && !pending && time.Since(from) > 0 && time.Since(heard) > authority.WitnessLife
+	isCutOff := keepsFailing && isDue && !pending && time.Since(heard) > authority.WitnessLife
 	for _, o := range c.ops {
 		switch {
 		case !o.unattended || !o.succeeded():
 		case isCutOff && o.effect != ending:
-			o.unheard = true
+			o.unheard = fmt.Errorf("%w: %s", errUnheard, failure.Error())
 		default:
 			o.heldBack = max(time.Until(from), lock.RetryPause)
 		}

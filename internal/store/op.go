@@ -51,8 +51,8 @@ type Op struct {
 	call *call
 	// heldBack is how long its write must wait before it can count.
 	heldBack time.Duration
-	// unheard says that it cannot, for want of a strong witness.
-	unheard bool
+	// unheard says why it cannot, if that is for want of a strong witness.
+	unheard error
 }
 
 func newOp(p *script.Partition) *Op {
@@ -132,7 +132,7 @@ func (o *Op) Views() []lock.View { return o.Answer.Views(o.Partition, o.call.Now
 
 // take reads the script's answer.
 func (o *Op) take(raw any, l *link.Link) {
-	o.Answer, o.heldBack, o.unheard = script.ReadAnswer(raw), 0, false
+	o.Answer, o.heldBack, o.unheard = script.ReadAnswer(raw), 0, nil
 	switch o.Answer.Status {
 	case "error":
 		o.Err, o.MayHaveRun = classify(l, script.Error(o.Answer.Text)), true

@@ -164,7 +164,7 @@ func (p *primary) consult(t *trip, strong bool) error {
 			if time.Since(p.chores.strongFailed) > authority.WitnessLife {
 				p.chores.strongFailing = time.Now()
 			}
-			p.chores.strongFailed = time.Now()
+			p.chores.strongFailed, p.chores.strongFailure = time.Now(), err
 			p.mu.Unlock()
 		}
 		return err
