@@ -13,6 +13,8 @@ const (
 	helloChannel = "__sentinel__:hello"
 	// helloTime is a round in which every one of them is sure to be heard.
 	helloTime = 3 * time.Second
+	// Hellos of one sentinel that come within burstTime may have been held up together.
+	burstTime = 500 * time.Millisecond
 	// announceTime is how long after a promotion sentinels may still name the former primary.
 	announceTime = 1500 * time.Millisecond
 	// lookUpEvery is how often the name in a hello is looked up, unless it is the server's.
@@ -29,6 +31,8 @@ type hello struct {
 	epoch         int64
 	// namesServer says that primary is the server on which this was heard.
 	namesServer bool
+	// first says that the sentinel was not heard in the round before, and delayed that this may be old news.
+	first, delayed bool
 }
 
 func readHello(text string) (h hello, ok bool) {

@@ -20,7 +20,8 @@ type watch struct {
 	// hellos has the latest of each sentinel.
 	hellos map[string]hello
 
-	listening bool
+	listening    bool
+	subscribedAt time.Time
 	// majorityAt is when a majority was last heard, or else when the listening began. It is
 	// zero without a subscription.
 	majorityAt  time.Time
@@ -65,6 +66,22 @@ func (w *watch) review() (sight, standing) {
 	return s, w.memo.standing(s)
 }
 
+// record takes in a hello, after a review.
+//
+// A hello does not say when it was sent. Those that a partition, or a frozen server or client, has held up arrive
+// when that ends, and name the primary of long ago. So one that ends a silence confirms nothing, and neither do those
+// on its heels. The next was sent after them, and is fresh. A new listener knows of no silence, but can see a burst.
+func (w *watch) record(h hello) {
+	last, isRegular := w.hellos[h.id]
+	h.first = !isRegular
+	if h.first {
+		h.delayed = h.at.Sub(w.subscribedAt) > helloTime
+	} else if h.at.Sub(last.at) < burstTime {
+		h.delayed = last.first || last.delayed
+	}
+	w.hellos[h.id] = h
+}
+
 // naming counts the sentinels whose hellos answer a question that was asked then.
 //
 // Sentinels that change to a new primary may be silent on the former one for 2 s. A lease can rest
@@ -74,7 +91,7 @@ func (w *watch) review() (sight, standing) {
 func (w *watch) naming(asked time.Time, strong bool) (count int) {
 	for _, h := range w.hellos {
 		overtaken := strong && h.at.Before(asked) && h.at.Sub(w.shrunkAt) < announceTime
-		if h.namesServer && asked.Sub(h.at) < justHeard && !overtaken {
+		if h.namesServer && !h.delayed && asked.Sub(h.at) < justHeard && !overtaken {
 			count++
 		}
 	}
@@ -108,7 +125,7 @@ func (f *fixed) keepListening(n *Node, c *Conn, w *watch) {
 	subscribed := func() {
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		w.majorityAt, f.deaf = time.Now(), nil
+		w.subscribedAt, w.majorityAt, f.deaf = time.Now(), time.Now(), nil
 	}
 	began, names := time.Now(), recognizer{own: w.address}
 	n.link.Go(func() {
@@ -140,7 +157,7 @@ func (f *fixed) keepListening(n *Node, c *Conn, w *watch) {
 func (f *fixed) hear(n *Node, w *watch, h hello) {
 	f.mu.Lock()
 	before, was := f.review(n, w)
-	w.hellos[h.id] = h
+	w.record(h)
 	after, is := w.review()
 	if after.heard >= w.memo.majority() {
 		w.majorityAt = h.at

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/dibs/dibs/internal/testing/testbed"
@@ -69,5 +70,32 @@ func TestASentinelHasHeardOfANewPrimaryBeforeItKnowsItsRunID(t *testing.T) {
 		if got := hasJustHeard(record); got != c.want {
 			t.Errorf("%s: got %v", name, got)
 		}
+	}
+}
+
+func TestHellosThatWereHeldUpConfirmNothing(t *testing.T) {
+	for name, c := range map[string]struct {
+		arrivals []time.Duration // in ms, from the subscription
+		want     int
+	}{
+		"the first":                   {[]time.Duration{1900}, 1},
+		"an early one after a second": {[]time.Duration{1000, 3000, 3100}, 1},
+		"one after a silence":         {[]time.Duration{1000, 9000}, 0},
+		"the first, after a silence":  {[]time.Duration{9000}, 0},
+		"a burst after a silence":     {[]time.Duration{1000, 9000, 9001, 9002}, 0},
+		"a burst at a new listener":   {[]time.Duration{1000, 1001}, 0},
+		"the next after a burst":      {[]time.Duration{1000, 9000, 9001, 10500}, 1},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			w := &watch{facts: &Facts{}, hellos: map[string]hello{}, subscribedAt: time.Now()}
+			for _, ms := range c.arrivals {
+				time.Sleep(ms*time.Millisecond - time.Since(w.subscribedAt))
+				w.review()
+				w.record(hello{at: time.Now(), id: "a", namesServer: true})
+			}
+			if got := w.naming(time.Now(), false); got != c.want {
+				t.Errorf("%s: %d name the server", name, got)
+			}
+		})
 	}
 }
