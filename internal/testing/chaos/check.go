@@ -112,7 +112,7 @@ func (c *checker) index() {
 		}
 	}
 	for _, f := range c.Faults {
-		if !slices.Contains([]string{stall, parted, firstBlow, Stranded, RefusedCopy}, f.Kind) {
+		if !slices.Contains([]string{stall, parted, firstBlow, Demoted, Stranded, RefusedCopy}, f.Kind) {
 			c.Made[f.Kind]++
 		}
 	}

@@ -121,7 +121,8 @@ func (c *checker) checkLosses(holds []*Hold) {
 			c.judge(NoFalseLoss, c.excuse(h, h.Lost) != "" || c.releaseRefused(h) || h.Claim && c.stranded(h.Worker, h.Lost), h.Name, h.Lost, "%v was reported lost before its deadline, and nobody took it", h)
 		}
 		if h.Lost != 0 && h.Lost >= h.Deadline && h.To >= h.Deadline && !h.Claim && h.Op != OpFixed {
-			c.judge(NoFalseLoss, c.mayLapse(h), h.Name, h.Lost, "%v lapsed, though it could have been renewed", h)
+			// One that its MaxHold has ended hears from its release of a loss just before.
+			c.judge(NoFalseLoss, c.mayLapse(h) || h.MaxHold > 0 && c.excuse(h, h.Lost) != "", h.Name, h.Lost, "%v lapsed, though it could have been renewed", h)
 		}
 		for _, raid := range c.raids[h.Name] {
 			// A break is not replicated before it returns, so a failover may undo it.

@@ -66,10 +66,13 @@ func (c *checker) mayStay(h *Hold, seen Span) bool {
 		})
 }
 
-// seemsRenewed reports whether the copy of a release may have spared the claim as a later one: a renewal
-// was overtaken by the release, or the releaser's idea of the server's clock was from before a step.
+// clockError is how far a client's idea of the server's clock may be behind.
+const clockError = 5 * time.Millisecond
+
+// seemsRenewed reports whether the copy of a release may have spared the claim as a later one: a renewal was
+// overtaken by the release or came just before it, or the releaser's idea of the server's clock was from before a step.
 func (c *checker) seemsRenewed(h *Hold, seen Span) bool {
-	return h.Claim && (h.Unanswered || c.met(h.Worker, Span{h.Asked, h.LetGo}, Fault.comesLate) ||
+	return h.Claim && (h.Unanswered || h.Released == 0 && h.LetGo-h.Confirmed < clockError || c.met(h.Worker, Span{h.Asked, h.LetGo}, Fault.comesLate) ||
 		c.met(h.Worker, Span{h.LetGo, seen.To}, Fault.stepsClock))
 }
 

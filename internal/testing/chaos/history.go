@@ -261,6 +261,8 @@ const (
 	stall     = "stall"
 	parted    = "parted"
 	firstBlow = "first-blow"
+	// Demoted is the end of a former primary that has gone on granting unseen.
+	Demoted = "demoted"
 	// Stranded is the time in which a worker's clients have no witness to lead them from a former primary.
 	Stranded = "stranded"
 	// RefusedCopy is the moment at which a server refused a request whose copy is still to come.

@@ -163,6 +163,7 @@ func (r *round) take(st step) bool {
 		beside.Go(func() { r.strikeClient(st.clients[i], r.seats[number], own) })
 	}
 	var stranded chaos.Span
+	var wiped, grantsAlone bool
 	for i, kind := range st.primary {
 		next := b
 		if i > 0 {
@@ -175,12 +176,19 @@ func (r *round) take(st step) bool {
 		primaryFaults[kind].strike(&next)
 		faults = append(faults, &next.Fault)
 		if next.stranded {
-			stranded.From = cmp.Or(stranded.From, next.From)
+			stranded.From, grantsAlone = cmp.Or(stranded.From, next.From), grantsAlone || wiped
 		}
+		wiped = wiped || next.Loss != nil && next.Loss.Kind == chaos.Wiped
 	}
 	beside.Wait()
 	b.shard.Demote()
 	stranded.To = chaos.Now()
+	// A former primary that had lost its data may know of no replica. With no witness it grants until it is demoted, which loses all that.
+	if grantsAlone {
+		b.wipe(func() {})
+		b.Loss.Unseen = true
+		r.Note(chaos.Fault{Kind: chaos.Demoted, Worker: chaos.Everyone, Span: b.Loss.Span, Loss: b.Loss})
+	}
 	for _, s := range r.seats {
 		if stranded.From != 0 {
 			r.Note(chaos.Fault{Kind: chaos.Stranded, Worker: s.number, Span: stranded, Outage: true})
