@@ -13,7 +13,7 @@ import (
 	"github.com/dibs/dibs/internal/testing/testbed"
 )
 
-// chorus plays three sentinels on a server, which repeat their hellos often.
+// chorus plays three sentinels on a server, which repeat their hellos as often as they can without passing for a burst.
 type chorus struct {
 	// primary is whom they name, and voices how many of them speak.
 	primary atomic.Pointer[string]
@@ -33,7 +33,7 @@ func watchedBy(t *testing.T, s *testbed.Server, primary string) *chorus {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		for ; ctx.Err() == nil; time.Sleep(200 * time.Millisecond) {
+		for ; ctx.Err() == nil; time.Sleep(burstTime + 200*time.Millisecond) {
 			host, port, _ := net.SplitHostPort(*c.primary.Load())
 			for _, id := range []string{"a", "b", "c"}[:c.voices.Load()] {
 				s.Admin.Publish(ctx, helloChannel, strings.Join([]string{"127.0.0.1", "26379", id, "1", "main", host, port, "1"}, ","))
