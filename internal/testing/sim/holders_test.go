@@ -314,3 +314,22 @@ func TestAReleaseReportsNoLossIfItsReclaimGetsNoAnswer(t *testing.T) {
 		}
 	})
 }
+
+func TestAKeeperThatMissedAReleaseDoesNotPutTheClaimBackAfterAFailover(t *testing.T) {
+	enact(t, sim.Config{Topology: sim.Address, Replicas: 1}, func(s scene) {
+		keeper, host := s.client()
+		releaser, _ := s.client()
+		_, err := keeper.Claim(s.Context(), "order", "ada", dibs.TTL(time.Hour))
+		s.must(err)
+		heal := set(s.round, &host.Line, sim.Reset)
+		s.must(releaser.Release(s.Context(), "order", "ada"))
+		time.Sleep(15 * time.Second) // until the releaser would not send it again
+		s.primary.Kill()
+		s.shard.Promote(s.heir)
+		heal()
+		time.Sleep(15 * time.Second)
+		if !s.isFree(releaser, "order") {
+			s.Error("the claim has come back")
+		}
+	})
+}

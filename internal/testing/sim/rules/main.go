@@ -17,9 +17,10 @@ import (
 
 // removal replaces one piece of a file, and names the rounds that should notice.
 type removal struct {
-	rule, without       string
-	file, old, new      string
-	deployments, faults string
+	rule, without  string
+	file, old, new string
+	// where names the deployments for random rounds with these faults. Without faults it is a test, for a rule that rounds need too seldom.
+	where, faults string
 }
 
 const (
@@ -77,7 +78,7 @@ var removals = []removal{
 	{
 		"10", "a claim is put back though the data knew that it had ended",
 		"internal/testing/model/reclaim.go", "return h.Fence <= r.Record.Found && !hasExpired", "return false && hasExpired",
-		"address|hidden|cache", "crash-failover,switch,swallow",
+		"TestAKeeperThatMissedAReleaseDoesNotPutTheClaimBackAfterAFailover", "",
 	},
 	{
 		"11", "a claim that is missing in the pause is lost",
@@ -154,8 +155,16 @@ func (r removal) try() (string, error) {
 		return "", err
 	}
 	// The test is meant to fail, and its output says whether it did so for a violation.
-	output, _ := exec.Command("go", "test", "-vet=off", "-overlay", overlay, "./internal/testing/sim", "-run", "PromisesHold/-("+r.deployments+")$",
-		"-sim.only", r.faults, "-sim.faults", "400", "-sim.steps", "3", "-sim.failfast").CombinedOutput()
+	args := []string{"test", "-vet=off", "-overlay", overlay, "./internal/testing/sim", "-run"}
+	if r.faults == "" {
+		output, _ := exec.Command("go", append(args, r.where)...).CombinedOutput()
+		if !strings.Contains(string(output), "--- FAIL: "+r.where) {
+			return "", fmt.Errorf("the test did not fail:\n%s", output)
+		}
+		return r.where + " fails", nil
+	}
+	output, _ := exec.Command("go", append(args, "PromisesHold/-("+r.where+")$",
+		"-sim.only", r.faults, "-sim.faults", "400", "-sim.steps", "3", "-sim.failfast")...).CombinedOutput()
 	var broken []string
 	for _, match := range violation.FindAllSubmatch(output, -1) {
 		broken = append(broken, string(match[1]))
